@@ -1,0 +1,146 @@
+// Package chat is the vocabulary that adapters and the core share: messages,
+// threads, replies and the Adapter contract. It knows no platform and no SQL.
+package chat
+
+import "time"
+
+// Platform names where a conversation takes place.
+type Platform string
+
+// The platforms that ship with Errand.
+const (
+	Slack    Platform = "slack"
+	Discord  Platform = "discord"
+	Terminal Platform = "terminal"
+	API      Platform = "api"
+)
+
+// MessageID is a platform's own name for a message, unique within its channel.
+type MessageID string
+
+// UserID is a platform's own name for a person or bot.
+type UserID string
+
+// Room is the unit of privacy: a channel, a DM or a Discord private thread.
+// What is said in one never reaches another.
+type Room struct {
+	Platform  Platform `json:"platform"`
+	Workspace string   `json:"workspace,omitempty"`
+	Channel   string   `json:"channel"`
+}
+
+// ThreadID names one conversation. A message at the top of a channel is the
+// root of its own thread. Root is empty where the whole room is one
+// conversation, as in a DM, and for a slash command typed outside any thread.
+type ThreadID struct {
+	Room
+	Root MessageID `json:"root,omitempty"`
+}
+
+// Channel describes the room that a message was written in.
+type Channel struct {
+	// Name is for people to read, without a leading "#". A DM has none.
+	Name string `json:"name,omitempty"`
+	// Parent is the channel whose policy applies, for a room inside another
+	// channel (a Discord private thread).
+	Parent string `json:"parent,omitempty"`
+	// Direct marks a conversation between one person and the bot.
+	Direct bool `json:"direct,omitempty"`
+	// Shared marks a channel that people of other organisations can read.
+	Shared bool `json:"shared,omitempty"`
+}
+
+// Person is the author of a message, as the platform vouches for them.
+type Person struct {
+	ID   UserID `json:"id"`
+	Name string `json:"name"`
+	// TimeZone is an IANA name, or empty where the platform does not say.
+	TimeZone string `json:"time_zone,omitempty"`
+	// Groups are the IDs of their Slack user groups or Discord roles.
+	Groups []string `json:"groups,omitempty"`
+	Guest  bool     `json:"guest,omitempty"`
+	// Stranger marks someone from another organisation. Their words are
+	// context in a thread that others started, and they get no answers.
+	Stranger bool `json:"stranger,omitempty"`
+	// Bot marks any bot or webhook. It never starts a turn.
+	Bot bool `json:"bot,omitempty"`
+	// Self marks Errand itself, in history read from the platform.
+	Self bool `json:"self,omitempty"`
+}
+
+// Location is the person's time zone, or fallback when it is not known.
+func (p Person) Location(fallback *time.Location) *time.Location {
+	if p.TimeZone == "" {
+		return fallback
+	}
+	if zone, err := time.LoadLocation(p.TimeZone); err == nil {
+		return zone
+	}
+	return fallback
+}
+
+// Audience says whom a message speaks to.
+type Audience string
+
+// A message that mentions both the bot and others is ToBot.
+const (
+	// ToBot is a mention, a DM, a reply to the bot or a slash command.
+	ToBot Audience = "bot"
+	// ToOthers mentions or replies to other people or groups.
+	ToOthers Audience = "others"
+	// ToAnyone names nobody.
+	ToAnyone Audience = "anyone"
+)
+
+// Message is something that was said, normalised by an adapter.
+type Message struct {
+	// ID is the same on every delivery of the message; duplicates are dropped by it.
+	ID       MessageID `json:"id"`
+	Thread   ThreadID  `json:"thread"`
+	Channel  Channel   `json:"channel"`
+	Author   Person    `json:"author"`
+	Audience Audience  `json:"audience"`
+	// Text is plain Markdown with names in place of IDs, without the mention of
+	// the bot, and with the text of blocks, attachments and embeds appended.
+	// "/errand weather Oslo" arrives as "/weather Oslo".
+	Text        string       `json:"text"`
+	Attachments []Attachment `json:"attachments,omitempty"`
+	Time        time.Time    `json:"time"`
+	// Link opens the message in the platform's own client.
+	Link string `json:"link,omitempty"`
+	// Slash is set for a slash command, whose answer only its sender sees. It
+	// holds what the adapter needs to respond, and is erased when the turn ends.
+	Slash string `json:"slash,omitempty"`
+}
+
+// Attachment is a file that came with a message. Adapter.Download fetches it.
+type Attachment struct {
+	Name      string `json:"name"`
+	MediaType string `json:"media_type,omitempty"`
+	Size      int64  `json:"size,omitempty"`
+	// Ref means something only to the adapter that set it.
+	Ref string `json:"ref"`
+}
+
+// Verb is what a button does.
+type Verb string
+
+// The buttons that replies carry.
+const (
+	Stop       Verb = "stop"
+	Approve    Verb = "approve"
+	Deny       Verb = "deny"
+	ThumbsUp   Verb = "up"
+	ThumbsDown Verb = "down"
+)
+
+// Action is a press of a button. The core checks that By may press it, and
+// that Target belongs to the room.
+type Action struct {
+	Verb Verb
+	// Target is Delivery.Turn or, to approve or deny, Answer.Approval. Stop
+	// with no target stops whatever runs in the thread.
+	Target int64
+	Thread ThreadID
+	By     Person
+}

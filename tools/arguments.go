@@ -1,0 +1,182 @@
+package tools
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"reflect"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/google/jsonschema-go/jsonschema"
+)
+
+// MaxArgumentBytes is the most that a model may pass to one call.
+const MaxArgumentBytes = 256 << 10
+
+var (
+	validName  = regexp.MustCompile(`^[a-zA-Z0-9_-]{1,64}$`)
+	jsonNumber = regexp.MustCompile(`^-?(0|[1-9]\d*)(\.\d+)?([eE][+-]?\d+)?$`)
+	wholeFloat = regexp.MustCompile(`^(-?\d+)\.0+$`)
+)
+
+// schemaOf infers a schema from a struct and adds its `enum` tags.
+func schemaOf[In any]() (*jsonschema.Schema, error) {
+	schema, err := jsonschema.For[In](nil)
+	if err != nil {
+		return nil, err
+	}
+	for _, field := range reflect.VisibleFields(reflect.TypeFor[In]()) {
+		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+		if values := field.Tag.Get("enum"); values != "" && schema.Properties[name] != nil {
+			for value := range strings.SplitSeq(values, ",") {
+				schema.Properties[name].Enum = append(schema.Properties[name].Enum, value)
+			}
+		}
+	}
+	dropNull(schema)
+	return schema, nil
+}
+
+// dropNull turns the inferred ["null", T] of slices and pointers into T: several
+// providers refuse a list of types, and coerce removes nulls anyway.
+func dropNull(schema *jsonschema.Schema) {
+	if schema == nil {
+		return
+	}
+	if len(schema.Types) == 2 && schema.Types[0] == "null" {
+		schema.Type, schema.Types = schema.Types[1], nil
+	}
+	dropNull(schema.Items)
+	for _, property := range schema.Properties {
+		dropNull(property)
+	}
+}
+
+// Prepare checks arguments as a model wrote them. What has only one meaning is
+// mended; for the rest, the error is the complaint to send back to the model.
+func (t *Tool) Prepare(arguments string) (Invocation, error) {
+	if len(arguments) > MaxArgumentBytes {
+		return Invocation{}, fmt.Errorf("the arguments are %d bytes, and the limit is %d", len(arguments), MaxArgumentBytes)
+	}
+	object, err := parseObject(arguments)
+	if err != nil {
+		return Invocation{}, err
+	}
+	coerce(object, t.schema.Schema())
+
+	var mended bytes.Buffer
+	encoder := json.NewEncoder(&mended)
+	encoder.SetEscapeHTML(false) // people read these arguments, to approve and to audit them
+	if err := encoder.Encode(object); err != nil {
+		return Invocation{}, err
+	}
+	// The validator takes json.Number for a string, so it gets a copy with floats.
+	var plain any
+	if err := json.Unmarshal(mended.Bytes(), &plain); err != nil {
+		return Invocation{}, fmt.Errorf("invalid arguments: %w", err)
+	}
+	if err := t.schema.Validate(plain); err != nil {
+		return Invocation{}, fmt.Errorf("invalid arguments: %s", strings.TrimPrefix(err.Error(), "validating root: "))
+	}
+	invocation, err := t.bind(bytes.TrimSpace(mended.Bytes()))
+	if err != nil {
+		return Invocation{}, fmt.Errorf("invalid arguments: %w", err)
+	}
+	invocation.Title = t.Progress
+	if subject, _ := object[t.Subject].(string); subject != "" {
+		invocation.Title += ": " + Shorten(strings.Join(strings.Fields(subject), " "), 120)
+	}
+	return invocation, nil
+}
+
+// parseObject also accepts no arguments at all, and an object inside a string.
+func parseObject(arguments string) (map[string]any, error) {
+	if strings.TrimSpace(arguments) == "" {
+		return map[string]any{}, nil
+	}
+	value, err := parseExact(arguments)
+	if err != nil {
+		return nil, fmt.Errorf("the arguments are not valid JSON: %w", err)
+	}
+	switch value := value.(type) {
+	case nil:
+		return map[string]any{}, nil
+	case map[string]any:
+		return value, nil
+	case string:
+		return parseObject(value)
+	}
+	return nil, errors.New("the arguments must be a JSON object")
+}
+
+// parseExact keeps numbers as written, so that a large ID is not rounded.
+func parseExact(text string) (any, error) {
+	if err := json.Unmarshal([]byte(text), new(json.RawMessage)); err != nil {
+		return nil, err
+	}
+	decoder := json.NewDecoder(strings.NewReader(text))
+	decoder.UseNumber()
+	var value any
+	err := decoder.Decode(&value)
+	return value, err
+}
+
+// coerce returns value as the type that the schema asks for, where that cannot
+// change its meaning. Objects and arrays are mended in place.
+func coerce(value any, schema *jsonschema.Schema) any {
+	if schema == nil {
+		return value
+	}
+	switch value := value.(type) {
+	case string:
+		return coerceString(value, schema)
+	case json.Number:
+		if allows(schema, "integer") {
+			return json.Number(wholeFloat.ReplaceAllString(string(value), "$1"))
+		}
+		if allows(schema, "string") && !allows(schema, "number") {
+			return string(value)
+		}
+	case []any:
+		for i := range value {
+			value[i] = coerce(value[i], schema.Items)
+		}
+	case map[string]any:
+		for name, member := range value {
+			property := schema.Properties[name]
+			if member == nil && property != nil && refusesNull(property) && !slices.Contains(schema.Required, name) {
+				delete(value, name)
+				continue
+			}
+			value[name] = coerce(member, property)
+		}
+	}
+	return value
+}
+
+func coerceString(value string, schema *jsonschema.Schema) any {
+	trimmed := strings.TrimSpace(value)
+	switch {
+	case allows(schema, "string"):
+	case (allows(schema, "integer") || allows(schema, "number")) && jsonNumber.MatchString(trimmed):
+		return coerce(json.Number(trimmed), schema)
+	case allows(schema, "boolean") && (strings.EqualFold(trimmed, "true") || strings.EqualFold(trimmed, "false")):
+		return strings.EqualFold(trimmed, "true")
+	case allows(schema, "object") && strings.HasPrefix(trimmed, "{"), allows(schema, "array") && strings.HasPrefix(trimmed, "["):
+		if inner, err := parseExact(trimmed); err == nil {
+			return coerce(inner, schema)
+		}
+	}
+	return value
+}
+
+func allows(schema *jsonschema.Schema, kind string) bool {
+	return schema.Type == kind || slices.Contains(schema.Types, kind)
+}
+
+func refusesNull(schema *jsonschema.Schema) bool {
+	return (schema.Type != "" || len(schema.Types) > 0) && !allows(schema, "null")
+}

@@ -1,0 +1,197 @@
+// Package tools defines what a tool is: a typed Go function with a schema and
+// an effect. Each built-in tool has its own package below this one.
+package tools
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"github.com/google/jsonschema-go/jsonschema"
+
+	"github.com/errandbot/errand/chat"
+)
+
+// Effect says what running a tool changes, and so how carefully it is run.
+type Effect string
+
+const (
+	// Read changes nothing: it runs unasked, in parallel, and may be repeated.
+	Read Effect = "read"
+	// Local changes Errand's own database, in the transaction that records its
+	// result. It needs approval once the conversation holds outside content.
+	Local Effect = "local"
+	// Write changes something elsewhere: it needs approval and is never repeated.
+	Write Effect = "write"
+)
+
+// DefaultTimeout limits a tool whose Spec sets no limit.
+const DefaultTimeout = 30 * time.Second
+
+// MaxResultBytes is the most text that a result keeps; the rest is cut, with a note.
+const MaxResultBytes = 24_000
+
+// Spec describes a tool.
+type Spec struct {
+	Name string
+	// Description is sent with every request to the model, so keep it short.
+	Description string
+	Effect      Effect
+	// Outside marks a tool whose results hold text that others wrote.
+	Outside bool
+	Timeout time.Duration
+	// Progress is shown while the tool runs, such as "Searching the web".
+	Progress string
+	// Subject names the string argument to show after Progress.
+	Subject string
+}
+
+// Call is who asks for a tool, and where. It comes from the platform, never
+// from the model, so a tool scopes its data by it.
+type Call struct {
+	// Message is the message being answered.
+	Message chat.Message
+	// Now is the current time in the asker's zone.
+	Now time.Time
+	// Key is the same on every attempt at this call, and on no other call.
+	Key          string
+	Conversation Conversation
+}
+
+// Conversation is what a tool may see of the thread it runs in.
+type Conversation interface {
+	// Offered reports whether a person wrote this URL, or a search returned it.
+	Offered(url string) bool
+	// Files returns the files attached in the thread, oldest first.
+	Files(ctx context.Context) ([]Attached, error)
+	// Results returns the thread's earlier tool results, oldest first.
+	Results() []Earlier
+}
+
+// Attached is a file of the thread, as text.
+type Attached struct {
+	Name   string  `json:"name"`
+	Text   string  `json:"text"`
+	Tables []Table `json:"tables"`
+}
+
+// Table is a CSV file or one sheet, with every cell as it was written.
+type Table struct {
+	Name string `json:"name"`
+	// Above holds the rows before the header, such as a title.
+	Above  [][]string `json:"above,omitempty"`
+	Header []string   `json:"header"`
+	Rows   [][]string `json:"rows"`
+}
+
+// Earlier is the result of an earlier call.
+type Earlier struct {
+	Tool string `json:"tool"`
+	Text string `json:"text"`
+}
+
+// Result is what a tool returns.
+type Result struct {
+	// Text goes to the model or, after a command, to the person: write Markdown
+	// that both can read.
+	Text string `json:"text"`
+	// Sources are listed under the answer, by code.
+	Sources []Source `json:"sources,omitempty"`
+	// Credit is a Markdown line that the data's licence demands under the answer.
+	Credit string `json:"credit,omitempty"`
+	// Files are posted with the answer.
+	Files []chat.File `json:"files,omitempty"`
+}
+
+// Source is where part of a result came from. A document has no URL.
+type Source struct {
+	Title string `json:"title"`
+	URL   string `json:"url,omitempty"`
+}
+
+// Cautious is implemented by the input of a read tool when some of its calls
+// need approval all the same.
+type Cautious interface {
+	// NeedsApproval returns the reason to show the approver, or "" for none.
+	NeedsApproval(call Call) string
+}
+
+// Func is the body of a tool. Its error goes to the model and may be shown to
+// the person, so it says what went wrong and what would mend it.
+type Func[In any] func(ctx context.Context, call Call, in In) (Result, error)
+
+// Tool is a tool that is ready to be offered to a model.
+type Tool struct {
+	Spec
+	// Parameters is the JSON Schema of the arguments.
+	Parameters json.RawMessage
+
+	schema *jsonschema.Resolved
+	bind   func(arguments json.RawMessage) (Invocation, error)
+}
+
+// Invocation is a tool with checked arguments.
+type Invocation struct {
+	// Arguments are what the tool will get, after coercion.
+	Arguments json.RawMessage
+	// Title describes the call in a line of progress.
+	Title string
+	// NeedsApproval is Cautious.NeedsApproval; it is never nil.
+	NeedsApproval func(Call) string
+	// Run runs the tool. Only the gate may call it, once the audit row is committed.
+	Run func(ctx context.Context, call Call) (Result, error)
+}
+
+// New makes a tool whose schema comes from its input struct: `json` tags name
+// the arguments, `omitempty` makes one optional, a `jsonschema` tag describes
+// it and an `enum:"a,b"` tag lists its values. It panics on a type that has no
+// schema, which is a mistake in the program.
+func New[In any](spec Spec, run Func[In]) *Tool {
+	schema, err := schemaOf[In]()
+	if err != nil {
+		panic(fmt.Sprintf("tool %s: %v", spec.Name, err))
+	}
+	tool, err := NewWithSchema(spec, schema, run)
+	if err != nil {
+		panic(err)
+	}
+	return tool
+}
+
+// NewWithSchema makes a tool whose schema is known only at run time. In is
+// usually json.RawMessage.
+func NewWithSchema[In any](spec Spec, schema *jsonschema.Schema, run Func[In]) (*Tool, error) {
+	if !validName.MatchString(spec.Name) {
+		return nil, fmt.Errorf("tool name %q must be 1 to 64 letters, digits, dashes or underscores", spec.Name)
+	}
+	resolved, err := schema.Resolve(nil)
+	if err != nil {
+		return nil, fmt.Errorf("tool %s: schema: %w", spec.Name, err)
+	}
+	parameters, err := json.Marshal(schema)
+	if err != nil {
+		return nil, fmt.Errorf("tool %s: schema: %w", spec.Name, err)
+	}
+	spec.Effect = cmp.Or(spec.Effect, Write)
+	spec.Timeout = cmp.Or(spec.Timeout, DefaultTimeout)
+	spec.Progress = cmp.Or(spec.Progress, "Running "+spec.Name)
+
+	bind := func(arguments json.RawMessage) (Invocation, error) {
+		var in In
+		if err := json.Unmarshal(arguments, &in); err != nil {
+			return Invocation{}, err
+		}
+		invocation := Invocation{
+			Arguments:     arguments,
+			NeedsApproval: func(Call) string { return "" },
+			Run:           func(ctx context.Context, call Call) (Result, error) { return run(ctx, call, in) },
+		}
+		if cautious, ok := any(in).(Cautious); ok {
+			invocation.NeedsApproval = cautious.NeedsApproval
+		}
+		return invocation, nil
+	}
+	return &Tool{Spec: spec, Parameters: parameters, schema: resolved, bind: bind}, nil
+}
