@@ -57,9 +57,10 @@ type Request struct {
 	Err  error
 }
 
-// Usage counts tokens. Cached ones are part of Input.
+// Usage counts tokens. Those read from the prompt cache (Cached) and written to
+// it (CacheWrite) are part of Input; reasoning is part of Output.
 type Usage struct {
-	Input, Cached, Output int
+	Input, Cached, CacheWrite, Output int
 }
 
 // State is a response in its provider's own form, with the signatures and
