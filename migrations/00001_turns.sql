@@ -38,6 +38,8 @@ CREATE TABLE threads (
     summary_outside boolean NOT NULL DEFAULT false,
     -- Raised whenever remembered text changes, so that a summary made meanwhile is dropped.
     revision     integer NOT NULL DEFAULT 0,
+    -- When the message that brought the bot in was written.
+    began_at     timestamptz NOT NULL DEFAULT now(),
     active_at    timestamptz NOT NULL DEFAULT now(),
     CONSTRAINT threads_identity UNIQUE (platform, workspace, channel, root)
 );
@@ -56,7 +58,8 @@ CREATE TABLE messages (
     text       text NOT NULL,
     -- The time, as shown to the model, in the author's zone.
     stamp      text NOT NULL,
-    has_files  boolean NOT NULL DEFAULT false,
+    -- For a message with attachments: its chat.Message, less the text.
+    files      json,
     -- The model's responses and tool results, as agent.Round values.
     rounds     json,
     -- The answer as it was shown.
@@ -83,7 +86,7 @@ CREATE TABLE attachments (
     -- Why the file was skipped or cut, if it was.
     problem    text NOT NULL,
     PRIMARY KEY (thread_id, seq, position),
-    FOREIGN KEY (thread_id, seq) REFERENCES messages ON DELETE CASCADE
+    FOREIGN KEY (thread_id, seq) REFERENCES messages ON DELETE CASCADE ON UPDATE CASCADE
 );
 
 -- A turn is the duty to answer one message. Its row is also the dedupe key, so

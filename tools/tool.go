@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"time"
 
@@ -27,6 +28,9 @@ const (
 	Write Effect = "write"
 )
 
+// ErrOutcomeUnknown is wrapped by a write that was sent but not confirmed.
+var ErrOutcomeUnknown = errors.New("it may or may not have taken effect")
+
 // DefaultTimeout limits a tool whose Spec sets no limit.
 const DefaultTimeout = 30 * time.Second
 
@@ -46,6 +50,8 @@ type Spec struct {
 	Progress string
 	// Subject names the string argument to show after Progress.
 	Subject string
+	// Available, if set, says where the tool can work. Elsewhere it is not offered.
+	Available func(chat.Message) bool
 }
 
 // Call is who asks for a tool, and where. It comes from the platform, never
@@ -118,6 +124,11 @@ type Cautious interface {
 	NeedsApproval(call Call) string
 }
 
+// Mixed is implemented by the input of a local tool when some of its calls only read.
+type Mixed interface {
+	ReadOnly() bool
+}
+
 // Func is the body of a tool. Its error goes to the model and may be shown to
 // the person, so it says what went wrong and what would mend it.
 type Func[In any] func(ctx context.Context, call Call, in In) (Result, error)
@@ -136,6 +147,8 @@ type Tool struct {
 type Invocation struct {
 	// Arguments are what the tool will get, after coercion.
 	Arguments json.RawMessage
+	// Effect is that of this call: the tool's, unless its input is Mixed.
+	Effect Effect
 	// Title describes the call in a line of progress.
 	Title string
 	// NeedsApproval is Cautious.NeedsApproval; it is never nil.
@@ -185,11 +198,15 @@ func NewWithSchema[In any](spec Spec, schema *jsonschema.Schema, run Func[In]) (
 		}
 		invocation := Invocation{
 			Arguments:     arguments,
+			Effect:        spec.Effect,
 			NeedsApproval: func(Call) string { return "" },
 			Run:           func(ctx context.Context, call Call) (Result, error) { return run(ctx, call, in) },
 		}
 		if cautious, ok := any(in).(Cautious); ok {
 			invocation.NeedsApproval = cautious.NeedsApproval
+		}
+		if mixed, ok := any(in).(Mixed); ok && mixed.ReadOnly() {
+			invocation.Effect = Read
 		}
 		return invocation, nil
 	}
