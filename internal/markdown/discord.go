@@ -1,0 +1,143 @@
+package markdown
+
+import (
+	"bytes"
+	"regexp"
+	"strings"
+
+	"github.com/yuin/goldmark/ast"
+	gfm "github.com/yuin/goldmark/extension/ast"
+)
+
+const (
+	deepestHeading = 3
+	rule           = "──────────"
+	// widestGrid is about where Discord wraps a code block.
+	widestGrid = 72
+)
+
+var (
+	closingFence = regexp.MustCompile("^[ \t>]*(`{3,}|~{3,})[ \t\r]*(?:\n|$)")
+	// Discord ends a code block at any three backticks.
+	keepFenceOpen = strings.NewReplacer("```", "`"+zeroWidth+"`"+zeroWidth+"`"+zeroWidth)
+)
+
+// ForDiscord rewrites what Discord does not render: tables, images, rules, task
+// lists, deep headings, link titles and fences other than three backticks. It
+// leaves mentions alone, since allowed_mentions is what silences them.
+func ForDiscord(md string) string {
+	if !strings.ContainsAny(md, "|[#`~*_") && !strings.Contains(md, "--") && !strings.Contains(md, "- -") {
+		return md
+	}
+	e := discordEditor{editor{source: []byte(md)}}
+	visit(parse(e.source), e.convert)
+	return e.apply(0, len(md))
+}
+
+type discordEditor struct{ editor }
+
+func (e *discordEditor) convert(node ast.Node) bool {
+	start := node.Pos()
+	switch node := node.(type) {
+	case *ast.Heading:
+		if marks := bytes.IndexByte(e.source[start:], '#'); marks >= 0 && node.Level > deepestHeading {
+			e.replace(start+marks, start+marks+node.Level-deepestHeading, "")
+		}
+	case *ast.ThematicBreak:
+		e.replace(start, lineEnd(e.source, start), rule)
+	case *gfm.TaskCheckBox:
+		e.replace(start, start+len("[x]"), checkBox(node))
+	case *ast.Image:
+		e.imageAsLink(node)
+		if !insideLink(node) {
+			e.dropTitle(node, node.Destination, node.Title)
+		}
+	case *ast.Link:
+		tail := tailOf(node)
+		if bytes.Equal(e.source[start+1:tail.Start], node.Destination) {
+			// Discord refuses to mask a link whose label is a URL.
+			e.replace(start, tail.Stop, string(node.Destination))
+			return false
+		}
+		e.dropTitle(node, node.Destination, node.Title)
+	case *ast.FencedCodeBlock:
+		e.plainFence(node)
+	case *gfm.Table:
+		e.table(node)
+		return false
+	}
+	return true
+}
+
+func (e *discordEditor) dropTitle(link ast.Node, destination, title []byte) {
+	if len(title) > 0 {
+		tail := tailOf(link)
+		e.replace(tail.Start, tail.Stop, "]("+escapeURL(string(destination))+")")
+	}
+}
+
+func (e *discordEditor) plainFence(block *ast.FencedCodeBlock) {
+	start := min(block.Pos(), len(e.source))
+	start += max(bytes.IndexAny(e.source[start:], "`~"), 0)
+	next := min(lineEnd(e.source, start)+1, len(e.source))
+	opener := e.source[start:next]
+	e.replace(start, next-len(bytes.TrimLeft(opener, string(opener[:min(1, len(opener))]))), "```")
+	for _, line := range segments(block) {
+		if code := e.source[line.Start:line.Stop]; bytes.Contains(code, []byte("```")) {
+			e.replace(line.Start, line.Stop, keepFenceOpen.Replace(string(code)))
+		}
+		next = line.Stop
+	}
+	if closer := closingFence.FindSubmatchIndex(e.source[next:]); closer != nil {
+		e.replace(next+closer[2], next+closer[3], "```")
+	}
+}
+
+// table draws a narrow table as a grid in a code block. A wide one would wrap,
+// and links would not open there, so those become a list.
+func (e *discordEditor) table(table *gfm.Table) {
+	start := table.FirstChild().Pos()
+	stop := lineEnd(e.source, table.LastChild().Pos())
+	if table.ChildCount() == 1 {
+		stop = lineEnd(e.source, min(stop+1, len(e.source))) // the delimiter row
+	}
+	var lines []string
+	cells := tableCells(table, e.source, func(cell ast.Node) string { return plainInline(cell, e.source) })
+	if bytes.Contains(e.source[start:stop], []byte("://")) || bytes.Contains(e.source[start:stop], []byte("](")) || gridWidth(cells) > widestGrid {
+		lines = rowList(cells[0], tableCells(table, e.source, e.cell))
+	} else {
+		lines = strings.Split("```\n"+keepFenceOpen.Replace(grid(cells, table.Alignments))+"\n```", "\n")
+	}
+	prefix := continuation(string(e.source[bytes.LastIndexByte(e.source[:start], '\n')+1 : start]))
+	e.replace(start, stop, strings.Join(lines, "\n"+prefix))
+}
+
+func (e *discordEditor) cell(cell ast.Node) string {
+	inner := discordEditor{editor{source: e.source}}
+	visit(cell, inner.convert)
+	return inner.apply(cell.Lines().At(0).Start, cell.Lines().At(0).Stop)
+}
+
+// rowList writes each row as one item, with its cells named by their columns.
+func rowList(names []string, rows [][]string) []string {
+	if len(rows) == 1 {
+		return []string{strings.Join(rows[0], " · ")}
+	}
+	labels := make([]string, len(names))
+	for i, name := range names {
+		if name != "" {
+			labels[i] = "**" + Escape(name) + ":** "
+		}
+	}
+	var items []string
+	for _, row := range rows[1:] {
+		var fields []string
+		for i, cell := range row {
+			if cell != "" {
+				fields = append(fields, labels[i]+cell)
+			}
+		}
+		items = append(items, "- "+strings.Join(fields, " · "))
+	}
+	return items
+}
