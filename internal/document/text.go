@@ -1,0 +1,95 @@
+package document
+
+import (
+	"cmp"
+	"context"
+	"mime"
+	"regexp"
+	"strings"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/htmlindex"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+var (
+	heading    = regexp.MustCompile(`^#{1,6}[ \t]+(.*?)(?:[ \t]+#+)?\s*$`)
+	lineBreaks = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+)
+
+func readText(ctx context.Context, name, format, mediaType string, data []byte) (Document, error) {
+	_, parameters, _ := mime.ParseMediaType(mediaType)
+	declared, err := htmlindex.Get(cmp.Or(parameters["charset"], "utf-8"))
+	if err != nil {
+		return Document{}, problemf("The file's encoding, %q, is unknown. Save it as UTF-8.", parameters["charset"])
+	}
+	text := decode(data, declared)
+	if strings.ContainsRune(text, 0) {
+		if format == ".txt" || format == ".csv" || format == ".tsv" {
+			return Document{}, problem("The file is not plain text in an encoding that can be read. Save it as UTF-8.")
+		}
+		return Document{}, errUnsupported
+	}
+	var doc Document
+	if lost := strings.IndexRune(text, '\uFFFD'); lost >= 0 {
+		doc.leaveOut("Some characters, the first on line %d, are not UTF-8 and were read as \uFFFD. To keep them, save the file as UTF-8 (in Excel, \"CSV UTF-8\").", 1+strings.Count(text[:lost], "\n"))
+	}
+	switch {
+	case strings.TrimSpace(text) == "":
+	case format == ".csv", format == ".tsv":
+		err = doc.addCSV(ctx, name, text, format == ".tsv")
+	case format == ".md", format == ".markdown", format == ".mdx":
+		doc.Sections = byHeading(text)
+	default:
+		doc.Sections = []Section{{Text: text}}
+	}
+	return doc, err
+}
+
+// decode obeys a byte order mark before the declared encoding. It cannot fail:
+// these decoders replace what is invalid.
+func decode(data []byte, declared encoding.Encoding) string {
+	text, _, _ := transform.Bytes(unicode.BOMOverride(declared.NewDecoder()), data)
+	return lineBreaks.Replace(string(text))
+}
+
+// byHeading cuts Markdown before each heading that is not in a code block.
+func byHeading(md string) []Section {
+	var sections []Section
+	var label, fence string
+	start, end := 0, 0
+	finish := func() {
+		if text := strings.Trim(md[start:end], "\n"); strings.TrimSpace(text) != "" {
+			sections = append(sections, Section{Label: label, Text: text})
+		}
+	}
+	for line := range strings.Lines(md) {
+		trimmed := strings.TrimSpace(line)
+		switch next := headingOf(line); {
+		case fence != "":
+			if strings.HasPrefix(trimmed, fence) && strings.Trim(trimmed, fence[:1]) == "" {
+				fence = ""
+			}
+		case strings.HasPrefix(trimmed, "```"), strings.HasPrefix(trimmed, "~~~"):
+			if info := strings.TrimLeft(trimmed, trimmed[:1]); !strings.Contains(info, "`") {
+				fence = strings.TrimSuffix(trimmed, info)
+			}
+		case next != "":
+			finish()
+			start, label = end, next
+		}
+		end += len(line)
+	}
+	finish()
+	return sections
+}
+
+func headingOf(line string) string {
+	if strings.HasPrefix(line, "#") {
+		if match := heading.FindStringSubmatch(line); match != nil {
+			return match[1]
+		}
+	}
+	return ""
+}
