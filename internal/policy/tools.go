@@ -1,0 +1,149 @@
+package policy
+
+import (
+	"errors"
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/errandbot/errand/chat"
+)
+
+// Verdict is what the policy says of a tool call.
+type Verdict string
+
+// The verdicts. Default leaves the matter to the tool's effect.
+const (
+	Default Verdict = ""
+	Allow   Verdict = "allow"
+	Ask     Verdict = "ask"
+	Deny    Verdict = "deny"
+)
+
+// verdicts are in the order in which they override each other.
+var verdicts = []Verdict{Default, Allow, Ask, Deny}
+
+// Validate refuses an unknown verdict.
+func (v Verdict) Validate() error {
+	if !slices.Contains(verdicts, v) {
+		return fmt.Errorf("%q is not allow, ask or deny", v)
+	}
+	return nil
+}
+
+// Rule is the policy's word on one person's use of one tool in one room.
+type Rule struct {
+	Verdict Verdict
+	// Approvers, if there are any, decide in place of the asker.
+	Approvers Who
+}
+
+// ToolPattern is a tool's name, in which "*" stands for any run of characters.
+type ToolPattern string
+
+var patternForm = regexp.MustCompile(`^[A-Za-z0-9_*-]+$`)
+
+// Validate refuses what could match no tool.
+func (t ToolPattern) Validate() error {
+	if !patternForm.MatchString(string(t)) {
+		return fmt.Errorf("%q is not a tool name: use letters, digits, _ and -, with * for any run of them", t)
+	}
+	return nil
+}
+
+func (t ToolPattern) matches(name string) bool {
+	matched, _ := path.Match(string(t), name) // a valid pattern is well-formed
+	return matched
+}
+
+// narrowerThan puts a plain name before any glob, and then the longer pattern first.
+func (t ToolPattern) narrowerThan(other ToolPattern) bool {
+	if glob, otherGlob := strings.Contains(string(t), "*"), strings.Contains(string(other), "*"); glob != otherGlob {
+		return otherGlob
+	}
+	if len(t) != len(other) {
+		return len(t) > len(other)
+	}
+	return t < other
+}
+
+// ToolRule is one entry of the tools section. The first field that fits a person decides.
+type ToolRule struct {
+	// Only, unless nil, denies everyone whom it does not name.
+	Only  Who `yaml:"only"`
+	Deny  Who `yaml:"deny"`
+	Ask   Who `yaml:"ask"`
+	Allow Who `yaml:"allow"`
+	// Default is the verdict for everyone else.
+	Default   Verdict `yaml:"default"`
+	Approvers Who     `yaml:"approvers"`
+}
+
+// Validate refuses an empty list of approvers, which would quietly leave it to the asker.
+func (r ToolRule) Validate() error {
+	if r.Approvers != nil && len(r.Approvers) == 0 {
+		return errors.New("approvers is empty: name someone, or remove it to let the asker decide")
+	}
+	return nil
+}
+
+func (r ToolRule) verdict(m chat.Message) Verdict {
+	switch {
+	case r.Only != nil && !r.Only.wrote(m), r.Deny.wrote(m):
+		return Deny
+	case r.Ask.wrote(m):
+		return Ask
+	case r.Allow.wrote(m):
+		return Allow
+	default:
+		return r.Default
+	}
+}
+
+// Tool denies a tool that the channel does not list. Otherwise every rule that
+// matches applies and the strictest verdict wins, so adding a rule never undoes
+// a denial. The approvers are those of the narrowest rule that has any.
+func (p *Policy) Tool(m chat.Message, name string) Rule {
+	offered := p.Channel(m).Tools
+	if offered != nil && !slices.ContainsFunc(offered, func(t ToolPattern) bool { return t.matches(name) }) {
+		return Rule{Verdict: Deny}
+	}
+	var combined Rule
+	var approversFrom ToolPattern
+	for pattern, rule := range p.Tools {
+		if !pattern.matches(name) {
+			continue
+		}
+		if verdict := rule.verdict(m); slices.Index(verdicts, verdict) > slices.Index(verdicts, combined.Verdict) {
+			combined.Verdict = verdict
+		}
+		if len(rule.Approvers) > 0 && (approversFrom == "" || pattern.narrowerThan(approversFrom)) {
+			combined.Approvers, approversFrom = rule.Approvers, pattern
+		}
+	}
+	return combined
+}
+
+// ToolNames lists, once each and sorted, the names and globs that the policy mentions.
+func (p *Policy) ToolNames() []string {
+	var names []string
+	for pattern := range p.Tools {
+		names = append(names, string(pattern))
+	}
+	for _, channel := range p.Channels {
+		for _, pattern := range channel.Tools {
+			names = append(names, string(pattern))
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// Unmatched lists the ToolNames that match none of the tools, and so may be misspelt.
+func (p *Policy) Unmatched(tools []string) []string {
+	return slices.DeleteFunc(p.ToolNames(), func(name string) bool {
+		return slices.ContainsFunc(tools, ToolPattern(name).matches)
+	})
+}

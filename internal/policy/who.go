@@ -1,0 +1,52 @@
+package policy
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/errandbot/errand/chat"
+)
+
+// Member is "slack:ID" for a person or user group, "discord:ID" for a person or
+// role, or a platform's bare name for everyone on it. Names are never used, as
+// people choose their own; and the terminal and the API have no IDs, as nobody
+// vouches for what their callers claim.
+type Member string
+
+var memberForm = regexp.MustCompile(`^(slack(:[UWS][A-Z0-9]+)?|discord(:[0-9]+)?|terminal|api)$`)
+
+// Validate refuses what is not an ID.
+func (m Member) Validate() error {
+	if !memberForm.MatchString(string(m)) {
+		return fmt.Errorf("%q is not an ID: write slack:U0123ABCD for a person, slack:S0123ABCD for a user group, discord:1234567890 for a person or role, or slack, discord, terminal or api for everyone there", m)
+	}
+	return nil
+}
+
+// Who is a list of people, Slack user groups and Discord roles.
+type Who []Member
+
+// Has reports whether the list names the person, one of their groups or their whole platform.
+func (w Who) Has(platform chat.Platform, p chat.Person) bool {
+	return slices.ContainsFunc(w, func(member Member) bool {
+		on, id, one := strings.Cut(string(member), ":")
+		return chat.Platform(on) == platform && (!one || id == string(p.ID) || slices.Contains(p.Groups, id))
+	})
+}
+
+func (w Who) wrote(m chat.Message) bool { return w.Has(m.Thread.Platform, m.Author) }
+
+// Admins is a Who that cannot name everyone on a chat service or the API.
+type Admins Who
+
+// Validate refuses a whole platform, except the terminal, whose users can read the admin token anyway.
+func (a Admins) Validate() error {
+	for _, platform := range []chat.Platform{chat.Slack, chat.Discord, chat.API} {
+		if slices.Contains(a, Member(platform)) {
+			return fmt.Errorf("%q would make everyone there an admin: list people, groups or roles by ID", platform)
+		}
+	}
+	return nil
+}
