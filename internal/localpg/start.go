@@ -26,7 +26,8 @@ const (
 // bot process. The watcher answers each knock on the holders' pipe (5) in the
 // answers file (6), and asks for a fast shutdown when the last holder is gone.
 // The ID in $$ cannot be reused meanwhile, as it names the watcher's session.
-const watchAndExec = `(while read -r _; do echo; done <&5 >&6; kill -INT $$) 3<&- 4<&- &
+// TERM is for a server so young that it still ignores INT, as background jobs do.
+const watchAndExec = `(while read -r _; do echo; done <&5 >&6; kill -TERM $$; kill -INT $$) 3<&- 4<&- &
 exec "$@" 5<&- 6>&-`
 
 // startIfStopped reports whether it started the server, which is then ready.
