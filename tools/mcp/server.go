@@ -1,0 +1,81 @@
+// Package mcp offers the tools of Model Context Protocol servers as Errand's own.
+package mcp
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/errandbot/errand/tools/internal/remote"
+)
+
+// Short, because it starts every tool's name, and those end at 64 characters.
+var serverName = regexp.MustCompile(`^[a-zA-Z][a-zA-Z0-9_-]{0,23}$`)
+
+// Server is one entry under `mcp` in bot.yaml. It has a Command or a URL.
+type Server struct {
+	// Name is the prefix of the server's tools.
+	Name string `yaml:"name"`
+
+	// Command is a program that speaks MCP on its standard input and output.
+	Command string   `yaml:"command"`
+	Args    []string `yaml:"args"`
+	// Env is the program's whole environment: it inherits nothing.
+	Env map[string]string `yaml:"env"`
+
+	// URL is a streamable HTTP endpoint.
+	URL     string            `yaml:"url"`
+	Headers map[string]string `yaml:"headers"`
+
+	// Tools lists the tools to offer, by the server's names. Left out, it is all.
+	Tools []string `yaml:"tools"`
+	// ReadOnly lists the tools that change nothing. The others count as writes.
+	ReadOnly []string `yaml:"read_only"`
+	// TrustHints also believes the server when it calls a tool read-only.
+	TrustHints bool `yaml:"trust_hints"`
+	// Timeout limits each call. Zero means tools.DefaultTimeout.
+	Timeout time.Duration `yaml:"timeout"`
+}
+
+// Validate finds the mistakes that show without reaching the server.
+func (s Server) Validate() error {
+	switch {
+	case !serverName.MatchString(s.Name):
+		return fmt.Errorf("name %q must be a letter and then up to 23 letters, digits, dashes or underscores", s.Name)
+	case (s.Command == "") == (s.URL == ""):
+		return errors.New("give either command or url")
+	case s.URL != "" && len(s.Args)+len(s.Env) > 0:
+		return errors.New("args and env go with command, not with url")
+	case s.Command != "" && len(s.Headers) > 0:
+		return errors.New("headers go with url, not with command")
+	case s.Tools != nil && len(s.Tools) == 0:
+		return errors.New("tools is empty; list some, or leave it out to offer all")
+	case s.Timeout < 0:
+		return errors.New("timeout cannot be negative")
+	}
+	for _, name := range s.ReadOnly {
+		if !s.allows(name) {
+			return fmt.Errorf("read_only names %s, which is not in tools", name)
+		}
+	}
+	for name := range s.Env {
+		if name == "" || strings.Contains(name, "=") {
+			return errors.New("write env as NAME: value")
+		}
+	}
+	for name, value := range s.Headers {
+		if err := remote.CheckHeader(name, value); err != nil {
+			return err
+		}
+	}
+	if s.URL == "" {
+		return nil
+	}
+	_, err := remote.ParseURL(s.URL)
+	return err
+}
+
+func (s Server) allows(tool string) bool { return s.Tools == nil || slices.Contains(s.Tools, tool) }
