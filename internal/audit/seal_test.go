@@ -1,0 +1,348 @@
+package audit_test
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"log/slog"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/errandbot/errand/internal/audit"
+	"github.com/errandbot/errand/internal/audit/audittest"
+	"github.com/errandbot/errand/internal/pgtest"
+	"github.com/errandbot/errand/internal/store"
+)
+
+func TestMain(m *testing.M) { pgtest.Main(m) }
+
+type (
+	turn = audittest.Turn
+	call = audittest.Call
+)
+
+var quiet = slog.New(slog.DiscardHandler)
+
+func verify(t *testing.T, log *audit.Log, heads ...store.ChainMark) audit.Report {
+	t.Helper()
+	report, err := log.Verify(t.Context(), heads...)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return report
+}
+
+func wantIntact(t *testing.T, log *audit.Log, heads ...store.ChainMark) audit.Report {
+	t.Helper()
+	report := verify(t, log, heads...)
+	if report.ProblemCount > 0 {
+		t.Fatalf("an honest log has problems: %q", report.Problems)
+	}
+	return report
+}
+
+func wantProblem(t *testing.T, log *audit.Log, want string, heads ...store.ChainMark) {
+	t.Helper()
+	if report := verify(t, log, heads...); report.ProblemCount == 0 || !strings.Contains(report.Problems[0], want) {
+		t.Fatalf("problems are %q, want first %q", report.Problems, want)
+	}
+}
+
+// sealedLog has calls 1 to 5 at seals 1 to 5, and event 1 at seal 6.
+func sealedLog(t *testing.T) audittest.DB {
+	t.Helper()
+	db := audittest.New(t)
+	for range 5 {
+		db.Add(turn{}, call{Arguments: `{"location":"Oslo"}`, Result: "snow"})
+	}
+	db.Exec(`INSERT INTO events (actor, action, detail) VALUES ('Ana', 'export', 'all calls')`)
+	db.Seal()
+	return db
+}
+
+func copyOfCall(id, startedAt string) string {
+	return `INSERT INTO tool_calls (turn_id, call_key, voucher, started_at, platform, workspace, channel, channel_name, direct, user_id, user_name,
+			model, tool, effect, arguments, status, finished_at)
+		SELECT turn_id, 'forged', voucher, ` + startedAt + `, platform, workspace, channel, channel_name, direct, user_id, user_name,
+			model, tool, effect, arguments, status, now() FROM tool_calls WHERE id = ` + id + `;`
+}
+
+func TestTamperingIsNamed(t *testing.T) {
+	const blank = `UPDATE tool_calls SET arguments = '', result = '', user_name = '', channel_name = '' WHERE id = 3;
+		UPDATE call_index SET salt = NULL, terms = terms[1:7] WHERE id = 3;`
+	for name, test := range map[string]struct{ sql, want string }{
+		"two results":         {`UPDATE tool_calls SET result = 'sun' WHERE id IN (2, 4)`, "call 2 was changed"},
+		"text between fields": {`UPDATE tool_calls SET arguments = arguments || 's', result = 'now' WHERE id = 3`, "call 3 was changed"},
+		"removed call":        {`DELETE FROM tool_calls WHERE id = 3`, "call 3 was removed"},
+		"removed with seal":   {`DELETE FROM tool_calls WHERE id = 3; DELETE FROM seals WHERE position = 3`, "seal 3, sealed just before call 4, was removed"},
+		"gap closed": {`DELETE FROM tool_calls WHERE id = 3; DELETE FROM seals WHERE position = 3;
+			UPDATE seals SET position = -position WHERE position > 3; UPDATE seals SET position = -position - 1 WHERE position < 0`, "call 4 was changed or inserted"},
+		"cut start": {`DELETE FROM tool_calls WHERE id = 1; DELETE FROM seals WHERE position = 1`, "seal 1, sealed just before call 2, was removed"},
+		"faked retention": {`UPDATE chain SET floor_position = 1, floor_hash = (SELECT hash FROM seals WHERE position = 1);
+			DELETE FROM tool_calls WHERE id = 1; DELETE FROM seals WHERE position = 1`, "ends were changed"},
+		"cut tail": {`DELETE FROM events; DELETE FROM seals WHERE position = 6`, "seal 6, at the end of the chain, was removed"},
+		"cut tail and head": {`DELETE FROM events; DELETE FROM seals WHERE position = 6;
+			UPDATE chain SET head_position = 5, head_hash = (SELECT hash FROM seals WHERE position = 5)`, "ends were changed"},
+		"changed event":         {`UPDATE events SET actor = 'Bo'`, "event 1 was changed"},
+		"removed event":         {`DELETE FROM events`, "event 1 was removed"},
+		"backdated event":       {`INSERT INTO events (created_at, actor, action, detail) VALUES (now() - interval '1 day', 'Bo', 'export', '')`, "event 2 was inserted"},
+		"backdated call":        {copyOfCall("1", `now() - interval '3 days'`), "call 6 was inserted"},
+		"call past the sealer":  {copyOfCall("1", `now()`) + `DELETE FROM backlog`, "call 6 was inserted"},
+		"removed before a seal": {copyOfCall("1", `now()`) + `DELETE FROM tool_calls WHERE id = 6`, "call 6 was removed before it was sealed"},
+		"changed and resealed":  {`UPDATE tool_calls SET result = 'sun' WHERE id = 3; DELETE FROM call_index WHERE id = 3; INSERT INTO backlog VALUES ('call', 3)`, "call 3 was changed"},
+		"blanked":               {blank, "call 3 was changed"},
+		"faked erasure":         {blank + `INSERT INTO erasures SELECT 3, signature FROM seals WHERE position = 3`, "call 3 was changed: the key did not sign its erasure"},
+		"hidden from lists":     {`DELETE FROM call_index WHERE id = 3`, "call 3 was changed in the search index"},
+		"hidden from search":    {`UPDATE call_index SET terms = terms[1:9] WHERE id = 3`, "call 3 was changed"},
+		"hidden from its day":   {`UPDATE call_index SET started_at = now() WHERE id = 3`, "call 3 was changed in the search index"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			db := sealedLog(t)
+			wantIntact(t, db.Log)
+			db.Exec(test.sql)
+			wantProblem(t, db.Log, test.want)
+
+			// The sealer must not make any of it look right.
+			db.Add(turn{}, call{})
+			if err := db.Log.Seal(t.Context()); (err != nil) != (test.want == "ends were changed") {
+				t.Errorf("sealing: %v", err)
+			}
+			if verify(t, db.Log).ProblemCount == 0 {
+				t.Error("sealing hid the tampering")
+			}
+		})
+	}
+}
+
+func TestEveryColumnOfACallIsSealed(t *testing.T) {
+	db := sealedLog(t)
+	changes := []string{
+		"turn_id = 1", "direct = true", "status = 'error'", "duration_ms = 0.001", "decided_at = now()",
+		"started_at = started_at + interval '1 microsecond'", "finished_at = finished_at + interval '1 microsecond'",
+	}
+	for column := range strings.FieldsSeq("call_key platform workspace channel channel_name user_id user_name model tool effect arguments result decided_by decided_by_name") {
+		changes = append(changes, column+" = 'x'")
+	}
+	// The ID is the seal's subject, and the voucher has done its work by then.
+	if columns := db.Number(`SELECT count(*) FROM information_schema.columns WHERE table_name = 'tool_calls'`); int(columns) != len(changes)+2 {
+		t.Fatalf("tool_calls has %d columns: seal the new one, and add it here", columns)
+	}
+	db.Exec(`CREATE TABLE original AS SELECT * FROM tool_calls WHERE id = 3`)
+	for _, change := range changes {
+		db.Exec(`UPDATE tool_calls SET ` + change + ` WHERE id = 3`)
+		wantProblem(t, db.Log, "call 3 was changed")
+		db.Exec(`DELETE FROM tool_calls WHERE id = 3; INSERT INTO tool_calls OVERRIDING SYSTEM VALUE TABLE original; DELETE FROM backlog`)
+		wantIntact(t, db.Log)
+	}
+}
+
+func TestAFreshForgeryHasNoVoucher(t *testing.T) {
+	db := audittest.New(t)
+	db.Add(turn{}, call{Vouched: true}, call{Vouched: true})
+	db.Seal()
+	wantIntact(t, db.Log)
+	db.Exec(copyOfCall("1", "now()"))
+	wantProblem(t, db.Log, "call 3 was inserted")
+	db.Seal()
+	wantProblem(t, db.Log, "call 3 was inserted by something other than Errand (seal 3)")
+}
+
+func TestARollbackShowsAgainstALoggedHead(t *testing.T) {
+	db := sealedLog(t)
+	db.Exec(`CREATE TABLE saved AS TABLE chain`)
+	db.Add(turn{}, call{})
+	db.Seal()
+	head, err := audit.ParseHead(audit.FormatHead(wantIntact(t, db.Log).Head))
+	if err != nil {
+		t.Fatal(err)
+	}
+	wantIntact(t, db.Log, head)
+
+	db.Exec(`DELETE FROM tool_calls WHERE id = 6; DELETE FROM seals WHERE position = 7; DELETE FROM chain; INSERT INTO chain TABLE saved`)
+	wantIntact(t, db.Log)
+	wantProblem(t, db.Log, "seal 7, the logged head, was removed", head)
+	db.Add(turn{}, call{})
+	db.Seal()
+	wantProblem(t, db.Log, "seal 7 is not the one that was logged", head)
+}
+
+func TestAWipedChainIsNotStartedAnew(t *testing.T) {
+	db := sealedLog(t)
+	db.Exec(`TRUNCATE seals, call_index, chain; INSERT INTO chain DEFAULT VALUES; INSERT INTO backlog SELECT 'call', id FROM tool_calls`)
+	if _, err := audit.Open(t.Context(), db.Store, audittest.Key, quiet); err == nil || !strings.Contains(err.Error(), "rekey --force") {
+		t.Fatalf("got %v", err)
+	}
+	if _, err := audit.Rekey(t.Context(), db.Store, audit.KeyChange{New: audittest.Key, Force: true}, quiet); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := audit.Open(t.Context(), db.Store, audittest.Key, quiet); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestCallsFinishInAnyOrder(t *testing.T) {
+	db := audittest.New(t)
+	id := db.Add(turn{Unfinished: true})
+	slow := db.AddCall(id, call{Status: store.CallWaiting})
+	db.Exec(`UPDATE tool_calls SET started_at = now() - interval '2 days'`)
+	db.AddCall(id, call{})
+	db.Seal()
+	if report := wantIntact(t, db.Log); report.Sealed != 1 || report.Unsealed != 1 {
+		t.Fatalf("got %+v", report)
+	}
+	db.Finish(slow, "at last")
+	db.Seal()
+	if report := wantIntact(t, db.Log); report.Sealed != 2 || report.Unsealed != 0 {
+		t.Fatalf("got %+v", report)
+	}
+}
+
+func TestReplicasSealEachRowOnce(t *testing.T) {
+	db := audittest.New(t)
+	ctx, stop := context.WithCancel(t.Context())
+	var replicas sync.WaitGroup
+	for range 3 {
+		replicas.Go(func() {
+			for ctx.Err() == nil {
+				if err := db.Log.Seal(t.Context()); err != nil {
+					t.Error(err)
+					return
+				}
+			}
+		})
+	}
+	const turns = 40
+	for range turns {
+		db.Add(turn{}, call{}, call{})
+	}
+	stop()
+	replicas.Wait()
+	db.Seal()
+	if report := wantIntact(t, db.Log); report.Sealed != 2*turns {
+		t.Errorf("got %+v", report)
+	}
+	for dimension, want := range map[string]int64{"tool": 2 * turns, "channel": turns, "speed": turns} {
+		if got := db.Number(`SELECT sum(count) FROM activity WHERE dimension = $1 AND grain = 'hour'`, dimension); got != want {
+			t.Errorf("by %s: %d, want %d", dimension, got, want)
+		}
+	}
+}
+
+func TestAReplicaThatWakesWritesNothing(t *testing.T) {
+	db := audittest.New(t)
+	db.Add(turn{}, call{Result: "kept"})
+	stale, err := db.Chain(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	db.Seal()
+	var batch store.SealBatch
+	batch.Add(store.Seal{Position: 2, Kind: store.SealOfCall, Subject: 1, Hash: []byte{1}, Signature: []byte{1}})
+	batch.Index(1, store.AuditEntry{Terms: []int64{1}})
+	if err := db.SaveChain(t.Context(), stale, &batch); !errors.Is(err, store.ErrChainMoved) {
+		t.Fatalf("got %v", err)
+	}
+	wantIntact(t, db.Log)
+}
+
+type lines chan string
+
+func (l lines) Write(line []byte) (int, error) {
+	l <- string(bytes.TrimSpace(line))
+	return len(line), nil
+}
+
+func TestRunSealsAndLogsTheHead(t *testing.T) {
+	db := audittest.New(t)
+	logged := make(lines, 10)
+	log, err := audit.Open(t.Context(), db.Store, audittest.Key, slog.New(slog.NewTextHandler(logged, nil)))
+	if err != nil {
+		t.Fatal(err)
+	}
+	ctx, stop := context.WithCancel(t.Context())
+	var running sync.WaitGroup
+	running.Go(func() { log.Run(ctx) })
+	defer running.Wait()
+	defer stop()
+
+	// The first head is logged at once; the second, so soon after, only on the way out.
+	for i := range 2 {
+		db.Add(turn{}, call{})
+		if i == 1 {
+			stop()
+		}
+		if line, want := <-logged, "head="+audit.FormatHead(wantIntact(t, log).Head); !strings.HasSuffix(line, want) {
+			t.Errorf("logged %q, want %q", line, want)
+		}
+	}
+}
+
+func TestChangeOfKey(t *testing.T) {
+	const newKey = "the next audit key"
+	for name, change := range map[string]audit.KeyChange{"known": {Old: audittest.Key}, "lost": {OldLost: true}} {
+		t.Run(name, func(t *testing.T) {
+			db := sealedLog(t)
+			db.Add(turn{User: "U2"}, call{Result: "to erase", Vouched: true})
+			if _, err := db.Log.Forget(t.Context(), store.EraseTarget{User: "U2"}, "Ana"); err != nil {
+				t.Fatal(err)
+			}
+			waiting := db.AddCall(1, call{Status: store.CallWaiting, Vouched: true})
+			head := wantIntact(t, db.Log).Head
+
+			_, err := audit.Open(t.Context(), db.Store, newKey, quiet)
+			if !errors.Is(err, audit.ErrOtherKey) || !strings.Contains(err.Error(), "BOT_AUDIT_KEY") || !strings.Contains(err.Error(), "bot audit rekey") {
+				t.Fatalf("got %v", err)
+			}
+			change.New, change.Actor = newKey, "Ana"
+			if _, err := audit.Rekey(t.Context(), db.Store, change, quiet); err != nil {
+				t.Fatal(err)
+			}
+			if err := db.Log.Seal(t.Context()); !errors.Is(err, audit.ErrOtherKey) {
+				t.Errorf("the old key still seals: %v", err)
+			}
+			if db.Log, err = audit.Open(t.Context(), db.Store, newKey, quiet); err != nil {
+				t.Fatal(err)
+			}
+			db.Finish(waiting, "done")
+			db.Seal()
+			wantIntact(t, db.Log, head)
+			if db.Number(`SELECT count(*) FROM events WHERE action = 'rekey' AND actor = 'Ana' AND (detail LIKE '%lost%') = $1`, change.OldLost) != 1 {
+				t.Error("the change was not recorded")
+			}
+		})
+	}
+}
+
+func TestAChangeOfKeyHidesNothing(t *testing.T) {
+	db := sealedLog(t)
+	db.Exec(`UPDATE seals SET signature = hash WHERE position = 2`)
+	refuse := func(change audit.KeyChange, want string) {
+		t.Helper()
+		if _, err := audit.Rekey(t.Context(), db.Store, change, quiet); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%+v: got %v, want %q", change, err, want)
+		}
+	}
+	refuse(audit.KeyChange{New: "new"}, "--old-key-file")
+	refuse(audit.KeyChange{New: "new", Old: "wrong"}, "fingerprint")
+	refuse(audit.KeyChange{New: audittest.Key}, "already has this key")
+	refuse(audit.KeyChange{New: "new", Old: audittest.Key}, "call 2 was changed")
+	forced := audit.KeyChange{New: "new", Old: audittest.Key, Force: true}
+	db.Exec(`INSERT INTO nodes (id, seen_at) VALUES ('running', now() + interval '1 hour')`)
+	refuse(forced, "stop them all")
+	db.Exec(`DELETE FROM nodes`)
+
+	before, err := audit.Rekey(t.Context(), db.Store, forced, quiet)
+	if err != nil {
+		t.Fatal(err)
+	}
+	log, err := audit.Open(t.Context(), db.Store, "new", quiet)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if after := verify(t, log); !slices.Equal(after.Problems, before.Problems) {
+		t.Errorf("problems were %q and are %q", before.Problems, after.Problems)
+	}
+}
