@@ -1,0 +1,118 @@
+package mcp
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/errandbot/errand/chat"
+	"github.com/errandbot/errand/tools"
+)
+
+const (
+	maxFiles = 10
+	// What Slack and Discord both accept.
+	maxFileBytes = 8 << 20
+)
+
+// The SDKs' codes for a timeout, a closing connection and a failed transport,
+// none of which is a server's verdict on a call.
+var transportCodes = []int64{-32001, -32003, -32004, -32005}
+
+var imageExtensions = map[string]string{"image/png": ".png", "image/jpeg": ".jpg", "image/gif": ".gif", "image/webp": ".webp"}
+
+// call sends a call a second time, on a new session, only when the server
+// certainly did not take it the first time.
+func (l *link) call(ctx context.Context, params *sdk.CallToolParams, effect tools.Effect) (tools.Result, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(l.life, cancel)()
+
+	var stale *session
+	for {
+		state := l.settled(ctx, stale)
+		if state.session == nil {
+			return tools.Result{}, fmt.Errorf("MCP server %s is not available, so the tool did not run: %w", l.server.Name, cmp.Or(state.err, ctx.Err()))
+		}
+		var sent receipt
+		result, err := l.send(ctx, state.session, params, &sent)
+		if err == nil {
+			return convert(result)
+		}
+		failure := fmt.Errorf("MCP server %s: %w", l.server.Name, plain(err))
+		verdict, answered := errors.AsType[*jsonrpc.Error](err)
+		switch taken := sent.taken.Load(); {
+		case taken && effect == tools.Write && (!answered || slices.Contains(transportCodes, verdict.Code)):
+			return tools.Result{}, fmt.Errorf("%w: %w", tools.ErrOutcomeUnknown, failure)
+		case taken, sent.refused.Load(), stale != nil, ctx.Err() != nil:
+			return tools.Result{}, failure
+		}
+		stale = state.session
+		stale.drop(failure)
+	}
+}
+
+func (l *link) send(ctx context.Context, session *session, params *sdk.CallToolParams, sent *receipt) (*sdk.CallToolResult, error) {
+	if err := cmp.Or(ctx.Err(), context.Cause(session.alive)); err != nil {
+		return nil, err
+	}
+	// A pipe gives no sign of what the other end has read.
+	sent.taken.Store(l.server.Command != "")
+	return session.CallTool(sent.attach(ctx), params)
+}
+
+func convert(from *sdk.CallToolResult) (tools.Result, error) {
+	var result tools.Result
+	var parts []string
+	hasText := false
+	for _, content := range from.Content {
+		switch content := content.(type) {
+		case *sdk.TextContent:
+			parts, hasText = append(parts, content.Text), true
+		case *sdk.ImageContent:
+			parts = append(parts, attach(&result, content.MIMEType, content.Data))
+		case *sdk.ResourceLink:
+			parts = append(parts, fmt.Sprintf("[Resource %s: %s]", content.Name, content.URI))
+		case *sdk.EmbeddedResource:
+			if resource := content.Resource; resource != nil && len(resource.Blob) > 0 {
+				parts = append(parts, attach(&result, resource.MIMEType, resource.Blob))
+			} else if resource != nil {
+				parts = append(parts, resource.Text)
+			}
+		default:
+			parts = append(parts, "[Content that is neither text nor an image was left out.]")
+		}
+	}
+	// A server that gives text as well is meant to say the same in it.
+	if from.StructuredContent != nil && !hasText {
+		structured, err := json.Marshal(from.StructuredContent)
+		if err != nil {
+			return tools.Result{}, err
+		}
+		parts = append(parts, string(structured))
+	}
+	text := strings.Join(parts, "\n\n")
+	if from.IsError {
+		return tools.Result{}, errors.New(cmp.Or(tools.Shorten(text, tools.MaxResultBytes), "the tool failed and gave no reason"))
+	}
+	result.Text = cmp.Or(text, "The tool ran and returned nothing.")
+	return result, nil
+}
+
+// attach adds an image to a result, and returns what to tell the model in its place.
+func attach(result *tools.Result, mediaType string, data []byte) string {
+	extension, isImage := imageExtensions[mediaType]
+	if !isImage || len(data) > maxFileBytes || len(result.Files) == maxFiles {
+		return fmt.Sprintf("[A file (%s, %d bytes) was left out: only %d images of up to %d MB are posted.]", mediaType, len(data), maxFiles, maxFileBytes>>20)
+	}
+	name := fmt.Sprintf("image-%d%s", len(result.Files)+1, extension)
+	result.Files = append(result.Files, chat.File{Name: name, MediaType: mediaType, Data: data})
+	return fmt.Sprintf("[%s will be posted with the answer.]", name)
+}

@@ -1,0 +1,142 @@
+package mcp
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/google/jsonschema-go/jsonschema"
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/errandbot/errand/tools"
+)
+
+const (
+	maxNameBytes        = 64
+	maxDescriptionBytes = 2000
+	// The one dialect that the validator knows, besides its default.
+	draft7 = "http://json-schema.org/draft-07/schema#"
+)
+
+var invalidInName = regexp.MustCompile(`[^a-zA-Z0-9_-]`)
+
+// catalog is what a server's listing comes to under its configuration.
+type catalog struct {
+	tools []*tools.Tool
+	// problems name the tools that were asked for and cannot be offered.
+	problems []string
+}
+
+func (l *link) catalogOf(listed []*sdk.Tool) catalog {
+	var c catalog
+	names := make([]string, len(listed))
+	for i, tool := range listed {
+		names[i] = tool.Name
+	}
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(l.server.Tools, l.server.ReadOnly)))) {
+		if !slices.Contains(names, name) {
+			c.problems = append(c.problems, "it has no tool "+name)
+		}
+	}
+	for _, remote := range listed {
+		if !l.server.allows(remote.Name) {
+			continue
+		}
+		tool, err := l.adopt(remote, localName(l.server.Name, remote.Name, names))
+		if err != nil {
+			c.problems = append(c.problems, fmt.Sprintf("its tool %s is left out: %v", remote.Name, err))
+			continue
+		}
+		c.tools = append(c.tools, tool)
+	}
+	return c
+}
+
+func (l *link) adopt(remote *sdk.Tool, name string) (*tools.Tool, error) {
+	schema, err := readSchema(remote)
+	if err != nil {
+		return nil, err
+	}
+	spec := tools.Spec{
+		Name:        name,
+		Description: tools.Shorten(cmp.Or(remote.Description, remote.Title, remote.Name), maxDescriptionBytes),
+		Effect:      tools.Write,
+		Outside:     true,
+		Timeout:     l.server.Timeout,
+	}
+	hinted := remote.Annotations != nil && remote.Annotations.ReadOnlyHint
+	if slices.Contains(l.server.ReadOnly, remote.Name) || hinted && l.server.TrustHints {
+		spec.Effect = tools.Read
+	}
+	if len(schema.Required) > 0 {
+		spec.Subject = schema.Required[0]
+	}
+	return tools.NewWithSchema(spec, schema, func(ctx context.Context, _ tools.Call, arguments json.RawMessage) (tools.Result, error) {
+		return l.call(ctx, &sdk.CallToolParams{Name: remote.Name, Arguments: arguments}, spec.Effect)
+	})
+}
+
+// localName returns a name that every provider accepts. A digest is added where
+// making it so would give it to two of the server's tools.
+func localName(server, tool string, siblings []string) string {
+	mend := func(name string) string { return invalidInName.ReplaceAllString(name, "_") }
+	mended := mend(tool)
+	clashes := mended != tool && slices.ContainsFunc(siblings, func(other string) bool { return other != tool && mend(other) == mended })
+	name := server + "_" + mended
+	if len(name) <= maxNameBytes && !clashes {
+		return name
+	}
+	digest := sha256.Sum256([]byte(tool))
+	suffix := fmt.Sprintf("_%x", digest[:4])
+	return name[:min(len(name), maxNameBytes-len(suffix))] + suffix
+}
+
+func readSchema(tool *sdk.Tool) (*jsonschema.Schema, error) {
+	text, err := json.Marshal(tool.InputSchema)
+	if err != nil {
+		return nil, err
+	}
+	schema := &jsonschema.Schema{}
+	if err := json.Unmarshal(text, schema); err != nil {
+		return nil, err
+	}
+	if schema.Type != "object" {
+		return nil, errors.New("its input schema is not of type object")
+	}
+	if schema.Properties == nil {
+		schema.Properties = map[string]*jsonschema.Schema{} // some providers insist on it
+	}
+	if strings.Contains(schema.Schema, "draft-07") {
+		schema.Schema = draft7
+	} else {
+		schema.Schema = ""
+	}
+	dropForeignPatterns(schema)
+	return schema, nil
+}
+
+// dropForeignPatterns leaves to the server the patterns that Go cannot compile,
+// such as the lookahead in Zod's e-mail check, rather than lose the tool.
+func dropForeignPatterns(schema *jsonschema.Schema) {
+	if schema == nil {
+		return
+	}
+	if _, err := regexp.Compile(schema.Pattern); err != nil {
+		schema.Pattern = ""
+	}
+	nested := []*jsonschema.Schema{schema.Items, schema.AdditionalProperties, schema.PropertyNames}
+	for _, child := range slices.Concat(nested, schema.AnyOf, schema.OneOf, schema.AllOf, schema.PrefixItems, schema.ItemsArray) {
+		dropForeignPatterns(child)
+	}
+	for _, named := range []map[string]*jsonschema.Schema{schema.Properties, schema.Defs, schema.Definitions} {
+		for _, child := range named {
+			dropForeignPatterns(child)
+		}
+	}
+}
