@@ -12,7 +12,9 @@ import (
 	"github.com/tmc/langchaingo/llms"
 )
 
-// The values of a choice's StopReason.
+// The values of a choice's StopReason. Only StopTools comes with calls: a
+// response that hit the output limit or was refused has lost them all, even those
+// reported to CallReady, and may have no text either.
 const (
 	StopEnd     = "end"
 	StopTools   = "tools"
@@ -28,7 +30,8 @@ type Hooks struct {
 	Before func(model string) error
 	// CallReady is called once for a tool call whose arguments are whole, which
 	// may be before the response ends. Its ID is unique in the response and
-	// equals that of the call in the returned choice.
+	// equals that of the call in the returned choice. A call whose arguments are
+	// not JSON appears only in the choice.
 	CallReady func(call llms.ToolCall)
 	// Discard says that the text and calls reported so far belong to a failed
 	// request, and that another follows.

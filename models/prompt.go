@@ -1,0 +1,135 @@
+package models
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"github.com/tmc/langchaingo/llms"
+)
+
+// prompt is one request, fitted to one model but in no wire format yet.
+type prompt struct {
+	system   string
+	messages []message
+	// tools are offered natively. Choice, which goes with them, is "" for auto.
+	tools  []tool
+	choice string
+	serial bool
+
+	temperature *float64
+	effort      string
+	maxTokens   int
+
+	reading reading
+}
+
+// reading says how to read the reply to a prompt.
+type reading struct {
+	// callable names the tools that markup in the text may call.
+	callable []string
+	// textCalls: markup is the only way to call, so nothing is left to wait for.
+	textCalls      bool
+	oneCall        bool
+	startsThinking bool
+	// stateless: the next request will differ from this one before its end, and
+	// signatures that are bound to the conversation would then be refused.
+	stateless bool
+}
+
+type tool struct {
+	Name        string          `json:"name"`
+	Description string          `json:"description"`
+	Parameters  json.RawMessage `json:"parameters"`
+}
+
+func (t *target) prompt(g *generation, quirks quirk) (*prompt, error) {
+	p := &prompt{
+		maxTokens: cmp.Or(g.options.MaxTokens, t.settings.MaxOutputTokens),
+		serial:    t.settings.serial() && !quirks.has(noSerialFlag),
+		reading:   reading{oneCall: t.settings.serial(), startsThinking: quirks.has(startsThinking)},
+	}
+	if !quirks.has(noTemperature) {
+		p.temperature = t.settings.Temperature
+	}
+	if !quirks.has(noEffort) {
+		p.effort = t.settings.ReasoningEffort
+	}
+	var err error
+	if p.system, p.messages, err = readHistory(g.messages, t.address, !quirks.has(staleState)); err != nil {
+		return nil, err
+	}
+	if p.tools, err = readTools(g.options.Tools); err != nil {
+		return nil, err
+	}
+	p.choose(g.options.ToolChoice, t.settings.ToolChoice)
+
+	if p.forcesCall() && quirks.has(noForcedChoice|noTools) {
+		p.askForCall()
+	}
+	switch {
+	case len(p.tools) == 0, p.choice == choiceNone && (t.ignoresChoice || quirks.has(noTools)):
+		p.withholdTools()
+	case quirks.has(noTools):
+		p.describeTools()
+	}
+	return p, nil
+}
+
+func readTools(offered []llms.Tool) ([]tool, error) {
+	tools := make([]tool, 0, len(offered))
+	for _, offer := range offered {
+		function := offer.Function
+		schema, raw := function.Parameters.(json.RawMessage)
+		if !raw && function.Parameters != nil {
+			var err error
+			if schema, err = json.Marshal(function.Parameters); err != nil {
+				return nil, fmt.Errorf("the schema of %s: %w", function.Name, err)
+			}
+		}
+		if len(schema) == 0 {
+			schema = json.RawMessage(`{"type":"object","properties":{}}`)
+		}
+		tools = append(tools, tool{function.Name, function.Description, schema})
+	}
+	return tools, nil
+}
+
+// choose settles the tool choice: the caller's, or in a turn's first round the
+// configured one. A named tool may be off in this channel, and is then not forced.
+func (p *prompt) choose(given any, configured string) {
+	choice, _ := given.(string)
+	if named, ok := given.(llms.ToolChoice); ok && named.Function != nil {
+		choice = named.Function.Name
+	}
+	if choice == choiceNone {
+		p.choice = choiceNone
+		return
+	}
+	if (choice == "" || choice == choiceAuto) && p.messages[len(p.messages)-1].role == human {
+		choice = configured
+	}
+	for _, tool := range p.tools {
+		p.reading.callable = append(p.reading.callable, tool.Name)
+	}
+	if choice == choiceRequired && len(p.tools) > 0 || slices.Contains(p.reading.callable, choice) {
+		p.choice = choice
+	}
+}
+
+func (p *prompt) forcesCall() bool { return p.choice != "" && p.choice != choiceNone }
+
+// askForCall stands in for a forced choice.
+func (p *prompt) askForCall() {
+	wanted := "the tool " + p.choice
+	if p.choice == choiceRequired {
+		wanted = "at least one tool"
+	}
+	p.messages = appendMessage(p.messages, message{role: human, text: "(Call " + wanted + " before you answer.)"})
+	p.choice, p.reading.stateless = "", true
+}
+
+func (p *prompt) hasState() bool {
+	return slices.ContainsFunc(p.messages, func(m message) bool { return m.state != nil })
+}
