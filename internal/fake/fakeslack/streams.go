@@ -100,7 +100,7 @@ func (s *Server) startStream(c *call) (object, failure) {
 		return nil, "missing_recipient_team_id"
 	}
 	m := s.draft(channel, c.Get("thread_ts"), BotUser)
-	m.stream, m.seen.Streaming = &stream{chunked: c.Has("chunks")}, true
+	m.stream, m.Streaming, m.seen.Streaming = &stream{chunked: c.Has("chunks")}, "in_progress", true
 	if failed := m.grow(c); failed != "" {
 		return nil, failed
 	}
@@ -159,6 +159,6 @@ func (s *Server) halt(m *message, why failure) {
 		return
 	}
 	m.stream.expiry.Stop()
-	m.stream.ended, m.seen.Streaming = why, false
+	m.stream.ended, m.Streaming, m.seen.Streaming = why, "completed", false
 	s.republish(m, *m)
 }

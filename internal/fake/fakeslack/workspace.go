@@ -86,6 +86,7 @@ type message struct {
 	Files       []*file     `json:"files,omitempty"`
 	Metadata    *metadata   `json:"metadata,omitempty"`
 	Edited      *edited     `json:"edited,omitempty"`
+	Streaming   string      `json:"streaming_state,omitempty"`
 
 	channel *channel
 	replies []*message

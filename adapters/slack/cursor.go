@@ -1,0 +1,187 @@
+package slack
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/errandbot/errand/chat"
+)
+
+// maxCatchUp is the age beyond which a missed message is no longer answered.
+const maxCatchUp = time.Hour
+
+// ledger is the stored form of the cursors. Slack gives each event to any one
+// replica, so each vouches only for its own share, and whoever finds that
+// another has gone catches up from where that one stood.
+//
+// It is read and written without a lock. A lost write puts back an older
+// position, or drops one that its owner soon writes again.
+type ledger struct {
+	// Born is the first start. Nothing before it is answered.
+	Born     time.Time           `json:"born"`
+	Replicas map[string]position `json:"replicas"`
+}
+
+type position struct {
+	// Through is the time up to which every message was committed.
+	Through time.Time `json:"through"`
+	// Saved is zero once the replica has shut down.
+	Saved time.Time `json:"saved,omitzero"`
+}
+
+// cursor is this replica's position, and the gap that holds it back, if any.
+type cursor struct {
+	state   chat.State
+	key     string
+	replica string
+	timing  timing
+	born    time.Time
+	opened  chan struct{} // signals a new gap
+
+	mu      sync.Mutex
+	through time.Time
+	gap     *gap
+	newborn bool // this is the first start, and it has yet to connect
+}
+
+// gap is a stretch of time from which messages may be missing.
+type gap struct {
+	since, found time.Time
+	// mended holds the channels and threads that have been read since.
+	mended recentSet
+}
+
+func loadCursor(ctx context.Context, state chat.State, team string, timing timing) (*cursor, error) {
+	c := &cursor{state: state, key: "slack.cursors." + team, replica: rand.Text(), timing: timing, opened: make(chan struct{}, 1)}
+	stored, err := c.read(ctx)
+	if err != nil {
+		return nil, err
+	}
+	c.born, c.through = stored.Born, time.Now().Truncate(time.Microsecond)
+	if c.born.IsZero() {
+		c.born, c.newborn = c.through, true
+	}
+	for _, other := range stored.Replicas {
+		c.through = earlier(c.through, other.Through)
+	}
+	return c, c.save(ctx, time.Now())
+}
+
+func (c *cursor) read(ctx context.Context) (ledger, error) {
+	stored := ledger{Replicas: map[string]position{}}
+	text, err := c.state.Get(ctx, c.key)
+	if err == nil && text != "" {
+		err = json.Unmarshal([]byte(text), &stored)
+	}
+	if err != nil {
+		return stored, fmt.Errorf("reading the setting %s: %w", c.key, err)
+	}
+	return stored, nil
+}
+
+// save stores this replica's position, after taking over from those that are gone.
+func (c *cursor) save(ctx context.Context, saved time.Time) error {
+	stored, err := c.read(ctx)
+	if err != nil {
+		return err
+	}
+	for replica, other := range stored.Replicas {
+		if replica != c.replica && time.Since(other.Saved) > c.timing.abandoned {
+			c.openGap(other.Through)
+			delete(stored.Replicas, replica)
+		}
+	}
+	c.mu.Lock()
+	stored.Born, stored.Replicas[c.replica] = c.born, position{Through: c.through, Saved: saved}
+	c.mu.Unlock()
+	text, err := json.Marshal(stored)
+	if err != nil {
+		return err
+	}
+	return c.state.Set(ctx, c.key, string(text))
+}
+
+// leave invites the other replicas, or the next start, to take over at once.
+func (c *cursor) leave(ctx context.Context) error { return c.save(ctx, time.Time{}) }
+
+// openGap notes that messages may be missing from a time on, or from the
+// cursor if that is earlier.
+func (c *cursor) openGap(from time.Time) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.through = earlier(c.through, from.Add(-time.Microsecond))
+	c.through = later(c.through, later(c.born, time.Now().Add(-maxCatchUp)))
+	c.gap = &gap{since: c.through, found: time.Now()}
+	select {
+	case c.opened <- struct{}{}:
+	default:
+	}
+}
+
+// reconnected opens a gap, unless this is the first start and it connected promptly.
+func (c *cursor) reconnected() {
+	c.mu.Lock()
+	prompt := c.newborn && time.Since(c.born) < c.timing.overlap
+	c.newborn = false
+	c.mu.Unlock()
+	if !prompt {
+		c.openGap(time.Now())
+	}
+}
+
+func (c *cursor) currentGap() *gap {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.gap
+}
+
+// closeGap has no effect if another gap has opened meanwhile.
+func (c *cursor) closeGap(mended *gap) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.gap == mended {
+		c.gap = nil
+	}
+}
+
+// advance moves the cursor towards the time up to which events were heard,
+// short of any that is still waiting to be committed.
+func (c *cursor) advance(heard time.Time, waiting *lanes) {
+	// A job opens its gap before it leaves its lane, so in this order none is overlooked.
+	oldest := waiting.oldest(time.Now()).Add(-time.Microsecond)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.gap == nil {
+		c.through = later(c.through, heard.Add(-c.timing.overlap))
+	}
+	c.through = later(c.born, earlier(c.through, oldest))
+}
+
+// keepCursor advances and stores the cursor until ctx ends.
+func (r *receiver) keepCursor(ctx context.Context) error {
+	for sleep(ctx, r.timing.save) == nil {
+		if r.options.AppToken == "" && r.links.Load() > 0 {
+			r.hearListener()
+		}
+		r.cursor.advance(r.lastHeard(), &r.lanes)
+		saving, cancel := context.WithTimeout(ctx, callTimeout)
+		if err := r.cursor.save(saving, time.Now()); err != nil && ctx.Err() == nil {
+			r.log.Warn("cannot store the cursor", "error", err)
+		}
+		cancel()
+	}
+	return nil
+}
+
+// hearListener stands in for a socket's pings: a listener is alive while its
+// process runs. After a long stall, requests may have timed out unseen.
+func (r *receiver) hearListener() {
+	if time.Since(r.lastHeard()) > r.timing.abandoned {
+		r.cursor.openGap(r.lastHeard())
+	}
+	r.heard.Store(time.Now().UnixNano())
+}
