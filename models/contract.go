@@ -70,10 +70,27 @@ type Usage struct {
 // encrypted reasoning that the provider wants back during the same turn. Append
 // it to the parts of that assistant message; other models ignore it.
 type State struct {
-	llms.TextContent `json:"-"` // makes State a ContentPart
+	llms.TextContent // makes State a ContentPart
 
+	Model string
+	Raw   json.RawMessage
+}
+
+// storedState is State without TextContent, whose JSON methods would take over.
+type storedState struct {
 	Model string          `json:"model"`
 	Raw   json.RawMessage `json:"raw"`
+}
+
+// MarshalJSON lets a checkpoint hold the state.
+func (s State) MarshalJSON() ([]byte, error) { return json.Marshal(storedState{s.Model, s.Raw}) }
+
+// UnmarshalJSON reads what MarshalJSON wrote.
+func (s *State) UnmarshalJSON(data []byte) error {
+	var stored storedState
+	err := json.Unmarshal(data, &stored)
+	*s = State{Model: stored.Model, Raw: stored.Raw}
+	return err
 }
 
 const stateKey = "state"

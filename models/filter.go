@@ -153,14 +153,13 @@ func (f *filter) enter(m *marker, after string) bool {
 	if after != "" {
 		next = after[0]
 	}
-	lineStart := !f.page.midLine && (f.page.indent < codeIndent || !f.shown)
-	indented := !f.page.midLine && !lineStart
+	lineStart := !f.page.midLine
 	asWord := next != '\n' && next != '\r' && next < utf8.RuneSelf && !isNameRune(rune(next))
 	structured := m.kind == toolCall && (next == '<' || isJSONStart(strings.TrimPrefix(after, " ")))
 	mentioned := slices.Contains(f.mentioned, m)
 
 	switch {
-	case indented:
+	case f.shown && f.page.indent >= codeIndent:
 		return false
 	case m.kind == noise:
 		f.page = page{}

@@ -179,13 +179,14 @@ func (s *responsesReader) callOf(item responses.ResponseOutputItemUnion) *call {
 }
 
 func (s *responsesReader) itemDone(item responses.ResponseOutputItemUnion) {
+	raw := json.RawMessage(item.RawJSON())
 	switch item.Type {
 	case "function_call":
 		c := s.callOf(item)
 		if c.arguments.Len() == 0 {
 			s.reply.addArguments(c, item.Arguments.OfString)
 		}
-		s.reply.edited = s.reply.edited || !c.whole
+		raw = withStrings(item.RawJSON(), "arguments", objectOf(c.arguments.String()), "")
 	case "reasoning":
 		// With nothing stored, an item that lacks its content would be refused.
 		if item.EncryptedContent == "" && len(item.Content) == 0 || !s.reply.accept(len(item.EncryptedContent)) {
@@ -195,7 +196,7 @@ func (s *responsesReader) itemDone(item responses.ResponseOutputItemUnion) {
 	case "message":
 		s.opaque = s.opaque || item.Phase != ""
 	}
-	s.items = append(s.items, json.RawMessage(item.RawJSON()))
+	s.items = append(s.items, raw)
 }
 
 func (s *responsesReader) end(event string, response *responses.Response) {

@@ -37,7 +37,7 @@ func newTransport(at address, settings Settings) *transport {
 	if settings.IdleSeconds > 0 {
 		t.idle = seconds(settings.IdleSeconds)
 	}
-	// A redirect would take the prompt, and Anthropic's key, to another host.
+	// A redirect could take the conversation to another host.
 	t.client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 	return t
 }
@@ -50,7 +50,6 @@ func (t *transport) Do(request *http.Request) (*http.Response, error) {
 	request.Header.Set("User-Agent", httpx.UserAgent)
 	if t.keyless {
 		request.Header.Del("Authorization")
-		request.Header.Del("X-Api-Key")
 	}
 	response, err := t.client.Do(request)
 	if err != nil {

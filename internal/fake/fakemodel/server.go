@@ -144,7 +144,7 @@ func readRequest(r *http.Request, api API, wire format) (Request, gjson.Result, 
 		if r.Header.Get("Anthropic-Version") == "" {
 			return request, body, errors.New("anthropic-version: header is required")
 		}
-		request.Key = r.Header.Get("X-Api-Key")
+		request.Key = cmp.Or(request.Key, r.Header.Get("X-Api-Key"))
 	}
 	if err := wire.parse(body, &request); err != nil {
 		return request, body, err
