@@ -1,0 +1,25 @@
+# goreleaser release --snapshot --clean   builds the archives into dist/
+version: 2
+project_name: errand
+
+builds:
+  - main: ./cmd/bot
+    binary: bot
+    env: [CGO_ENABLED=0]
+    goos: [linux, darwin]
+    goarch: [amd64, arm64]
+    flags: [-trimpath]
+    ldflags: ["-s -w -X main.version={{ .Version }}"]
+    mod_timestamp: "{{ .CommitTimestamp }}"
+
+archives:
+  - formats: [tar.gz]
+    wrap_in_directory: true
+    files: [LICENSE, README.md, .env.example, bot.example.yaml, docs]
+
+checksum:
+  name_template: checksums.txt
+
+# The project has no public home to upload to.
+release:
+  disable: true
