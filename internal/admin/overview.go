@@ -1,0 +1,167 @@
+package admin
+
+import (
+	"cmp"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/errandbot/errand/internal/audit"
+	"github.com/errandbot/errand/internal/store"
+)
+
+// period is a stretch of time that the overview can cover, in spans of an hour or a day.
+type period struct {
+	ID, Name string
+	spans    int
+	hourly   bool
+}
+
+var periods = []period{{"24h", "24 hours", 24, true}, {"7d", "7 days", 7, false}, {"30d", "30 days", 30, false}}
+
+// spansUntil returns when each span starts, and what it is called.
+func (p period) spansUntil(now time.Time) (starts []time.Time, labels []string) {
+	for ago := p.spans - 1; ago >= 0; ago-- {
+		start, layout := time.Date(now.Year(), now.Month(), now.Day()-ago, 0, 0, 0, 0, now.Location()), "2 Jan"
+		if p.hourly {
+			start, layout = now.Truncate(time.Hour).Add(-time.Duration(ago)*time.Hour), "15:04"
+		}
+		// Totals are kept by whole hours of UTC, which is not where every zone's day begins.
+		starts, labels = append(starts, start.Truncate(time.Hour)), append(labels, start.Format(layout))
+	}
+	return starts, labels
+}
+
+type overviewView struct {
+	Periods []period
+	Period  period
+	Since   string
+
+	Total                        span
+	Turns, Errors, Latency, Cost chart
+	Tools, Channels              []share
+
+	Connections []Connection
+	Waiting     []audit.Call
+	Schedules   []store.Schedule
+	// MoreWaiting and MoreSchedules say that the lists were cut.
+	MoreWaiting, MoreSchedules bool
+}
+
+// share is a row of a ranking. Width is a percentage of the first row's count.
+type share struct {
+	store.ActivityGroup
+	Width, MeanMS float64
+}
+
+func (c *Console) overview(v *visit) error {
+	const ranked, listed = 12, 20
+
+	chosen := slices.IndexFunc(periods, func(p period) bool { return p.ID == cmp.Or(v.FormValue("period"), periods[0].ID) })
+	if chosen < 0 {
+		return refusal{http.StatusBadRequest, "The period must be 24h, 7d or 30d."}
+	}
+	page := overviewView{Periods: periods, Period: periods[chosen]}
+	starts, labels := page.Period.spansUntil(c.now())
+	page.Since = starts[0].Format(time.RFC3339)
+
+	activity, err := c.store.ActivityOverTime(v.Context(), starts)
+	if err != nil {
+		return err
+	}
+	page.plot(activity, labels)
+	tools, err := c.store.ActivityByTool(v.Context(), starts[0], ranked)
+	if err != nil {
+		return err
+	}
+	channels, err := c.store.ActivityByChannel(v.Context(), starts[0], ranked)
+	if err != nil {
+		return err
+	}
+	page.Tools, page.Channels = rank(tools), rank(channels)
+
+	// The overview shows nothing that was said in a direct message, whatever the session may see.
+	waiting, err := c.store.AuditCallsWaiting(v.Context(), listed+1)
+	if err != nil {
+		return err
+	}
+	for _, call := range waiting[:min(len(waiting), listed)] {
+		page.Waiting = append(page.Waiting, audit.Show(call, false))
+	}
+	schedules, err := c.store.Schedules(v.Context(), listed+1)
+	if err != nil {
+		return err
+	}
+	for _, schedule := range schedules[:min(len(schedules), listed)] {
+		if schedule.Channel.Direct {
+			schedule.Prompt = ""
+		}
+		page.Schedules = append(page.Schedules, schedule)
+	}
+	page.MoreWaiting, page.MoreSchedules = len(waiting) > listed, len(schedules) > listed
+	if c.options.Health != nil {
+		page.Connections = c.options.Health()
+	}
+	return c.render(v, http.StatusOK, "overview", "Overview", page)
+}
+
+func rank(groups []store.ActivityGroup) []share {
+	shares := make([]share, len(groups))
+	for i, group := range groups {
+		shares[i] = share{group, max(1, 100*float64(group.Count)/float64(groups[0].Count)), group.TotalMS / float64(group.Count)}
+	}
+	return shares
+}
+
+// span sums the turns of a stretch of time.
+type span struct {
+	store.ActivityTotal
+	// speeds are in order, fastest first.
+	speeds []store.ActivitySlice
+}
+
+func add(sum *store.ActivityTotal, more store.ActivityTotal) {
+	sum.Count += more.Count
+	sum.Errors += more.Errors
+	sum.Cost += more.Cost
+	sum.Unpriced += more.Unpriced
+}
+
+func (s *span) include(slice store.ActivitySlice) {
+	add(&s.ActivityTotal, slice.ActivityTotal)
+	s.speeds = append(s.speeds, slice)
+}
+
+// Within is how many milliseconds that share of the turns took at most.
+func (s span) Within(share float64) float64 {
+	var seen int64
+	for _, speed := range s.speeds {
+		if seen += speed.Count; seen > 0 && float64(seen) >= share*float64(s.Count) {
+			return speed.TotalMS / float64(speed.Count)
+		}
+	}
+	return 0
+}
+
+func (p *overviewView) plot(activity []store.ActivitySlice, labels []string) {
+	spans := make([]span, len(labels))
+	for _, slice := range activity {
+		spans[slice.Span].include(slice)
+		p.Total.include(slice)
+	}
+	p.Turns = newChart("Turns", labels, spans, axisCount, func(s span) column {
+		return column{value: float64(s.Count), Note: count(s.Count) + " turns"}
+	})
+	p.Errors = newChart("Failed turns", labels, spans, axisCount, func(s span) column {
+		return column{value: float64(s.Errors), Note: count(s.Errors) + " failed"}
+	})
+	p.Latency = newChart("Time to answer", labels, spans, millis, func(s span) column {
+		if s.Count == 0 {
+			return column{Note: "no turns"}
+		}
+		return column{value: s.Within(0.5), behind: s.Within(0.95), Note: "median " + millis(s.Within(0.5)) + ", 95% within " + millis(s.Within(0.95))}
+	})
+	p.Cost = newChart("Cost", labels, spans, axisDollars, func(s span) column {
+		return column{value: s.Cost, Note: money(s.ActivityTotal)}
+	})
+}

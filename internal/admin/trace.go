@@ -1,0 +1,103 @@
+package admin
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/errandbot/errand/internal/audit"
+	"github.com/errandbot/errand/internal/store"
+)
+
+type traceView struct {
+	turnView
+	Steps                 []step
+	Verdicts              []store.TraceVerdict
+	Events                []store.AuditEvent
+	Input, Cached, Output int64
+	Spent                 store.ActivityTotal
+}
+
+// step is a model call or a tool call, on the turn's timeline.
+type step struct {
+	Model *store.TraceModelCall
+	Spent store.ActivityTotal
+	Call  *audit.Call
+
+	start, end time.Time
+	// Offset is the time since the question, in milliseconds. Left and Width are percentages of the turn.
+	Offset, Left, Width float64
+}
+
+func (c *Console) trace(v *visit) error {
+	id, err := strconv.ParseInt(v.PathValue("id"), 10, 64)
+	if err != nil {
+		return errNoPage
+	}
+	trace, err := c.store.Trace(v.Context(), id)
+	if errors.Is(err, store.ErrNotFound) {
+		return refusal{http.StatusNotFound, fmt.Sprintf("There is no turn %d.", id)}
+	}
+	if err != nil {
+		return err
+	}
+	if trace.Direct && v.session.ShowsDirect {
+		if err := c.record(v, store.Event{Action: "dm-view", Detail: "opened the trace", Turn: id}); err != nil {
+			return err
+		}
+	}
+	return c.render(v, http.StatusOK, "trace", fmt.Sprintf("Turn %d", id), showTrace(trace, v.session.ShowsDirect))
+}
+
+func showTrace(trace store.Trace, showDirect bool) traceView {
+	page := traceView{turnView: showTurn(trace.TraceTurn, showDirect), Verdicts: trace.Verdicts, Events: trace.Events}
+	if !strings.HasPrefix(page.Link, "https://") {
+		page.Link = ""
+	}
+	for _, call := range trace.ModelCalls {
+		if call.Error != "" && trace.Direct && !showDirect {
+			call.Error = "The error is hidden, since it may quote the conversation."
+		}
+		var spent store.ActivityTotal
+		if call.Cost == nil {
+			spent.Unpriced = 1
+		} else {
+			spent.Cost = *call.Cost
+		}
+		add(&page.Spent, spent)
+		page.Input, page.Cached, page.Output = page.Input+call.Input, page.Cached+call.Cached, page.Output+call.Output
+		end := call.Started.Add(time.Duration(call.DurationMS * float64(time.Millisecond)))
+		page.Steps = append(page.Steps, step{Model: &call, Spent: spent, start: call.Started, end: end})
+	}
+	for _, call := range trace.Calls {
+		end := time.Now()
+		if call.Finished != nil {
+			end = *call.Finished
+		}
+		page.Steps = append(page.Steps, step{Call: new(audit.Show(call, showDirect)), start: call.Started, end: end})
+	}
+	layOut(page.Steps, trace.TraceTurn)
+	return page
+}
+
+func layOut(steps []step, turn store.TraceTurn) {
+	slices.SortStableFunc(steps, func(a, b step) int { return a.start.Compare(b.start) })
+	span := time.Millisecond
+	if turn.Finished != nil {
+		span = max(span, turn.Finished.Sub(turn.Created))
+	}
+	for _, s := range steps {
+		span = max(span, s.end.Sub(turn.Created))
+	}
+	const thinnest = 0.8
+	for i, s := range steps {
+		offset := max(0, s.start.Sub(turn.Created))
+		steps[i].Offset = offset.Seconds() * 1000
+		steps[i].Left = min(100-thinnest, 100*offset.Seconds()/span.Seconds())
+		steps[i].Width = max(thinnest, 100*s.end.Sub(s.start).Seconds()/span.Seconds())
+	}
+}
