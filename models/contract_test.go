@@ -42,10 +42,13 @@ func TestAnswerStreamsWithUsageAndCost(t *testing.T) {
 	})
 }
 
-func TestUnknownPriceIsNotZero(t *testing.T) {
-	if cost := compatible.start(t, fine).answer(question()).requests[0].Cost; cost != nil {
-		t.Errorf("cost = %v, want unknown", *cost)
-	}
+func TestUnknownCostIsNotZero(t *testing.T) {
+	equal(t, "with no price", compatible.start(t, fine).answer(question()).requests[0].Cost, nil)
+
+	priced := func(o *Options) { o.Settings.Prices = map[string]Price{compatible.model: {Input: 1}} }
+	o := compatible.startWith(t, priced, fakemodel.Response{Fault: fakemodel.Cut}, fakemodel.Response{Status: 429}, fine).answer(question())
+	equal(t, "of a cut stream", o.requests[0].Cost, nil)
+	equal(t, "of a refused request", string(encode(o.requests[1].Cost)), "0")
 }
 
 func TestToolLoopReturnsSignatures(t *testing.T) {

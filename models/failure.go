@@ -48,6 +48,8 @@ type failure struct {
 	status     int
 	detail     string
 	retryAfter time.Duration
+	// turnedAway: the server answered with an error status, and no stream.
+	turnedAway bool
 }
 
 func (f *failure) Error() string { return f.Unwrap().Error() }

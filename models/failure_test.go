@@ -5,7 +5,10 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -155,6 +158,29 @@ func TestServerThatIsNoModelAPI(t *testing.T) {
 		err := at(hangsUp.URL).ask(question()).err
 		contains(t, "explanation", Explain(err), "could not reach")
 		equal(t, "the error holds the URL", strings.Contains(err.Error(), "/v1"), false)
+	})
+}
+
+func TestClosedConnectionIsNoFailure(t *testing.T) {
+	forEachProvider(t, func(t *testing.T, p provider) {
+		origin, err := url.Parse(p.start(t, fine).server.URL())
+		if err != nil {
+			t.Fatal(err)
+		}
+		var used sync.Map
+		oneEach := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+			if _, again := used.LoadOrStore(request.RemoteAddr, true); again {
+				panic(http.ErrAbortHandler)
+			}
+			answer := httptest.NewRecorder()
+			httputil.NewSingleHostReverseProxy(origin).ServeHTTP(answer, request)
+			_, _ = answer.Body.WriteTo(w)
+		}))
+		defer oneEach.Close()
+		r := p.startWith(t, func(o *Options) { *o = p.options(oneEach.URL) }, fine)
+		for range 3 {
+			equal(t, "requests", len(r.answer(question()).requests), 1)
+		}
 	})
 }
 

@@ -76,7 +76,7 @@ func (t *target) ask(ctx context.Context, g *generation, p *prompt) (*llms.Conte
 		t.forget(startsThinking)
 	}
 	if g.hooks.After != nil {
-		g.hooks.After(Request{Model: t.name, Start: start, Duration: time.Since(start), Usage: r.usage, Cost: t.cost(r.usage), Err: err})
+		g.hooks.After(Request{Model: t.name, Start: start, Duration: time.Since(start), Usage: r.usage, Cost: t.cost(r.usage, err), Err: err})
 	}
 	return choice, err
 }
@@ -99,13 +99,16 @@ func (t *target) blame(ctx context.Context, r *reply, err error) error {
 	return failed
 }
 
-// cost is unknown without a price, and also when the server counted no tokens.
-func (t *target) cost(usage Usage) *float64 {
+// cost is unknown without a price, and also when the server did work but counted
+// no tokens. A request that it turned away is free.
+func (t *target) cost(usage Usage, err error) *float64 {
+	failed, _ := errors.AsType[*failure](err)
+	free := failed != nil && failed.turnedAway
 	price, ok := t.settings.Prices[t.name]
 	if !ok {
 		price, ok = t.settings.Prices[t.model]
 	}
-	if !ok || usage == (Usage{}) {
+	if !ok || usage == (Usage{}) && !free {
 		return nil
 	}
 	return new(price.of(usage))

@@ -48,6 +48,9 @@ func (t *transport) Do(request *http.Request) (*http.Response, error) {
 	body.timer = time.AfterFunc(t.idle, func() { cancel(&failure{kind: stalled, detail: "nothing arrived for " + t.idle.String()}) })
 	request = request.WithContext(ctx)
 	request.Header.Set("User-Agent", httpx.UserAgent)
+	// Servers close kept-alive connections unannounced; llama.cpp does so after each
+	// stream. This key, which is not sent, lets net/http go on with a new one.
+	request.Header["Idempotency-Key"] = nil
 	if t.keyless {
 		request.Header.Del("Authorization")
 	}
@@ -66,6 +69,7 @@ func (t *transport) Do(request *http.Request) (*http.Response, error) {
 		return nil, &failure{kind: notAnAPI, detail: "the server sent a web page"}
 	}
 	failed := classify(response.StatusCode, string(text))
+	failed.turnedAway = true
 	failed.retryAfter = max(failed.retryAfter, retryAfter(response.Header))
 	return nil, failed
 }
