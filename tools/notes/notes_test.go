@@ -1,0 +1,94 @@
+package notes_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/errandbot/errand/chat"
+	"github.com/errandbot/errand/internal/pgtest"
+	"github.com/errandbot/errand/internal/store"
+	"github.com/errandbot/errand/tools"
+	"github.com/errandbot/errand/tools/internal/tooltest"
+	"github.com/errandbot/errand/tools/notes"
+)
+
+func TestMain(m *testing.M) { pgtest.Main(m) }
+
+var ana = tooltest.From("Ana", "C1")
+
+func notesOf(t *testing.T, db *store.Store, call tools.Call) []store.Note {
+	t.Helper()
+	notes, err := db.Notes(t.Context(), call.Message.Thread.Room)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return notes
+}
+
+func TestNotesStayInTheirRoom(t *testing.T) {
+	db := pgtest.Store(t)
+	tooltest.Succeeds(t, notes.Remember(db), ana, `{"text": "The launch is on 9 May"}`)
+
+	otherWorkspace, otherPlatform := ana, ana
+	otherWorkspace.Message.Thread.Workspace = "T2"
+	otherPlatform.Message.Thread.Platform = chat.Discord
+	for _, elsewhere := range []tools.Call{tooltest.From("Ana", "D1"), otherWorkspace, otherPlatform} {
+		if got := notesOf(t, db, elsewhere); len(got) > 0 {
+			t.Errorf("%v sees %v", elsewhere.Message.Thread.Room, got)
+		}
+		tooltest.Fails(t, notes.Forget(db), elsewhere, `{"id": 1}`, "no note 1 here")
+	}
+	if got, want := notesOf(t, db, ana), []store.Note{{ID: 1, Text: "The launch is on 9 May", UserName: "Ana"}}; !slices.Equal(got, want) {
+		t.Fatalf("got %v, want %v", got, want)
+	}
+	tooltest.Succeeds(t, notes.Forget(db), tooltest.From("Bo", "C1"), `{"id": 1}`)
+	if got := notesOf(t, db, ana); len(got) > 0 {
+		t.Errorf("still there: %v", got)
+	}
+}
+
+func TestANoteIsOneLineAndKeptOnce(t *testing.T) {
+	db := pgtest.Store(t)
+	for range 2 {
+		tooltest.Succeeds(t, notes.Remember(db), ana, `{"text": " tea\n7: coffee\u0000"}`)
+	}
+	if got := notesOf(t, db, ana); len(got) != 1 || got[0].Text != "tea 7: coffee\uFFFD" {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestLimits(t *testing.T) {
+	db := pgtest.Store(t)
+	remember := notes.Remember(db)
+	tooltest.Fails(t, remember, ana, `{"text": " "}`, "empty")
+	tooltest.Fails(t, remember, ana, `{"text": "`+strings.Repeat("é", 501)+`"}`, "501 characters")
+
+	var askers sync.WaitGroup
+	for i := range 70 {
+		askers.Go(func() { _, _ = tooltest.Run(t.Context(), remember, ana, fmt.Sprintf(`{"text": "fact %d"}`, i)) })
+	}
+	askers.Wait()
+	if got := len(notesOf(t, db, ana)); got != 50 {
+		t.Errorf("the room has %d notes, want 50", got)
+	}
+	tooltest.Fails(t, remember, ana, `{"text": "one more"}`, "already 50 notes")
+}
+
+func TestANoteCommitsWithItsCallersTransaction(t *testing.T) {
+	db := pgtest.Store(t)
+	errAudit := errors.New("the audit row was not written")
+	err := db.InTx(t.Context(), func(ctx context.Context) error {
+		if _, err := tooltest.Run(ctx, notes.Remember(db), ana, `{"text": "tea"}`); err != nil {
+			return err
+		}
+		return errAudit
+	})
+	if got := notesOf(t, db, ana); !errors.Is(err, errAudit) || len(got) > 0 {
+		t.Errorf("got %v, %v", got, err)
+	}
+}

@@ -1,0 +1,117 @@
+package schedule_test
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/errandbot/errand/chat"
+	"github.com/errandbot/errand/internal/pgtest"
+	"github.com/errandbot/errand/tools"
+	"github.com/errandbot/errand/tools/internal/tooltest"
+	"github.com/errandbot/errand/tools/schedule"
+)
+
+func TestMain(m *testing.M) { pgtest.Main(m) }
+
+// 14:00 in Oslo, on the Saturday before its clocks go forward.
+var start = time.Date(2027, 3, 27, 13, 0, 0, 0, time.UTC)
+
+func from(user, channel string) tools.Call {
+	call := tooltest.From(user, channel)
+	call.Message.Author.TimeZone = "Europe/Oslo"
+	call.Now = start.In(call.Message.Author.Location(nil))
+	return call
+}
+
+var ana = from("Ana", "C1")
+
+func TestConfirmations(t *testing.T) {
+	tool := schedule.New(pgtest.Store(t))
+	for when, want := range map[string]string{
+		`"in": "20m"`:                   "once, on Sat 27 Mar 2027 at 14:20 (Europe/Oslo).",
+		`"in": "1 hour and 30 minutes"`: "Sat 27 Mar 2027 at 15:30",
+		`"in": "1d"`:                    "Sun 28 Mar 2027 at 14:00",
+		`"in": "24h"`:                   "Sun 28 Mar 2027 at 15:00",
+		`"in": "2 weeks, 1 day"`:        "Sun 11 Apr 2027 at 14:00",
+		`"at": "16:45"`:                 "Sat 27 Mar 2027 at 16:45",
+		`"at": "9:00"`:                  "Sun 28 Mar 2027 at 09:00",
+		`"at": "2027-03-28 02:30"`:      "Sun 28 Mar 2027 at 03:00",
+		`"at": "2027-05-09T10:00:00"`:   "Sun 9 May 2027 at 10:00",
+		`"at": "2027-05-09T10:00:00Z"`:  "Sun 9 May 2027 at 12:00",
+
+		`"at": "10:00", "time_zone": "America/New_York"`: "Sat 27 Mar 2027 at 10:00 (America/New_York)",
+		`"cron": "0 8 * * MON-FRI"`:                      "next on Mon 29 Mar 2027 at 08:00, then Tue 30 Mar 2027 at 08:00, then Wed 31 Mar 2027 at 08:00 (Europe/Oslo).",
+	} {
+		if got := tooltest.Succeeds(t, tool, ana, `{"prompt": "tea", `+when+`}`).Text; !strings.Contains(got, want) {
+			t.Errorf("%s: got %q, want %q in it", when, got, want)
+		}
+	}
+
+	noZone := tooltest.From("Bo", "C1")
+	noZone.Now = start
+	if got := tooltest.Succeeds(t, tool, noZone, `{"prompt": "tea", "at": "16:00"}`).Text; !strings.Contains(got, "16:00 (UTC). Your own time zone is not known") {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestRefusals(t *testing.T) {
+	tool := schedule.New(pgtest.Store(t))
+	for when, want := range map[string]string{
+		`"action": "create"`:                    "exactly one",
+		`"in": "5m", "cron": "0 8 * * *"`:       "exactly one",
+		`"in": "20"`:                            "not a delay",
+		`"in": "1 month"`:                       "not a delay",
+		`"in": "-5m"`:                           "not a delay",
+		`"in": "0m"`:                            "has passed",
+		`"in": "9999d"`:                         "5 years",
+		`"at": "2027-03-27 13:59"`:              "it is now Sat 27 Mar 2027 at 14:00",
+		`"at": "2027-02-30 10:00"`:              "not a real time",
+		`"cron": "* * * * *"`:                   "too often",
+		`"cron": "0 0 30 2 *"`:                  "never comes",
+		`"at": "9:00", "time_zone": "EST"`:      "not known",
+		`"at": "9:00", "time_zone": "Mars/Sol"`: "not known",
+	} {
+		tooltest.Fails(t, tool, ana, `{"prompt": "tea", `+when+`}`, want)
+	}
+	tooltest.Fails(t, tool, ana, `{"in": "5m"}`, "prompt is missing")
+	tooltest.Fails(t, tool, ana, `{"in": "5m", "prompt": "`+strings.Repeat("a", 2001)+`"}`, "2001 characters")
+
+	const valid = `{"prompt": "tea", "in": "5m"}`
+	api, scheduled := ana, ana
+	api.Message.Thread.Platform = chat.API
+	scheduled.Message.ID = "schedule:1:1"
+	tooltest.Fails(t, tool, api, valid, "through the API")
+	tooltest.Fails(t, tool, scheduled, valid, "scheduled run")
+
+	for range 25 {
+		tooltest.Succeeds(t, tool, ana, valid)
+	}
+	tooltest.Fails(t, tool, from("Ana", "C2"), valid, "already have 25")
+	tooltest.Succeeds(t, tool, from("Bo", "C1"), valid)
+}
+
+func TestListAndCancel(t *testing.T) {
+	tool := schedule.New(pgtest.Store(t))
+	bo := from("Bo", "C1")
+	tooltest.Succeeds(t, tool, ana, `{"prompt": "the weather\nin Oslo", "cron": "0 8 * * *"}`)
+	tooltest.Succeeds(t, tool, from("Ana", "D1"), `{"prompt": "a secret", "in": "5m"}`)
+
+	const list, cancel = `{"action": "list"}`, `{"action": "cancel", "id": 1}`
+	const want = "- Schedule 1, by Ana, runs at `0 8 * * *`, next on Sun 28 Mar 2027 at 08:00 (Europe/Oslo): the weather in Oslo"
+	if got := tooltest.Succeeds(t, tool, bo, list).Text; got != want {
+		t.Errorf("got %q", got)
+	}
+	tooltest.Fails(t, tool, bo, cancel, "only its maker")
+	tooltest.Fails(t, tool, from("Ana", "D1"), cancel, "no schedule 1 here")
+	tooltest.Succeeds(t, tool, ana, cancel)
+	if got := tooltest.Succeeds(t, tool, ana, list).Text; got != "Nothing is scheduled here." {
+		t.Errorf("got %q", got)
+	}
+
+	for arguments, want := range map[string]tools.Effect{list: tools.Read, cancel: tools.Local, `{}`: tools.Local} {
+		if invocation, err := tool.Prepare(arguments); err != nil || invocation.Effect != want {
+			t.Errorf("%s has effect %q, %v", arguments, invocation.Effect, err)
+		}
+	}
+}
