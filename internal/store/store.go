@@ -11,6 +11,8 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
+	"github.com/riverqueue/river"
+	"github.com/riverqueue/river/riverdriver/riverpgxv5"
 
 	"github.com/errandbot/errand/migrations"
 )
@@ -24,6 +26,8 @@ const defaultConnections = 16
 // Store is a migrated database.
 type Store struct {
 	pool *pgxpool.Pool
+	// jobs only inserts; each runner has a client of its own to work them.
+	jobs *river.Client[pgx.Tx]
 }
 
 // Open connects to Postgres and applies the migrations.
@@ -42,6 +46,10 @@ func Open(ctx context.Context, url string) (*Store, error) {
 	// A frozen process must not keep its locks.
 	config.ConnConfig.RuntimeParams["idle_in_transaction_session_timeout"] = "5s"
 
+	jobs, err := river.NewClient(riverpgxv5.New(nil), &river.Config{FetchCooldown: FetchCooldown})
+	if err != nil {
+		return nil, err
+	}
 	pool, err := pgxpool.NewWithConfig(ctx, config)
 	if err != nil {
 		return nil, fmt.Errorf("connecting to Postgres: %w", err)
@@ -50,7 +58,7 @@ func Open(ctx context.Context, url string) (*Store, error) {
 		pool.Close()
 		return nil, err
 	}
-	return &Store{pool: pool}, nil
+	return &Store{pool: pool, jobs: jobs}, nil
 }
 
 // Close waits for the queries in flight.

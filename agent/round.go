@@ -1,0 +1,84 @@
+package agent
+
+import (
+	"slices"
+
+	"github.com/errandbot/errand/models"
+)
+
+// Round is one response and the outcomes of its calls. Rounds are stored as
+// JSON, in checkpoints and in memory, so a field's tag is part of the format.
+type Round struct {
+	Text  string `json:"text,omitempty"`
+	Calls []Call `json:"calls,omitempty"`
+	// Stop is one of the stop reasons of package models.
+	Stop string `json:"stop,omitempty"`
+	// Last marks a response that was asked to use no more tools.
+	Last  bool          `json:"last,omitempty"`
+	State *models.State `json:"state,omitempty"`
+}
+
+// Call is a request for a tool.
+type Call struct {
+	// ID pairs the call with its result, for the model.
+	ID string `json:"id"`
+	// Key is unique in the turn and survives a restart.
+	Key string `json:"key,omitempty"`
+	// Model is empty for a call that a Plan made.
+	Model     string `json:"model,omitempty"`
+	Name      string `json:"name"`
+	Arguments string `json:"arguments"`
+	// Refusal, if not empty, is why the call must be recorded but not run.
+	Refusal string `json:"refusal,omitempty"`
+	Outcome
+}
+
+// Outcome is how a call ended, as the model is told.
+type Outcome struct {
+	Result string `json:"result,omitempty"`
+	Failed bool   `json:"failed,omitempty"`
+	// Outside says that Result holds text from outside the team.
+	Outside bool `json:"outside,omitempty"`
+	// Links are the addresses of the result's sources.
+	Links []string `json:"links,omitempty"`
+}
+
+// WithoutOutcomes copies rounds for a checkpoint: the audit log has the outcomes.
+func WithoutOutcomes(rounds []Round) []Round {
+	return rewriteCalls(rounds, func(call *Call) { call.Outcome = Outcome{} })
+}
+
+// ForMemory copies rounds as later turns need them. Every call has a result,
+// even in a turn that was cut short, because providers insist on it.
+func ForMemory(rounds []Round) []Round {
+	kept := rewriteCalls(rounds, func(call *Call) {
+		call.Key, call.Model, call.Refusal = "", "", ""
+		if call.Result == "" {
+			call.Outcome = Outcome{Result: "The turn ended before this call did.", Failed: true}
+		}
+	})
+	for i, round := range kept {
+		kept[i] = Round{Text: round.Text, Calls: round.Calls}
+	}
+	return kept
+}
+
+func rewriteCalls(rounds []Round, rewrite func(*Call)) []Round {
+	copied := slices.Clone(rounds)
+	for i := range copied {
+		copied[i].Calls = slices.Clone(copied[i].Calls)
+		for j := range copied[i].Calls {
+			rewrite(&copied[i].Calls[j])
+		}
+	}
+	return copied
+}
+
+// Calls lists the calls of all rounds, in order.
+func Calls(rounds []Round) []Call {
+	var calls []Call
+	for _, round := range rounds {
+		calls = append(calls, round.Calls...)
+	}
+	return calls
+}
