@@ -45,17 +45,15 @@ func (a *Adapter) setStatus(ctx context.Context, thread chat.ThreadID, status st
 
 // stopSession handles the agent view's own stop button. Slack has halted the
 // stream; the work and the status are ours to end.
-func (r *receiver) stopSession(ctx context.Context, e *event) error {
+func (r *receiver) stopSession(ctx, attempt context.Context, e *event) error {
 	thread := r.self.thread(string(e.Channel), e.ThreadTS)
-	note, err := r.act(ctx, chat.Action{Verb: chat.Stop, Thread: thread}, e.User)
+	note, err := r.act(attempt, chat.Action{Verb: chat.Stop, Thread: thread}, e.User)
 	if err != nil {
 		return err
 	}
-	r.setStatus(ctx, thread, slackgo.AgentSessionStatusActive, never)
+	r.setStatus(attempt, thread, slackgo.AgentSessionStatusActive, never)
 	if note != "" {
-		if err := r.whisperText(ctx, listener{thread: thread, user: chat.UserID(e.User)}, note, never); err != nil {
-			r.log.Warn("cannot answer a button press", "error", err)
-		}
+		r.tell(ctx, listener{thread: thread, user: chat.UserID(e.User)}, note)
 	}
 	return nil
 }

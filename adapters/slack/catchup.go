@@ -24,6 +24,7 @@ const (
 )
 
 // closeGaps fetches missed messages whenever the cursor has a gap, until ctx ends.
+// While there is no connection the gap still grows, so it waits for the next.
 func (r *receiver) closeGaps(ctx context.Context) error {
 	for {
 		select {
@@ -32,7 +33,7 @@ func (r *receiver) closeGaps(ctx context.Context) error {
 			return nil
 		}
 		pause := backoff{max: 30 * time.Second}
-		for g := r.cursor.currentGap(); g != nil; g = r.cursor.currentGap() {
+		for g := r.cursor.currentGap(); g != nil && r.links.Load() > 0; g = r.cursor.currentGap() {
 			err := r.sweep(ctx, g)
 			switch {
 			case err == nil:

@@ -125,7 +125,7 @@ func (c *cursor) openGap(from time.Time) {
 // reconnected opens a gap, unless this is the first start and it connected promptly.
 func (c *cursor) reconnected() {
 	c.mu.Lock()
-	prompt := c.newborn && time.Since(c.born) < c.timing.overlap
+	prompt := c.newborn && c.gap == nil && time.Since(c.born) < c.timing.overlap
 	c.newborn = false
 	c.mu.Unlock()
 	if !prompt {
@@ -165,7 +165,7 @@ func (c *cursor) advance(heard time.Time, waiting *lanes) {
 func (r *receiver) keepCursor(ctx context.Context) error {
 	for sleep(ctx, r.timing.save) == nil {
 		if r.options.AppToken == "" && r.links.Load() > 0 {
-			r.hearListener()
+			r.hear() // a listener is alive while its process runs
 		}
 		r.cursor.advance(r.lastHeard(), &r.lanes)
 		saving, cancel := context.WithTimeout(ctx, callTimeout)
@@ -177,10 +177,18 @@ func (r *receiver) keepCursor(ctx context.Context) error {
 	return nil
 }
 
-// hearListener stands in for a socket's pings: a listener is alive while its
-// process runs. After a long stall, requests may have timed out unseen.
-func (r *receiver) hearListener() {
-	if time.Since(r.lastHeard()) > r.timing.abandoned {
+// link records a way for events to arrive. If there was none, some may have been missed.
+func (r *receiver) link() {
+	if r.links.Add(1) == 1 {
+		r.cursor.reconnected()
+	}
+	r.heard.Store(time.Now().UnixNano())
+}
+
+// hear records that events can arrive now. A long silence before that means
+// that the process was frozen, and Slack may have given up on it meanwhile.
+func (r *receiver) hear() {
+	if time.Since(r.lastHeard()) > 3*r.timing.ping {
 		r.cursor.openGap(r.lastHeard())
 	}
 	r.heard.Store(time.Now().UnixNano())

@@ -3,6 +3,7 @@ package slack
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"runtime/debug"
 	"slices"
@@ -30,7 +31,7 @@ func (r *receiver) onEvent(ctx context.Context, c *callback, retried bool, done 
 			handle = r.messageHandler(c)
 		}
 	case "agent_session_stopped":
-		r.once(ctx, controlLane(e.Channel), done, func(ctx context.Context) error { return r.stopSession(ctx, e) })
+		r.once(ctx, controlLane(e.Channel), done, func(attempt context.Context) error { return r.stopSession(ctx, attempt, e) })
 		return
 	case "app_home_opened":
 		if r.options.AgentView && e.Tab == "messages" {
@@ -163,12 +164,19 @@ func (r *receiver) insist(ctx context.Context, lane string, at time.Time, done s
 	}
 }
 
-// once handles what a person is waiting for. If it fails, Slack tells them so,
-// and it must not take effect later.
+// tooLate is well past the three seconds after which Slack tells a person that
+// their command or button failed.
+const tooLate = 15 * time.Second
+
+// once handles what a person is waiting for. It is not tried again, so as not
+// to take effect long after they were told that it failed.
 func (r *receiver) once(ctx context.Context, lane string, done settle, handle func(context.Context) error) {
-	queued := r.lanes.add(lane, job{at: time.Now(), run: func() {
+	arrived := time.Now()
+	queued := r.lanes.add(lane, job{at: arrived, run: func() {
+		ctx, cancel := context.WithDeadline(ctx, arrived.Add(tooLate))
+		defer cancel()
 		err := r.attempt(ctx, handle)
-		if err != nil && ctx.Err() == nil {
+		if err != nil && !errors.Is(err, context.Canceled) {
 			r.log.Warn("cannot take a command or button press", "error", err)
 		}
 		done(err == nil)

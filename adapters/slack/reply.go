@@ -121,7 +121,7 @@ func (r *reply) Finish(ctx context.Context, answer chat.Answer) error {
 	if err := r.attach(ctx, &r.uploads, r.delivery.Question, r.thread, r.parts[0].ts, answer.Files); err != nil {
 		return forCore(err)
 	}
-	if r.processing || r.delivery.Resumed && r.delivery.Turn != 0 {
+	if r.processing || answer.Approval != 0 || r.delivery.Resumed && r.delivery.Turn != 0 {
 		status := slackgo.AgentSessionStatusActive
 		if answer.Approval != 0 {
 			status = slackgo.AgentSessionStatusSuspended

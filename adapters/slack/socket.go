@@ -38,7 +38,7 @@ func (r *receiver) keepConnected(ctx context.Context) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	pause := backoff{max: 30 * time.Second}
-	for reconnects := 0; ; reconnects++ {
+	for {
 		opened := time.Now()
 		conn, err := r.dial(ctx)
 		if isRefusal(err) {
@@ -51,7 +51,7 @@ func (r *receiver) keepConnected(ctx context.Context) error {
 		} else if ctx.Err() == nil {
 			r.log.Warn("cannot connect", "error", err)
 		}
-		if err == nil && (reconnects == 0 || time.Since(opened) > r.timing.ping) {
+		if err == nil && time.Since(opened) > r.timing.ping {
 			pause.last = 0
 		}
 		if pause.wait(ctx) != nil {
@@ -91,7 +91,7 @@ func (r *receiver) read(ctx context.Context, conn *websocket.Conn, retire func()
 	linked := false
 	alive := func(string) error {
 		if linked {
-			r.heard.Store(time.Now().UnixNano())
+			r.hear()
 		}
 		return conn.SetReadDeadline(time.Now().Add(3 * r.timing.ping))
 	}
@@ -134,15 +134,6 @@ func (r *receiver) read(ctx context.Context, conn *websocket.Conn, retire func()
 	if linked {
 		r.links.Add(-1)
 	}
-}
-
-// link records a way for events to arrive. If there was none, some may have been missed.
-func (r *receiver) link() {
-	if r.links.Load() == 0 {
-		r.cursor.reconnected()
-	}
-	r.heard.Store(time.Now().UnixNano())
-	r.links.Add(1)
 }
 
 // write sends acknowledgements and pings, and closes the connection when ctx

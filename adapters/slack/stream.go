@@ -126,6 +126,7 @@ func (r *reply) stopStream(ctx context.Context, ts string, wait patience) error 
 		return err
 	}
 	r.dropStream(ts)
+	r.processing = r.processing && err != nil // stopping a stream also resets the status
 	return nil
 }
 

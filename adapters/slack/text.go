@@ -98,8 +98,8 @@ func (r reader) content(m *message) string {
 		blocks = slices.DeleteFunc(slices.Clone(blocks), func(block node) bool { return block.Type == "rich_text" })
 	}
 	parts := []string{text}
-	if extra := r.blocks(blocks); strings.Contains(extra, text) {
-		parts[0] = extra
+	if extra := r.blocks(blocks); m.BotID != "" && strings.Contains(extra, text) {
+		parts[0] = extra // a bot's text is often a summary of its blocks
 	} else {
 		parts = append(parts, extra)
 	}
