@@ -1,0 +1,178 @@
+package turn
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"runtime/debug"
+	"time"
+
+	"github.com/errandbot/errand/agent"
+	"github.com/errandbot/errand/chat"
+	"github.com/errandbot/errand/internal/store"
+)
+
+// After maxCrashes attempts, a turn only says that it failed. After two more, it just ends.
+const maxCrashes = 6
+
+var (
+	errStopped  = errors.New("stopped")
+	errTooSlow  = errors.New("the turn ran out of time")
+	errWaiting  = errors.New("waiting for approval")
+	errInternal = errors.New("internal error")
+)
+
+// attempt is one process's work on one turn.
+type attempt struct {
+	*Runner
+	id       store.TurnJob
+	turn     *store.Turn
+	question chat.Message
+	adapter  chat.Adapter
+	journal  *journal
+	progress *progress
+	logger   *slog.Logger
+
+	checkpoint *checkpoint
+	// history is the thread's memory before the question.
+	history []agent.Exchange
+	// notices go under the answer, such as the name of a file that was skipped.
+	notices []string
+	// delivered says that the ending has been shown.
+	delivered bool
+}
+
+// ending is how a turn is to end.
+type ending struct {
+	chat.Answer
+	outcome store.Outcome
+	// rounds are what the thread remembers; with none, it forgets the question too.
+	rounds []agent.Round
+}
+
+func (r *Runner) load(ctx context.Context, journal *journal, logger *slog.Logger) (*attempt, error) {
+	turn, err := r.Store.LoadTurn(ctx, journal.fence, r.RateLimit, r.maxEntries())
+	if err != nil {
+		return nil, err
+	}
+	return &attempt{
+		Runner: r, id: journal.fence.TurnJob, turn: turn, question: turn.Question,
+		adapter: r.adapters[turn.Question.Thread.Platform], journal: journal, logger: logger,
+	}, nil
+}
+
+// maxEntries of the smallest size are still more than the history's budget.
+func (r *Runner) maxEntries() int { return r.HistoryTokens/agent.MinExchangeTokens + 2 }
+
+func (a *attempt) resumed() bool { return a.turn.Crashes > 0 || a.turn.Checkpoint != nil }
+
+// run works until the turn is answered or parked. Stop cancels work, while life
+// lasts so that the turn can say so.
+func (a *attempt) run(life, work context.Context) error {
+	entries := a.turn.Memory.Entries
+	deleted := len(entries) == 0 || entries[len(entries)-1].Seq != a.turn.Seq
+	if a.adapter == nil || a.turn.Crashes > maxCrashes+1 {
+		return a.end(ending{outcome: store.Undelivered}, a.turn.Sent)
+	}
+	if deleted && !a.resumed() {
+		return a.end(ending{outcome: store.Stopped}, nil)
+	}
+	if !deleted {
+		a.question.Text = entries[len(entries)-1].Text
+	}
+	a.turn.StopAsked = a.turn.StopAsked || deleted
+
+	if store.IsScheduled(a.question.ID) {
+		if gone, err := a.refreshMaker(work); err != nil || gone {
+			return err
+		}
+	}
+
+	a.progress = a.startProgress(life)
+	defer a.progress.stop()
+	end := a.think(work)
+	if err := context.Cause(life); err != nil {
+		return err
+	}
+	return a.deliver(life, end)
+}
+
+// refreshMaker gives a scheduled prompt its maker's current identity. If they
+// have left, the schedule goes too.
+func (a *attempt) refreshMaker(ctx context.Context) (gone bool, err error) {
+	if service, ok := a.adapter.(chat.Service); ok {
+		if a.question.Author, a.question.Channel, err = service.Describe(ctx, a.question.Thread, a.question.Author.ID); err != nil {
+			return false, fmt.Errorf("looking up a schedule's maker: %w", err)
+		}
+		a.question = a.heard(a.question).Message
+	}
+	if !a.question.Author.Stranger && a.Policy.Admits(a.question) {
+		return false, nil
+	}
+	if err := a.Store.DropSchedule(ctx, a.question.ID); err != nil {
+		return false, err
+	}
+	a.logger.Info("dropped a schedule whose maker may no longer use the bot")
+	return true, a.end(ending{outcome: store.Limited}, nil)
+}
+
+// think decides what the turn says. Whatever goes wrong, it has something to say.
+func (a *attempt) think(ctx context.Context) (end ending) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			a.logger.Error("a turn panicked", "panic", cause, "stack", string(debug.Stack()))
+			end = failure(explain(errInternal))
+		}
+	}()
+	switch {
+	case a.turn.Crashes >= maxCrashes:
+		return failure("I was interrupted several times while working on this, and have given up. Please ask again.")
+	case !a.Policy.Admits(a.question):
+		return limited("You are not on the list of people who may use me. An admin can add you.")
+	case a.RateLimit > 0 && a.turn.RecentTurns >= a.RateLimit && !store.IsScheduled(a.question.ID):
+		return limited(fmt.Sprintf("You have reached the limit of %d messages a minute. Please ask again shortly.", a.RateLimit))
+	}
+
+	// Limits.Time only ends the use of tools; this ends the turn.
+	ctx, cancel := context.WithTimeoutCause(ctx, 2*a.Limits.Time+time.Minute, errTooSlow)
+	defer cancel()
+	if command, argument := parseCommand(a.question); command != "" {
+		return a.obey(ctx, command, argument)
+	}
+	return a.converse(ctx, script{})
+}
+
+// end commits a turn's outcome and passes the thread on.
+func (a *attempt) end(end ending, sent []chat.MessageID) error {
+	var rounds json.RawMessage
+	if end.rounds != nil {
+		rounds = a.encode(agent.ForMemory(end.rounds))
+	}
+	a.journal.dropCheckpoint()
+	err := a.journal.release(
+		store.CloseAll(a.id.Turn),
+		store.SaveAnswer(a.id.Thread, a.turn.Seq, end.Text, rounds),
+		store.EndTurn(a.id.Turn, end.outcome, sent),
+	)
+	if err != nil {
+		return err
+	}
+	took := time.Since(a.turn.CreatedAt)
+	a.Metrics.Turns.WithLabelValues(string(a.question.Thread.Platform), string(end.outcome)).Observe(took.Seconds())
+	a.logger.Info("turn ended", "platform", a.question.Thread.Platform, "outcome", end.outcome, "took", took)
+	if end.rounds != nil {
+		a.compactIfNeeded(end.rounds)
+	}
+	return nil
+}
+
+// encode is for our own types, which always encode.
+func (r *Runner) encode(value any) json.RawMessage {
+	data, err := json.Marshal(value)
+	if err != nil {
+		panic(err)
+	}
+	return json.RawMessage(r.Redactor.String(string(data)))
+}

@@ -1,0 +1,319 @@
+package turn
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime/debug"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/errandbot/errand/agent"
+	"github.com/errandbot/errand/chat"
+	"github.com/errandbot/errand/internal/store"
+	"github.com/errandbot/errand/tools"
+)
+
+var errUnrecorded = errors.New("the audit log could not be written")
+
+// gate is the only code that runs tools. It runs none before the call's audit
+// row is committed, and it records the calls that it does not run, too.
+type gate struct {
+	attempt      *attempt
+	tools        []*tools.Tool
+	conversation *conversation
+
+	mu sync.Mutex
+	// rows are the audit rows of each call, by its key. A read that a crash
+	// interrupted runs again, under a row of its own.
+	rows map[string][]store.Call
+	// waiting is the call that the turn has stopped for, and why.
+	waiting    store.Call
+	waitReason string
+}
+
+func (a *attempt) openGate(prompt *agent.Prompt) (*gate, error) {
+	g := &gate{
+		attempt:      a,
+		tools:        a.availableTools(),
+		conversation: &conversation{store: a.Store, thread: a.id.Thread, seq: a.turn.Seq, prompt: prompt},
+		rows:         map[string][]store.Call{},
+	}
+	if !a.resumed() {
+		return g, nil
+	}
+	if err := a.journal.commit(store.CloseOrphans(a.id.Turn)); err != nil {
+		return nil, errors.Join(errUnrecorded, err)
+	}
+	return g, g.loadRows()
+}
+
+func (g *gate) loadRows() error {
+	return g.attempt.journal.persist(func(ctx context.Context) error {
+		rows, err := g.attempt.Store.TurnCalls(ctx, g.attempt.id.Turn)
+		g.mu.Lock()
+		defer g.mu.Unlock()
+		clear(g.rows)
+		for _, row := range rows {
+			key, _, _ := strings.Cut(row.Key, ".")
+			g.rows[key] = append(g.rows[key], row)
+		}
+		return err
+	})
+}
+
+// latest returns a call's newest row, which is zero for a new call, and the number of its rows.
+func (g *gate) latest(key string) (store.Call, int) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if rows := g.rows[key]; len(rows) > 0 {
+		return rows[len(rows)-1], len(rows)
+	}
+	return store.Call{}, 0
+}
+
+// Safe implements agent.Host.
+func (g *gate) Safe(call agent.Call) bool {
+	ruling := g.rule(call)
+	return ruling.refusal == "" && ruling.ask == "" && ruling.Effect == tools.Read
+}
+
+// Call implements agent.Host.
+func (g *gate) Call(ctx context.Context, call agent.Call) (agent.Outcome, error) {
+	row, _ := g.latest(call.Key)
+	switch row.Status {
+	case "", store.CallWaiting, store.CallApproved, store.CallInterrupted:
+		var err error
+		if row, err = g.pass(ctx, call); err != nil {
+			return agent.Outcome{}, err
+		}
+		g.mu.Lock()
+		g.rows[call.Key] = append(g.rows[call.Key], row)
+		g.mu.Unlock()
+	}
+	call.Outcome = g.outcome(call, row)
+	if ctx.Err() == nil { // an abandoned call is no part of the conversation
+		g.conversation.add(call)
+	}
+	return call.Outcome, nil
+}
+
+// pass takes a call through the gate, and returns its finished row.
+func (g *gate) pass(ctx context.Context, call agent.Call) (store.Call, error) {
+	a, ruling := g.attempt, g.rule(call)
+	earlier, tries := g.latest(call.Key)
+	if earlier.Status == store.CallWaiting {
+		return earlier, g.wait(call.Key, ruling.ask)
+	}
+	if err := context.Cause(ctx); err != nil && ruling.Effect != tools.Read {
+		return earlier, err
+	}
+	row := store.Call{
+		Key: fmt.Sprintf("%s.%d", call.Key, tries+1), Model: call.Model, Tool: ruling.name, Effect: string(ruling.Effect),
+		Arguments: ruling.arguments, Status: store.CallRunning, DecidedBy: earlier.DecidedBy, DeciderName: earlier.DeciderName,
+	}
+	approved := earlier.Status == store.CallApproved
+	if approved {
+		row.Key = earlier.Key
+	}
+
+	var writes []store.Write
+	switch {
+	case ruling.refusal != "":
+		row.Status, row.Result = ruling.status, ruling.refusal
+		writes = []store.Write{store.OpenCall(a.id.Turn, a.question, row), store.CloseCall(a.id.Turn, row, 0)}
+	case approved:
+		writes = []store.Write{store.StartApproved(a.id.Turn, row.Key)}
+	case ruling.ask != "" && earlier.DecidedBy == "":
+		row.Status = store.CallWaiting
+		writes = []store.Write{store.OpenCall(a.id.Turn, a.question, row), store.AwaitApproval(a.id.Turn, row.Key, a.ApprovalWait)}
+	default:
+		writes = []store.Write{store.OpenCall(a.id.Turn, a.question, row)}
+	}
+	if err := a.journal.commit(writes...); err != nil {
+		return row, errors.Join(errUnrecorded, err)
+	}
+
+	switch row.Status {
+	case store.CallWaiting:
+		if err := g.loadRows(); err != nil { // for the row's ID, which the buttons carry
+			return row, errors.Join(errUnrecorded, err)
+		}
+		return row, g.wait(call.Key, ruling.ask)
+	case store.CallRunning:
+		return g.run(ctx, call, ruling, row)
+	}
+	return row, nil
+}
+
+func (g *gate) wait(key, reason string) error {
+	g.waiting, _ = g.latest(key)
+	g.waitReason = reason
+	return errWaiting
+}
+
+// run runs a call whose row is committed, and commits its result.
+func (g *gate) run(ctx context.Context, call agent.Call, ruling ruling, row store.Call) (store.Call, error) {
+	a := g.attempt
+	if err := a.journal.confirm(); err != nil {
+		return row, errors.Join(errUnrecorded, err)
+	}
+	task := a.progress.startTask(ruling.Title)
+	start := time.Now()
+	invoke := func(ctx context.Context) error {
+		result, err := g.invoke(ctx, call, ruling)
+		row.Status, row.Result = g.report(ctx, ruling, result, err)
+		if err == nil {
+			a.checkpoint.setExtras(call.Key, g.redacted(result))
+		}
+		return err
+	}
+
+	var err error
+	if ruling.Effect == tools.Local {
+		// The change and its record commit together, so a crash leaves both or neither.
+		err = a.journal.abortIfLost(a.Store.InTx(a.journal.life, func(ctx context.Context) error {
+			_ = a.Store.InTx(ctx, invoke) // its error is in the row, and its changes are undone
+			return a.Store.Commit(ctx, a.journal.fence, store.CloseCall(a.id.Turn, row, time.Since(start)))
+		}))
+	} else {
+		_ = invoke(ctx) // its error is in the row
+		err = a.journal.commit(store.CloseCall(a.id.Turn, row, time.Since(start)))
+	}
+	if err != nil {
+		return row, errors.Join(errInternal, err)
+	}
+
+	a.Metrics.ToolCalls.WithLabelValues(row.Tool, string(row.Status)).Observe(time.Since(start).Seconds())
+	state := chat.TaskFailed
+	if row.Status == store.CallOK {
+		state = chat.TaskDone
+	}
+	a.progress.endTask(task, state)
+	return row, nil
+}
+
+// invoke holds a tool to its time limit, even one that ignores its context, and
+// keeps a panic to the one call.
+func (g *gate) invoke(ctx context.Context, call agent.Call, ruling ruling) (tools.Result, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, ruling.tool.Timeout, timeoutError(ruling.tool.Timeout))
+	defer cancel()
+	type answer struct {
+		result tools.Result
+		err    error
+	}
+	done := make(chan answer, 1)
+	go func() {
+		defer func() {
+			if cause := recover(); cause != nil {
+				g.attempt.logger.Error("a tool panicked", "tool", ruling.name, "panic", cause, "stack", string(debug.Stack()))
+				done <- answer{err: errToolCrashed}
+			}
+		}()
+		result, err := ruling.Run(ctx, g.callInfo(call))
+		done <- answer{result, err}
+	}()
+
+	select {
+	case answer := <-done:
+		if answer.err != nil && errors.Is(answer.err, ctx.Err()) {
+			answer.err = context.Cause(ctx)
+		}
+		return answer.result, answer.err
+	case <-ctx.Done():
+	}
+	// A tool that heeds its context may have more to say, and one in a transaction must let go of it.
+	grace := time.After(200 * time.Millisecond)
+	if ruling.Effect == tools.Local {
+		grace = nil
+	}
+	select {
+	case answer := <-done:
+		if answer.err == nil || !errors.Is(answer.err, ctx.Err()) {
+			return answer.result, answer.err
+		}
+	case <-grace:
+	}
+	return tools.Result{}, context.Cause(ctx)
+}
+
+var errToolCrashed = errors.New("the tool crashed")
+
+type timeoutError time.Duration
+
+func (e timeoutError) Error() string {
+	return fmt.Sprintf("the tool did not finish within %v", time.Duration(e))
+}
+
+// report turns what a tool returned into a status and a text that is safe to keep.
+func (g *gate) report(ctx context.Context, ruling ruling, result tools.Result, err error) (store.CallStatus, string) {
+	_, timedOut := errors.AsType[timeoutError](err)
+	status, text := store.CallError, result.Text
+	switch {
+	case err == nil:
+		status = store.CallOK
+	case errors.Is(err, tools.ErrOutcomeUnknown) && ruling.Effect == tools.Write:
+		status, text = store.CallUnknown, err.Error()
+	case (timedOut || ctx.Err() != nil || errors.Is(err, errToolCrashed)) && ruling.Effect == tools.Write:
+		status, text = store.CallUnknown, fmt.Sprintf("%v: %v", err, tools.ErrOutcomeUnknown)
+	case ctx.Err() != nil:
+		status, text = store.CallInterrupted, "The call was interrupted, and had no effect."
+	default:
+		text = err.Error()
+	}
+	if text = g.attempt.Redactor.String(text); len(text) > tools.MaxResultBytes {
+		text = tools.Shorten(text, tools.MaxResultBytes) + fmt.Sprintf("\n(Cut: the result was %d bytes long.)", len(text))
+	}
+	if text == "" {
+		text = "(no output)"
+	}
+	return status, text
+}
+
+func (g *gate) redacted(result tools.Result) tools.Result {
+	clean := g.attempt.Redactor.String
+	sources := make([]tools.Source, len(result.Sources))
+	for i, source := range result.Sources {
+		sources[i] = tools.Source{Title: clean(source.Title), URL: clean(source.URL)}
+	}
+	result.Sources = sources
+	return result
+}
+
+func (g *gate) callInfo(call agent.Call) tools.Call {
+	question := g.attempt.question
+	return tools.Call{
+		Message:      question,
+		Now:          time.Now().In(question.Author.Location(g.attempt.Location)),
+		Key:          deliveryKey("call", question) + "-" + call.Key,
+		Conversation: g.conversation,
+	}
+}
+
+// outcome is a finished row as the model is told of it.
+func (g *gate) outcome(call agent.Call, row store.Call) agent.Outcome {
+	outcome := agent.Outcome{Result: row.Result, Failed: row.Status != store.CallOK}
+	if row.Status == store.CallOK || row.Status == store.CallError || row.Status == store.CallUnknown {
+		tool := tools.Find(g.tools, call.Name)
+		outcome.Outside = tool == nil || tool.Outside
+	}
+	for _, source := range g.attempt.checkpoint.extras(call.Key).Sources {
+		if source.URL != "" {
+			outcome.Links = append(outcome.Links, source.URL)
+		}
+	}
+	return outcome
+}
+
+// recall fills in the outcomes that the audit log has, and runs nothing.
+func (g *gate) recall(rounds []agent.Round) []agent.Round {
+	rounds = agent.WithoutOutcomes(rounds)
+	for _, round := range rounds {
+		for i, call := range round.Calls {
+			row, _ := g.latest(call.Key)
+			round.Calls[i].Outcome = g.outcome(call, row)
+		}
+	}
+	return rounds
+}

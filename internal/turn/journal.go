@@ -1,0 +1,179 @@
+package turn
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/errandbot/errand/internal/node"
+	"github.com/errandbot/errand/internal/store"
+)
+
+const (
+	// lingerTime is how long a write waits for a commit that it can share.
+	lingerTime = 250 * time.Millisecond
+	// outagePatience is how long an attempt waits for the database to come back.
+	outagePatience = 2 * time.Minute
+	// handoverTime is how long an attempt that is shut down has to save its work.
+	handoverTime = time.Second
+)
+
+// journal writes an attempt's progress, in order and behind the fence. What
+// must be durable before the next step is committed at once. What only saves
+// work after a crash lingers, and travels with the next commit.
+type journal struct {
+	life  context.Context
+	abort context.CancelCauseFunc
+	store *store.Store
+	node  *node.Node
+	fence store.Fence
+
+	// sending is held across a commit, so that commits keep their order.
+	sending sync.Mutex
+
+	mu      sync.Mutex
+	pending []store.Write
+	// checkpoint is the latest one, if it is not stored yet.
+	checkpoint []store.Write
+	timer      *time.Timer
+	// held is when the fence was last known to hold.
+	held   time.Time
+	closed bool
+}
+
+func newJournal(life context.Context, abort context.CancelCauseFunc, r *Runner, fence store.Fence) *journal {
+	// Loading the turn, which comes next, checks the fence.
+	return &journal{life: life, abort: abort, store: r.Store, node: r.Node, fence: fence, held: time.Now()}
+}
+
+// later queues writes for the next commit.
+func (j *journal) later(writes ...store.Write) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.pending = append(j.pending, writes...)
+	j.linger()
+}
+
+// setCheckpoint queues a checkpoint, in place of any that is still queued.
+func (j *journal) setCheckpoint(write store.Write) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.checkpoint = []store.Write{write}
+	j.linger()
+}
+
+func (j *journal) linger() {
+	if j.timer == nil && !j.closed {
+		// A failure leaves the writes queued, for the next commit to report.
+		j.timer = time.AfterFunc(lingerTime, func() { _ = j.commit() })
+	}
+}
+
+func (j *journal) take() (pending, checkpoint []store.Write) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if j.timer != nil {
+		j.timer.Stop()
+	}
+	pending, checkpoint = j.pending, j.checkpoint
+	j.pending, j.checkpoint, j.timer = nil, nil, nil
+	return pending, checkpoint
+}
+
+// commit makes the queued writes and these durable.
+func (j *journal) commit(writes ...store.Write) error {
+	return j.send(j.store.Commit, writes, false)
+}
+
+// release is the attempt's last commit; it passes the thread on.
+func (j *journal) release(writes ...store.Write) error {
+	return j.send(j.store.Release, writes, true)
+}
+
+// dropCheckpoint saves storing a checkpoint that the end of the turn would erase.
+func (j *journal) dropCheckpoint() {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.checkpoint = nil
+}
+
+func (j *journal) send(apply func(context.Context, store.Fence, ...store.Write) error, writes []store.Write, last bool) error {
+	j.sending.Lock()
+	defer j.sending.Unlock()
+	if j.closed {
+		return store.ErrFenced
+	}
+	pending, checkpoint := j.take()
+	all := slices.Concat(pending, checkpoint, writes)
+
+	var sent time.Time
+	err := j.persist(func(ctx context.Context) error {
+		sent = time.Now()
+		return apply(ctx, j.fence, all...)
+	})
+
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if err != nil {
+		j.pending = append(pending, j.pending...)
+		if j.checkpoint == nil {
+			j.checkpoint = checkpoint
+		}
+		return err
+	}
+	j.held, j.closed = sent, last
+	return nil
+}
+
+// persist runs a step against the database, and waits out an outage. When the
+// outage outlasts its patience, or the turn has passed on, it ends the attempt.
+func (j *journal) persist(step func(context.Context) error) error {
+	ctx, cancel := context.WithTimeout(j.life, outagePatience)
+	defer cancel()
+	for pause := 20 * time.Millisecond; ; pause = min(2*pause, time.Second) {
+		err := step(ctx)
+		if !store.Transient(err) || !node.Sleep(ctx, pause) {
+			return j.abortIfLost(err)
+		}
+	}
+}
+
+func (j *journal) abortIfLost(err error) error {
+	if errors.Is(err, store.ErrFenced) || store.Transient(err) {
+		j.abort(err)
+	}
+	return err
+}
+
+// confirm returns nil if this attempt still owns the turn. Call it just before
+// anything that the outside world can see: a process that was frozen may have
+// been replaced. It asks the database only after a gap in the heartbeat.
+func (j *journal) confirm() error {
+	if err := context.Cause(j.life); err != nil {
+		return err
+	}
+	j.mu.Lock()
+	held := j.held
+	j.mu.Unlock()
+	if j.node.AliveSince(held) {
+		return nil
+	}
+	return j.commit()
+}
+
+// close saves what is still queued, for the attempt that takes over.
+func (j *journal) close() {
+	j.sending.Lock()
+	defer j.sending.Unlock()
+	pending, checkpoint := j.take()
+	if writes := slices.Concat(pending, checkpoint); len(writes) > 0 && !j.closed {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(j.life), handoverTime)
+		defer cancel()
+		_ = j.store.Commit(ctx, j.fence, writes...) // the next attempt can do without
+	}
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.closed = true
+}
