@@ -11,7 +11,6 @@ import (
 	"net/http"
 	"net/netip"
 	"net/url"
-	"path"
 	"strconv"
 	"strings"
 	"time"
@@ -90,10 +89,10 @@ func (c *Console) private(handle func(*visit) error) http.Handler {
 // next is the form's destination, if that is in the console.
 func (v *visit) next() string {
 	to, err := url.Parse(v.FormValue("next"))
-	if err != nil || !strings.HasPrefix(path.Clean(to.Path), "/admin/") {
+	if err != nil || !strings.HasPrefix(to.Path, "/admin/") || strings.Contains(to.Path, "..") {
 		return "/admin/"
 	}
-	return (&url.URL{Path: path.Clean(to.Path), RawQuery: to.RawQuery}).String()
+	return (&url.URL{Path: to.Path, RawQuery: to.RawQuery}).String()
 }
 
 type signInView struct {

@@ -1,0 +1,131 @@
+package admin_test
+
+import (
+	"flag"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"net/http"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/errandbot/errand/internal/audit"
+	"github.com/errandbot/errand/internal/audit/audittest"
+)
+
+var seeded = flag.Int("calls", 20_000, "how many tool calls, and turns, BenchmarkConsole seeds")
+
+// seed spreads turns over 30 days, 200 channels and 2,000 people, each with one
+// model call and one tool call. A result has 40 words from a vocabulary of
+// 100,000, where w0 is the commonest, and a few that are planted to be hard to search for.
+func seed(b *testing.B, db audittest.DB, calls int) {
+	db.Exec(`INSERT INTO threads (platform, workspace, channel, root) SELECT 'slack', 'T1', 'C', n FROM generate_series(1, $1::int / 4 + 1) n`, calls)
+	db.Exec(`
+		INSERT INTO turns (thread_id, seq, message_id, platform, channel, channel_name, user_id, user_name, direct, link, queue,
+			state, outcome, created_at, finished_at)
+		SELECT n / 4 + 1, n % 4, n, CASE WHEN room % 3 = 0 THEN 'discord' ELSE 'slack' END, 'C' || room, 'room' || room, 'U' || who, 'Person ' || who,
+			n % 10 = 0, '', '', 'done', CASE WHEN n % 97 = 0 THEN 'failed' ELSE 'answered' END, at, at + exp(random() * 5) * interval '0.3 seconds'
+		FROM (
+			SELECT n, floor(200 * random() ^ 2)::int AS room, floor(2000 * random() ^ 2)::int AS who, now() - (1 - n::float8 / $1) * interval '30 days' AS at
+			FROM generate_series(1, $1::int) n
+		) random`, calls)
+	db.Exec(`INSERT INTO messages (thread_id, seq, message_id, user_id, user_name, voice, text, stamp, answer)
+		SELECT thread_id, seq, message_id, user_id, user_name, 'member', 'What is the weather?', '', 'Snow.' FROM turns`)
+	db.Exec(`INSERT INTO model_calls (turn_id, model, started_at, duration_ms, input_tokens, cached_tokens, output_tokens, cost, error)
+		SELECT id, 'm', created_at, 900, 1500, 1000, 80, 0.001, '' FROM turns
+		UNION ALL SELECT NULL, 'm', created_at, 900, 5000, 0, 300, 0.002, '' FROM turns WHERE id % 50 = 0`)
+
+	random := rand.New(rand.NewPCG(1, 2))
+	vocabulary := rand.NewZipf(random, 1.1, 2, 100_000)
+	db.Exec(`CREATE UNLOGGED TABLE texts (id bigint PRIMARY KEY, result text)`)
+	_, err := db.Pool().CopyFrom(b.Context(), pgx.Identifier{"texts"}, []string{"id", "result"}, pgx.CopyFromSlice(calls, func(i int) ([]any, error) {
+		var result strings.Builder
+		result.WriteString([]string{"always even", "always odd"}[i%2])
+		if i < calls/3 {
+			result.WriteString(" ancient")
+		}
+		if i == 2 {
+			result.WriteString(" needle")
+		}
+		for range 40 {
+			fmt.Fprintf(&result, " w%d", vocabulary.Uint64())
+		}
+		return []any{i + 1, result.String()}, nil
+	}))
+	if err != nil {
+		b.Fatal(err)
+	}
+	db.Exec(`
+		INSERT INTO tool_calls (turn_id, call_key, started_at, platform, workspace, channel, channel_name, direct, user_id, user_name,
+			model, tool, effect, arguments, result, status, duration_ms, finished_at)
+		SELECT id, '1', created_at, platform, 'T1', channel, channel_name, direct, user_id, user_name, 'm', 'tool' || floor(12 * random() ^ 2), 'read',
+			'{"query":"q' || id || '"}', result, CASE WHEN id % 20 = 0 THEN 'error' ELSE 'ok' END, 100, finished_at
+		FROM turns JOIN texts USING (id) ORDER BY id`)
+	db.Exec(`DROP TABLE texts`)
+	db.Exec(`ANALYZE`)
+}
+
+// BenchmarkConsole times whole pages over HTTP, then verification and export.
+func BenchmarkConsole(b *testing.B) {
+	db := audittest.New(b)
+	seed(b, db, *seeded)
+	// Sealing can be done only once, and the others take long.
+	once := func(name string, work func() error) {
+		timed := sync.OnceValues(func() (time.Duration, error) {
+			start := time.Now()
+			err := work()
+			return time.Since(start), err
+		})
+		b.Run(name, func(b *testing.B) {
+			took, err := timed()
+			if err != nil {
+				b.Fatal(err)
+			}
+			b.ReportMetric(0, "ns/op")
+			b.ReportMetric(took.Seconds(), "s")
+		})
+	}
+	once("seal", func() error { return db.Log.Seal(b.Context()) })
+	db.Seal()
+	db.Exec(`VACUUM ANALYZE`)
+
+	s := signedIn(b, db)
+	for _, page := range []struct{ name, path string }{
+		{"overview 24h", ""}, {"overview 30d", "?period=30d"}, {"turns", "turns"}, {"trace", "turns/77"}, {"events", "events"},
+		{"calls", "calls"}, {"deep page", "calls?before=5000"}, {"one day", "calls?since=21d&until=20d"},
+		{"person", "calls?user=Person+1999"}, {"channel", "calls?channel=room0"}, {"no such status", "calls?status=denied"},
+		{"five filters", "calls?platform=slack&channel=room1&user=U0&tool=tool0&status=error"},
+		{"word in all", "calls?q=always"}, {"word in some", "calls?q=w5000"}, {"word in one", "calls?q=needle"}, {"word in none", "calls?q=absent"},
+		{"word in old rows", "calls?q=ancient"}, {"words that never meet", "calls?q=even+odd"},
+		{"words and filters", "calls?q=w0+w300&platform=slack&tool=tool3&status=ok&since=25d"},
+		{"everything common and no match", "calls?q=always+w0+w1+even+odd&platform=slack&status=ok"},
+	} {
+		b.Run(page.name, func(b *testing.B) {
+			s.t = b
+			var slowest time.Duration
+			for b.Loop() {
+				start := time.Now()
+				s.get("/admin/" + page.path).is(http.StatusOK)
+				slowest = max(slowest, time.Since(start))
+			}
+			b.ReportMetric(slowest.Seconds()*1000, "slowest-ms")
+		})
+	}
+
+	once("verify", func() error {
+		report, err := db.Log.Verify(b.Context())
+		if err == nil && (report.ProblemCount > 0 || report.Sealed < int64(*seeded)) {
+			return fmt.Errorf("got %+v", report)
+		}
+		return err
+	})
+	for _, format := range []audit.Format{audit.CSV, audit.JSONLines} {
+		once("export "+string(format), func() error {
+			return audit.Export(b.Context(), db.Store, io.Discard, format, audit.Filter{ShowDirect: true}, "benchmark")
+		})
+	}
+}

@@ -1,0 +1,139 @@
+package admin_test
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/errandbot/errand/internal/admin"
+	"github.com/errandbot/errand/internal/audit/audittest"
+	"github.com/errandbot/errand/internal/store"
+)
+
+var everyPage = []string{"/admin/", "/admin/?period=7d", "/admin/?period=30d", "/admin/calls", "/admin/turns", "/admin/events"}
+
+func TestAnEmptyInstallationHasEveryPage(t *testing.T) {
+	s := signedIn(t, audittest.New(t))
+	for _, path := range everyPage {
+		s.get(path).is(http.StatusOK).lacks("NaN", "Inf")
+	}
+}
+
+func TestBadInputIsExplained(t *testing.T) {
+	s := signedIn(t, audittest.New(t))
+	s.get("/admin/calls?since=tuesday&user=Ana").is(http.StatusBadRequest).has("is not a time", `value="Ana"`)
+	s.get("/admin/calls?status=fine").is(http.StatusBadRequest).has("use one of ok")
+	s.get("/admin/calls?before=x").is(http.StatusBadRequest)
+	s.get("/admin/calls?q=a%00%ff&user=%00").is(http.StatusOK).has("No calls match")
+	s.get("/admin/calls?q=" + strings.Repeat("a", 9000)).is(http.StatusRequestURITooLong)
+	s.get("/admin/?period=1y").is(http.StatusBadRequest)
+	s.get("/admin/turns/7").is(http.StatusNotFound).has("no turn 7")
+	s.post("/admin/export", "format", "xls").is(http.StatusBadRequest)
+	s.post("/admin/export?user=%00%ff", "format", "csv").is(http.StatusOK)
+	s.post("/admin/sign-in", "token", strings.Repeat("a", 9000)).is(http.StatusBadRequest)
+}
+
+func TestListsPageAndKeepTheirFilter(t *testing.T) {
+	db := audittest.New(t)
+	for i := 1; i <= 52; i++ {
+		db.Add(turn{Question: fmt.Sprintf("[%d]", i)}, call{Arguments: fmt.Sprintf("[%d]", i)})
+	}
+	db.Seal()
+	s := signedIn(t, db)
+	s.get("/admin/calls?q=&user=Ana&tool=").goesTo("/admin/calls?user=Ana")
+	s.get("/admin/calls?user=Ana").has("[52]", "[3]", "#general", `href="/admin/calls?before=3&amp;user=Ana"`).lacks("[2]", "Newest")
+	s.get("/admin/calls?before=3&user=Ana").has("[2]", "[1]", `href="/admin/calls?user=Ana"`).lacks("[3]", "Older")
+	s.get("/admin/turns").has("[3]", "/admin/turns?before=3").lacks("[2]")
+	s.post("/admin/export?before=3&user=Ana", "format", "jsonl").has("[52]", "[1]")
+}
+
+func TestDirectMessagesAreHiddenUntilAskedFor(t *testing.T) {
+	db := audittest.New(t)
+	id := db.Add(turn{Channel: "D1", Direct: true, Question: "walrus question", Answer: "walrus answer"}, call{Arguments: "walrus in", Result: "walrus out"})
+	addModelCall(db, id, "m", nil, "walrus error")
+	addPending(db, id, "send", "walrus pending")
+	db.Seal()
+	s, other := signedIn(t, db), signedIn(t, db)
+	wantHidden := func(s site) {
+		t.Helper()
+		for _, path := range append([]string{"/admin/turns/1"}, everyPage...) {
+			s.get(path).is(http.StatusOK).lacks("walrus")
+		}
+		s.get("/admin/calls?q=walrus").has("No calls match")
+		s.post("/admin/export", "format", "csv").has("get_weather").lacks("walrus")
+		s.post("/admin/export?q=walrus", "format", "csv").is(http.StatusOK).lacks("get_weather")
+	}
+	wantHidden(s)
+	wantEvents(t, db, 0, `action LIKE 'dm-%'`)
+
+	s.post("/admin/direct", "show", "yes", "next", "/admin/turns/1").goesTo("/admin/turns/1")
+	s.get("/admin/turns/1").has("walrus question", "walrus answer", "walrus in", "walrus out", "walrus error", "walrus pending")
+	s.get("/admin/calls?q=walrus").has("walrus in", "walrus pending")
+	s.post("/admin/export", "format", "csv").has("walrus out")
+	s.get("/admin/").lacks("walrus")
+	s.get("/admin/turns").lacks("walrus")
+	wantEvents(t, db, 1, `action = 'dm-unlock'`)
+	wantEvents(t, db, 1, `action = 'dm-view' AND turn_id = 1`)
+	wantEvents(t, db, 1, `action = 'dm-view' AND detail LIKE '%[2 1]'`)
+	wantEvents(t, db, 1, `action = 'export' AND detail LIKE '% with the content%'`)
+	wantHidden(other)
+
+	s.post("/admin/direct", "show", "no")
+	wantHidden(s)
+	s.post("/admin/direct", "show", "yes")
+	db.Exec(`UPDATE console_passes SET direct_until = direct_until - interval '15 minutes'`)
+	wantHidden(s)
+
+	// What cannot be recorded is not shown.
+	s.post("/admin/direct", "show", "yes")
+	db.Exec(`ALTER TABLE events ADD CHECK (false) NOT VALID`)
+	s.get("/admin/turns/1").is(http.StatusInternalServerError).lacks("walrus")
+	s.get("/admin/calls").is(http.StatusInternalServerError).lacks("walrus")
+}
+
+func TestTrace(t *testing.T) {
+	db := audittest.New(t)
+	id := db.Add(turn{Question: "Cold in Oslo?", Answer: "Quite.", Link: "https://chat.example/p1", Took: 2500 * time.Millisecond},
+		call{Arguments: `{"location":"Oslo"}`, Result: "snow", Took: 120 * time.Millisecond})
+	db.Exec(`UPDATE tool_calls SET decided_by = 'U2', decided_by_name = 'Bo', decided_at = now()`)
+	db.Exec(`INSERT INTO feedback (turn_id, user_id, user_name, good) VALUES (1, 'U2', 'Bo', false)`)
+	addModelCall(db, id, "local/llama", nil, "")
+	s := signedIn(t, db)
+	s.get("/admin/turns/1").has("Cold in Oslo?", "Quite.", `href="https://chat.example/p1"`, "2.5 s", "120 ms", "snow",
+		"Approved by <strong><bdi>Bo", "Bad: <bdi>Bo", "local/llama", "1,200 in, 34 out", "<dd>unknown").lacks("$0")
+	addModelCall(db, id, "openai/gpt", new(0.25), "")
+	s.get("/admin/turns/1").has("$0.25 &#43; unknown", "2,400 in, 68 out")
+
+	db.Exec(`DELETE FROM messages`)
+	s.get("/admin/turns/1").has("No longer kept", "snow")
+	if _, err := db.Log.Forget(t.Context(), store.EraseTarget{User: "U1"}, "Bo"); err != nil {
+		t.Fatal(err)
+	}
+	s.get("/admin/turns/1").has("Erased").lacks("snow", "Ana")
+	s.get("/admin/events").has("erasure", "user U1", "bot audit verify --head 3:")
+}
+
+func TestOverview(t *testing.T) {
+	db := audittest.New(t)
+	for i := range 10 {
+		id := db.Add(turn{Took: time.Duration(1+i/9*19) * time.Second}, call{Took: 40 * time.Millisecond})
+		addModelCall(db, id, "m", new(0.1), "")
+	}
+	addModelCall(db, 0, "m", new(0.5), "")
+	failing := db.Add(turn{Channel: "C2", ChannelName: "ops", Time: time.Now().Add(-72 * time.Hour), Unfinished: true}, call{Tool: "web_search", Status: store.CallError})
+	addModelCall(db, failing, "m", nil, "")
+	db.Seal()
+	db.Exec(`UPDATE turns SET state = 'done', outcome = 'failed', finished_at = created_at WHERE id = $1`, failing)
+	addPending(db, 1, "create_ticket", "pending text")
+	db.Seal()
+
+	s := serve(t, db, admin.Options{Token: token, Location: time.FixedZone("IST", 19800), Health: func() []admin.Connection {
+		return []admin.Connection{{Name: "slack", Up: true}, {Name: "discord", Detail: "the token was refused"}}
+	}})
+	s.post("/admin/sign-in", "token", token)
+	s.get("/admin/").has("Slack connected", "Discord down: the token was refused", "10<small>in 24 hours", "1 s<small>median; 95% within 20 s",
+		"$1.50<small>", "#general", "<td>$1.00", "<td>40 ms", "create_ticket", "<span>pending text", "Times are in IST").lacks("#ops", "web_search")
+	s.get("/admin/?period=7d").has("11<small>in 7 days", "1<small>9.1% of all", "$1.50 &#43; unknown", "#ops", "<td>unknown", "web_search", "<td>100%")
+}
