@@ -54,16 +54,14 @@ func headerIndex(rows [][]string) int {
 		filled := count(row, isFilled)
 		return len(row) >= usual && (2*filled > usual || filled == usual-1 && !isFilled(row[0]))
 	})
-	if first <= 0 {
+	// Few wide rows are a list of one column, with a remark here and there.
+	if first <= 0 || len(widths) == 1 || 2*len(widths) < len(rows)-first {
 		return 0
 	}
 	// A header may also leave the last column unnamed: then it has words where the next row has figures.
 	above := rows[first-1]
 	if count(rows[first], figure.MatchString) > 0 && count(above, figure.MatchString) == 0 && 2*count(above, isFilled) > usual {
 		return first - 1
-	}
-	if len(rows) > 3*len(widths) && 2*first >= len(rows)-len(widths) && first > 5 {
-		return 0 // a list of one column, with a remark beside some row
 	}
 	return first
 }

@@ -92,8 +92,40 @@ func segments(block ast.Node) []text.Segment {
 	return block.Lines().Sliced(0, block.Lines().Len())
 }
 
+// parse gives an empty document for text that is too tangled, which is then
+// passed on as it is, less its pings.
 func parse(source []byte) ast.Node {
+	if tangled(source) {
+		return ast.NewDocument()
+	}
 	return chatParser().Parse(text.NewReader(source))
+}
+
+// mostMarks is the most markup that one paragraph, item or row may hold.
+// goldmark's time grows with its square: 64 KB of "- " takes five seconds.
+const mostMarks = 2000
+
+func tangled(source []byte) bool {
+	marks := 0
+	for line := range bytes.Lines(source) {
+		if util.IsBlank(line) || line[0] == '|' || bytes.HasPrefix(line, []byte("- ")) {
+			marks = 0
+		}
+		for i, b := range line {
+			switch b {
+			case '*', '_', '~', '[', '>':
+				marks++
+			case ' ', '\t':
+				if i > 0 && strings.IndexByte("-+.)", line[i-1]) >= 0 {
+					marks++ // perhaps a list in a list
+				}
+			}
+		}
+		if marks > mostMarks {
+			return true
+		}
+	}
+	return false
 }
 
 // visit calls enter for each node in order, and for its children if it returns true.

@@ -18,10 +18,10 @@ var escapeOrEntity = regexp.MustCompile(`\\[[:punct:]]|` + entity)
 // Plain returns the text without its markup; a link becomes "label (url)". The
 // result is not safe to send anywhere unescaped.
 func Plain(md string) string {
-	if !strings.ContainsAny(md, "|[#`~*_<&\\") {
+	source := []byte(md)
+	if !strings.ContainsAny(md, "|[#`~*_<&\\") || tangled(source) {
 		return strings.TrimSpace(md)
 	}
-	source := []byte(md)
 	return plainBlocks(parse(source), source, 0)
 }
 

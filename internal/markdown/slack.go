@@ -30,7 +30,7 @@ func ForSlack(md string) string {
 		switch node := node.(type) {
 		case *ast.Image:
 			e.imageAsLink(node)
-		case *ast.FencedCodeBlock, *ast.CodeBlock:
+		case *ast.FencedCodeBlock:
 			code = append(code, segments(node)...)
 		case *ast.Text:
 			if node.Parent().Kind() == ast.KindCodeSpan {
