@@ -1,0 +1,262 @@
+package discord
+
+import (
+	"context"
+	"encoding/json"
+	"slices"
+	"time"
+
+	"github.com/errandbot/errand/chat"
+)
+
+// event is a dispatch on its way to the lanes.
+type event struct {
+	frame
+	// before is the position from which the event would be received again.
+	before position
+}
+
+// dispatch updates the directory at once, and queues all that needs the inbox.
+func (o *owner) dispatch(ctx context.Context, f frame) error {
+	e := event{frame: f, before: o.ledger.position()}
+	release := o.ledger.hold(e.before)
+	if err := persist(ctx, o.logger, func(ctx context.Context) error { return o.route(ctx, e) }); err != nil {
+		return err
+	}
+	o.ledger.update(func(p *position) { p.Seq = f.Seq })
+	release()
+	return nil
+}
+
+func (o *owner) route(ctx context.Context, e event) error {
+	switch e.Event {
+	case "READY":
+		return handle(ctx, o, e, o.onReady)
+	case "RESUMED":
+		o.setReady(nil)
+		o.logger.Info("resumed the gateway session")
+	case "GUILD_CREATE":
+		return handle(ctx, o, e, o.onGuild)
+	case "GUILD_DELETE":
+		return handle(ctx, o, e, o.onGuildGone)
+	case "GUILD_UPDATE", "GUILD_ROLE_CREATE", "GUILD_ROLE_UPDATE", "GUILD_ROLE_DELETE":
+		return handle(ctx, o, e, o.onGuildChange)
+	case "CHANNEL_CREATE", "CHANNEL_UPDATE", "THREAD_CREATE", "THREAD_UPDATE":
+		return handle(ctx, o, e, o.onChannel)
+	case "MESSAGE_CREATE":
+		return handle(ctx, o, e, o.onMessage)
+	case "MESSAGE_UPDATE":
+		return handle(ctx, o, e, o.onEdit)
+	case "MESSAGE_DELETE", "MESSAGE_DELETE_BULK":
+		return handle(ctx, o, e, o.onDelete)
+	case "INTERACTION_CREATE":
+		return handle(ctx, o, e, o.onInteraction)
+	}
+	return nil
+}
+
+func handle[T any](ctx context.Context, o *owner, e event, handler func(context.Context, event, *T) error) error {
+	var payload T
+	if err := json.Unmarshal(e.Data, &payload); err != nil {
+		o.logger.Warn("skipped an unreadable event", "event", e.Event, "error", err)
+		return nil
+	}
+	return handler(ctx, e, &payload)
+}
+
+func (o *owner) queue(ctx context.Context, e event, lane string, work job) {
+	o.lanes.add(ctx, lane, work, o.ledger.hold(e.before))
+}
+
+// queueIn queues work for a channel, if its server gets answers. A public
+// thread shares its parent's lane, which keeps it behind its root.
+func (o *owner) queueIn(ctx context.Context, e event, guildID, channelID string, work func(context.Context, channel) error) error {
+	if served, err := o.serves(ctx, guildID); !served {
+		return err
+	}
+	c, err := o.dir.channel(ctx, guildID, channelID)
+	if err == nil {
+		o.queue(ctx, e, c.room(), func(ctx context.Context) error { return work(ctx, c) })
+	}
+	return err
+}
+
+// serves lets every DM through: its author is judged later.
+func (o *owner) serves(ctx context.Context, guildID string) (bool, error) {
+	if guildID == "" {
+		return true, nil
+	}
+	return o.dir.serves(ctx, guildID)
+}
+
+type readyEvent struct {
+	SessionID string  `json:"session_id"`
+	ResumeURL string  `json:"resume_gateway_url"`
+	Guilds    []guild `json:"guilds"`
+}
+
+// onReady begins a session, which replays nothing. DMs are caught up here, and
+// each server when it reports in, always ahead of its new messages.
+func (o *owner) onReady(ctx context.Context, e event, ready *readyEvent) error {
+	const (
+		dmAge       = 90 * 24 * time.Hour
+		threadsRead = 10_000
+		dmsRead     = 200
+	)
+	threads, err := o.state.Threads(ctx, chat.Discord, time.Now().Add(-dmAge), threadsRead)
+	if err != nil {
+		return err
+	}
+	o.dir.follow(true)
+	o.ledger.update(func(p *position) {
+		p.Session, p.Awaited = session{ID: ready.SessionID, URL: ready.ResumeURL, Intents: o.intents}, nil
+		for _, g := range ready.Guilds {
+			p.Awaited = append(p.Awaited, g.ID)
+		}
+	})
+	dms := slices.DeleteFunc(slices.Clone(threads), func(t chat.ThreadID) bool { return t.Workspace != "" })
+	for _, dm := range dms[:min(len(dms), dmsRead)] {
+		o.catchUp(ctx, e, directChannel(dm.Channel))
+	}
+	o.setReady(nil)
+	o.logger.Info("connected to the gateway", "bot", o.bot.Username, "servers", len(ready.Guilds))
+	return nil
+}
+
+type guildEvent struct {
+	guild
+	Unavailable bool      `json:"unavailable"`
+	Channels    []channel `json:"channels"`
+	Threads     []channel `json:"threads"`
+	Members     []member  `json:"members"`
+}
+
+func (o *owner) onGuild(ctx context.Context, e event, g *guildEvent) error {
+	if g.Unavailable {
+		return nil
+	}
+	// The bot may have just been added, and the app just made public.
+	joining := !slices.Contains(e.before.Awaited, g.ID)
+	o.dir.joined.drop("")
+	if joining {
+		o.dir.app.drop("")
+	}
+	served, err := o.dir.serves(ctx, g.ID)
+	if err != nil {
+		return err
+	}
+	defer o.ledger.await(g.ID, false)
+	if !served {
+		o.logger.Warn("ignoring a server; list it in DISCORD_GUILDS to answer there", "server", g.ID)
+		return nil
+	}
+	o.dir.guilds.put(g.ID, g.guild)
+	for _, c := range slices.Concat(g.Channels, g.Threads) {
+		c.GuildID = g.ID
+		o.dir.channels.put(c.ID, c)
+		missed := !joining && !c.isForum() && parseSnowflake(c.LastMessageID) > o.ledger.cursor(c.ID, e.before.Floor)
+		if missed && o.canRead(ctx, c, g.Members) {
+			o.catchUp(ctx, e, c)
+		}
+	}
+	return nil
+}
+
+// canRead spares a 403 for each channel that is closed to the bot.
+func (o *owner) canRead(ctx context.Context, c channel, members []member) bool {
+	i := slices.IndexFunc(members, func(m member) bool { return m.User.ID == o.bot.ID })
+	if i < 0 {
+		return true
+	}
+	granted, err := o.dir.permissions(ctx, c, personOf(o.bot, &members[i]))
+	return err != nil || granted&readPermissions == readPermissions
+}
+
+// onGuildGone handles an outage, after which the server reports in again, and
+// the bot's removal.
+func (o *owner) onGuildGone(_ context.Context, _ event, g *guildEvent) error {
+	o.ledger.await(g.ID, g.Unavailable)
+	o.dir.joined.drop("")
+	o.dir.guilds.drop(g.ID)
+	return nil
+}
+
+// subject is the IDs that an event is about.
+type subject struct {
+	ID        string   `json:"id"`
+	IDs       []string `json:"ids"`
+	GuildID   string   `json:"guild_id"`
+	ChannelID string   `json:"channel_id"`
+}
+
+func (o *owner) onGuildChange(_ context.Context, _ event, changed *subject) error {
+	o.dir.guilds.drop(changed.ID)
+	o.dir.guilds.drop(changed.GuildID)
+	return nil
+}
+
+func (o *owner) onChannel(_ context.Context, _ event, c *channel) error {
+	o.dir.channels.put(c.ID, *c)
+	return nil
+}
+
+func (o *owner) onMessage(ctx context.Context, e event, m *message) error {
+	o.ledger.heard(parseSnowflake(m.ID))
+	if !m.spoken() || m.Author.ID == o.bot.ID {
+		return nil
+	}
+	return o.queueIn(ctx, e, m.GuildID, m.ChannelID, func(ctx context.Context, c channel) error { return o.deliver(ctx, c, m) })
+}
+
+func (o *owner) deliver(ctx context.Context, c channel, m *message) error {
+	received, ok, err := o.normalise(ctx, c, m)
+	if ok && (received.Audience == chat.ToBot || !blank(received)) {
+		err = o.inbox.Receive(ctx, received)
+	}
+	if err == nil {
+		o.ledger.committed(c.ID, parseSnowflake(m.ID))
+	}
+	return err
+}
+
+func (o *owner) catchUp(ctx context.Context, e event, c channel) {
+	o.queue(ctx, e, c.room(), func(ctx context.Context) error {
+		for m, err := range o.messagesAfter(ctx, c.ID, o.ledger.cursor(c.ID, e.before.Floor)) {
+			if err == nil {
+				err = shielded(ctx, o.logger, func(ctx context.Context) error { return o.deliver(ctx, c, m) })
+			}
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// onEdit ignores updates that nobody typed: a link preview, a pin, a new thread.
+func (o *owner) onEdit(ctx context.Context, e event, m *message) error {
+	if m.Edited == "" || !m.spoken() || m.Author.ID == o.bot.ID {
+		return nil
+	}
+	return o.queueIn(ctx, e, m.GuildID, m.ChannelID, func(ctx context.Context, c channel) error {
+		edited, ok, err := o.normalise(ctx, c, m)
+		if !ok {
+			return err
+		}
+		return o.inbox.Edit(ctx, edited)
+	})
+}
+
+func (o *owner) onDelete(ctx context.Context, e event, deleted *subject) error {
+	if deleted.ID != "" {
+		deleted.IDs = []string{deleted.ID}
+	}
+	return o.queueIn(ctx, e, deleted.GuildID, deleted.ChannelID, func(ctx context.Context, c channel) error {
+		for _, id := range deleted.IDs {
+			if err := o.inbox.Delete(ctx, c.thread(""), chat.MessageID(id)); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}

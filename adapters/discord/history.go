@@ -1,0 +1,193 @@
+package discord
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"iter"
+	"net/url"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/bwmarrin/discordgo"
+
+	"github.com/errandbot/errand/chat"
+)
+
+const (
+	historyPage = 100
+	// threadPatience is how long an answer waits to learn what its thread is about.
+	threadPatience = 2 * time.Second
+)
+
+var errNoHistory = errors.New("the asker may not read this channel's history")
+
+// Earlier implements chat.Service. It returns nothing to an asker who may not
+// read history, nor for a root while Discord is limiting the bot.
+func (a *Adapter) Earlier(ctx context.Context, m chat.Message, limit int) ([]chat.Message, error) {
+	if m.Thread.Root != m.ID {
+		return a.earlier(withPatience(ctx, threadPatience), m, limit)
+	}
+	messages, err := a.earlier(withPatience(ctx, 0), m, limit)
+	if errors.Is(err, errLimited) {
+		return nil, nil
+	}
+	return messages, err
+}
+
+func (a *Adapter) earlier(ctx context.Context, m chat.Message, limit int) ([]chat.Message, error) {
+	c, err := a.dir.channel(ctx, m.Thread.Workspace, channelOf(m))
+	if hasCode(err, discordgo.ErrCodeUnknownChannel) { // a conversation that runs inline
+		c, err = a.dir.channel(ctx, m.Thread.Workspace, m.Thread.Channel)
+	}
+	if err != nil {
+		return nil, err
+	}
+	allowed, err := a.dir.may(ctx, c, m.Author, discordgo.PermissionReadMessageHistory)
+	if !allowed || limit <= 0 {
+		return nil, err
+	}
+	s, err := a.dir.site(ctx, c)
+	if err != nil {
+		return nil, err
+	}
+
+	// Reading from the message itself also brings the one that it replies to.
+	var before snowflake
+	if m.ID != "" {
+		before = parseSnowflake(string(m.ID)) + 1
+	}
+	found, err := a.messagesBefore(ctx, c.ID, before, 0, limit+1)
+	if err != nil {
+		return nil, err
+	}
+	var anchor *message
+	if last := len(found) - 1; last >= 0 && found[last].ID == string(m.ID) {
+		anchor, found = found[last].repliesTo(), found[:last]
+	}
+	if root := string(m.Thread.Root); root != "" && root != string(m.ID) {
+		if anchor, err = a.root(ctx, c, root); err != nil {
+			return nil, err
+		}
+	}
+
+	found = found[max(len(found)-limit, 0):]
+	if anchor != nil && !slices.ContainsFunc(found, func(m *message) bool { return m.ID == anchor.ID }) {
+		found = append([]*message{anchor}, found[max(len(found)-limit+1, 0):]...)
+	}
+	return a.convertHistory(ctx, s, found), nil
+}
+
+// root returns the message that a conversation began with, or nil if there is
+// none. A forum post's is inside it; any other thread's is in the parent.
+func (a *Adapter) root(ctx context.Context, c channel, id string) (*message, error) {
+	holder, err := a.dir.governing(ctx, c)
+	if err != nil {
+		return nil, err
+	}
+	if holder.isForum() {
+		holder = c
+	}
+	root, err := a.message(ctx, holder.ID, id)
+	if refused(err) {
+		return nil, nil
+	}
+	return root, err
+}
+
+// Recent implements chat.Service. A forum has no messages of its own, so there
+// it reads the post.
+func (a *Adapter) Recent(ctx context.Context, m chat.Message, since time.Time, limit int) ([]chat.Message, error) {
+	s, asker, err := a.admit(fresh(ctx), m.Thread.Room, m.Author.ID, discordgo.PermissionReadMessageHistory)
+	if err != nil {
+		return nil, err
+	}
+	if asker.Stranger {
+		return nil, errNoHistory
+	}
+	if s.isForum() {
+		if s.channel, err = a.dir.channel(ctx, s.GuildID, string(m.Thread.Root)); err != nil {
+			return nil, err
+		}
+	}
+	found, err := a.messagesBefore(ctx, s.ID, 0, snowflakeAt(since), limit)
+	return a.convertHistory(ctx, s, found), err
+}
+
+// convertHistory makes no call for each author: it uses nicknames already known.
+func (a *Adapter) convertHistory(ctx context.Context, s site, found []*message) []chat.Message {
+	var messages []chat.Message
+	for _, m := range found {
+		known, _ := a.dir.members.peek(memberKey(s.GuildID, m.Author.ID))
+		author := personOf(m.sender(), known)
+		author.Self = m.Author.ID == s.bot.ID
+		if converted := a.convert(ctx, s, m, author); !blank(converted) {
+			messages = append(messages, converted)
+		}
+	}
+	return messages
+}
+
+func (a *Adapter) message(ctx context.Context, channelID, id string) (*message, error) {
+	m, err := fetch[message](ctx, a.rest, get("/channels/{}/messages/{}", channelID, id))
+	return &m, err
+}
+
+// page returns up to size messages on one side of an ID, oldest first.
+func (a *Adapter) page(ctx context.Context, channelID, side string, from snowflake, size int) ([]*message, error) {
+	r := get("/channels/{}/messages", channelID)
+	r.query = url.Values{"limit": {strconv.Itoa(size)}}
+	if from != 0 {
+		r.query.Set(side, from.String())
+	}
+	page, err := fetch[[]*message](ctx, a.rest, r)
+	slices.SortFunc(page, func(x, y *message) int { return cmp.Compare(parseSnowflake(x.ID), parseSnowflake(y.ID)) })
+	return page, err
+}
+
+// messagesBefore returns, oldest first, the last limit spoken messages from
+// since up to before, which is zero for the present.
+func (a *Adapter) messagesBefore(ctx context.Context, channelID string, before, since snowflake, limit int) ([]*message, error) {
+	const spare = 5 // saves a second call when notices are among them
+	var found []*message
+	for size := min(limit+spare, historyPage); len(found) < limit; size = historyPage {
+		page, err := a.page(ctx, channelID, "before", before, size)
+		if err != nil {
+			return nil, err
+		}
+		for _, m := range slices.Backward(page) {
+			before = parseSnowflake(m.ID)
+			if m.spoken() && before >= since && len(found) < limit {
+				found = append(found, m)
+			}
+		}
+		if len(page) < size || before < since {
+			break
+		}
+	}
+	slices.Reverse(found)
+	return found, nil
+}
+
+// messagesAfter yields a channel's messages from an ID on, oldest first.
+func (a *Adapter) messagesAfter(ctx context.Context, channelID string, after snowflake) iter.Seq2[*message, error] {
+	return func(yield func(*message, error) bool) {
+		for {
+			page, err := a.page(ctx, channelID, "after", after, historyPage)
+			if err != nil {
+				yield(nil, err)
+				return
+			}
+			for _, m := range page {
+				if !yield(m, nil) {
+					return
+				}
+				after = parseSnowflake(m.ID)
+			}
+			if len(page) < historyPage {
+				return
+			}
+		}
+	}
+}

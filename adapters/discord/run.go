@@ -1,0 +1,157 @@
+package discord
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/errandbot/errand/chat"
+)
+
+const (
+	gatewayLease = "discord-gateway"
+	saveInterval = 500 * time.Millisecond
+)
+
+// fatalError is a failure that only an admin can mend.
+type fatalError struct{ error }
+
+func (e fatalError) Unwrap() error { return e.error }
+
+func isFatal(err error) bool {
+	_, fatal := errors.AsType[fatalError](err)
+	return fatal || errors.Is(err, errBadToken)
+}
+
+// Run implements chat.Service.
+func (a *Adapter) Run(ctx context.Context, inbox chat.Inbox) error {
+	pause := backoff{next: 200 * time.Millisecond, limit: 5 * time.Second}
+	for {
+		err := a.takeTurn(ctx, inbox)
+		if isFatal(err) {
+			a.setReady(err)
+			return err
+		}
+		a.setReady(errors.Join(errNotConnected, err))
+		if ctx.Err() == nil {
+			a.logger.Warn("not holding the gateway; trying again", "error", err)
+		}
+		if pause.wait(ctx) != nil {
+			return nil
+		}
+	}
+}
+
+// takeTurn stands by until this replica gets the lease, then owns the gateway.
+func (a *Adapter) takeTurn(ctx context.Context, inbox chat.Inbox) error {
+	bot, err := a.dir.bot(ctx)
+	if err != nil {
+		return err
+	}
+	standbyCtx, cancel := context.WithCancel(ctx)
+	var standby sync.WaitGroup
+	standby.Go(func() { a.standBy(standbyCtx, bot) })
+	endStandby := func() {
+		cancel()
+		standby.Wait()
+	}
+	defer endStandby()
+
+	return a.state.Lead(ctx, gatewayLease, func(ctx context.Context) error {
+		endStandby()
+		a.setReady(errNotConnected)
+		return a.lead(ctx, bot, inbox)
+	})
+}
+
+// standBy becomes ready once another replica has connected, since from then on
+// whoever holds the lease will receive or catch up what is said.
+func (a *Adapter) standBy(ctx context.Context, bot user) {
+	for sleep(ctx, saveInterval) == nil {
+		var stored checkpoint
+		if a.load(ctx, stateKey(bot, "gateway"), &stored) == nil && stored.Session.ID != "" {
+			a.setReady(nil)
+			return
+		}
+	}
+}
+
+func (a *Adapter) load(ctx context.Context, key string, value any) error {
+	stored, err := a.state.Get(ctx, key)
+	if err == nil && stored != "" && json.Unmarshal([]byte(stored), value) != nil {
+		a.logger.Warn("ignoring unreadable state", "key", key)
+	}
+	return err
+}
+
+// owner is the adapter for as long as it holds the lease.
+type owner struct {
+	*Adapter
+	bot     user
+	inbox   chat.Inbox
+	ledger  *ledger
+	lanes   *lanes
+	intents int
+	saved   string
+}
+
+func (a *Adapter) lead(ctx context.Context, bot user, inbox chat.Inbox) error {
+	app, err := a.dir.application(fresh(ctx))
+	if err != nil {
+		return err
+	}
+	var stored checkpoint
+	if err := a.load(ctx, stateKey(bot, "gateway"), &stored); err != nil {
+		return err
+	}
+	if stored.Floor == 0 { // a first start answers nothing old
+		stored.Floor = snowflakeAt(time.Now().Add(time.Millisecond))
+	}
+	o := &owner{Adapter: a, bot: bot, inbox: inbox, ledger: newLedger(stored), lanes: newLanes(a.logger), intents: baseIntents | contentIntent}
+	if !app.readsContent() {
+		o.dropContentIntent()
+	}
+	if err := o.save(ctx); err != nil {
+		return err
+	}
+
+	a.dir.follow(true)
+	defer a.dir.follow(false)
+	ctx, cancel := context.WithCancel(ctx)
+	var background sync.WaitGroup
+	background.Go(func() {
+		_ = persist(ctx, a.logger, func(ctx context.Context) error { return a.registerCommand(ctx, app.ID) })
+	})
+	background.Go(func() {
+		for sleep(ctx, saveInterval) == nil {
+			_ = o.save(ctx) // an older checkpoint only means more to repeat
+		}
+	})
+
+	err = o.stayConnected(ctx)
+	cancel()
+	background.Wait()
+	o.lanes.running.Wait()
+	parting, cancelParting := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
+	defer cancelParting()
+	return errors.Join(err, o.save(parting))
+}
+
+func (o *owner) save(ctx context.Context) error {
+	data, err := json.Marshal(o.ledger.checkpoint())
+	if err != nil || string(data) == o.saved {
+		return err
+	}
+	if err := o.state.Set(ctx, stateKey(o.bot, "gateway"), string(data)); err != nil {
+		return err
+	}
+	o.saved = string(data)
+	return nil
+}
+
+func (o *owner) dropContentIntent() {
+	o.intents = baseIntents
+	o.logger.Warn(contentMissing, "mend", contentMend)
+}

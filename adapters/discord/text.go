@@ -1,0 +1,150 @@
+package discord
+
+import (
+	"cmp"
+	"context"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/bwmarrin/discordgo"
+
+	"github.com/errandbot/errand/chat"
+)
+
+// markup matches Discord's references, with the space that follows: a user,
+// role or channel; an emoji or a command; a time.
+var markup = regexp.MustCompile(`<(?:(@!?|@&|#)(\d+)|(a?:|/)([^:<>\n]{1,100}):\d+|t:(-?\d{1,12})(?::[a-zA-Z])?)> ?`)
+
+// names puts names in place of IDs, as the author's own client would.
+type names struct {
+	dir    *directory
+	site   site
+	reader chat.Person
+}
+
+// text returns all that a message says.
+func (n names) text(ctx context.Context, b body) string {
+	sections := []string{b.Content}
+	for _, e := range b.Embeds {
+		if !e.previews(b.Content) {
+			sections = append(sections, e.text())
+		}
+	}
+	sections = append(sections, componentText(b.Components))
+	return n.resolve(ctx, joinFilled(sections, "\n\n"), b.Mentions)
+}
+
+// previews reports an embed that Discord made from a link. Its words are a web
+// page's, and must not pass for the author's.
+func (e embed) previews(content string) bool {
+	return e.Type != "" && e.Type != discordgo.EmbedTypeRich || e.URL != "" && strings.Contains(content, e.URL)
+}
+
+func (e embed) text() string {
+	lines := []string{e.Author.Name, e.Title, e.URL, e.Description}
+	for _, field := range e.Fields {
+		lines = append(lines, field.Name+": "+field.Value)
+	}
+	return joinFilled(append(lines, e.Footer.Text), "\n")
+}
+
+func componentText(components []component) string {
+	var lines []string
+	for _, c := range components {
+		lines = append(lines, c.Content, componentText(c.Components))
+	}
+	return joinFilled(lines, "\n")
+}
+
+func (n names) resolve(ctx context.Context, text string, mentions []mention) string {
+	return strings.TrimSpace(markup.ReplaceAllStringFunc(text, func(match string) string {
+		groups := markup.FindStringSubmatch(match)
+		sigil, id, kind, label, unix := groups[1], groups[2], groups[3], groups[4], groups[5]
+		space := match[strings.LastIndexByte(match, '>')+1:]
+		switch {
+		case unix != "":
+			at, _ := strconv.ParseInt(unix, 10, 64)
+			return time.Unix(at, 0).UTC().Format("2 Jan 2006 15:04 UTC") + space
+		case kind == "/":
+			return "/" + label + space
+		case kind != "":
+			return ":" + label + ":" + space
+		case sigil == "#":
+			return "#" + cmp.Or(n.channel(ctx, id), "unknown-channel") + space
+		case id == n.site.bot.ID, sigil == "@&" && n.site.isBotRole(id):
+			return ""
+		case sigil == "@&":
+			return "@" + cmp.Or(n.site.guild.role(id).Name, "unknown-role") + space
+		default:
+			return "@" + cmp.Or(n.user(id, mentions), "unknown-user") + space
+		}
+	}))
+}
+
+func (n names) user(id string, mentions []mention) string {
+	known, _ := n.dir.members.peek(memberKey(n.site.GuildID, id))
+	for _, who := range mentions {
+		if who.ID == id {
+			return personOf(who.user, cmp.Or(who.Member, known)).Name
+		}
+	}
+	if known == nil {
+		return ""
+	}
+	return personOf(known.User, known).Name
+}
+
+// channel names only what the author can see, since anyone can type any ID.
+func (n names) channel(ctx context.Context, id string) string {
+	if n.site.about.Direct {
+		return ""
+	}
+	c, ok := n.dir.channels.peek(id)
+	if !ok {
+		// One listing serves every ID, however many a message makes up.
+		c, ok = n.dir.listed(withPatience(ctx, 0), n.site.GuildID, id)
+	}
+	if !ok || c.GuildID != n.site.GuildID || c.isPrivateThread() {
+		return ""
+	}
+	if visible, _ := n.dir.may(ctx, c, n.reader, 0); !visible {
+		return ""
+	}
+	return c.Name
+}
+
+// listed finds a channel in its server's listing.
+func (d *directory) listed(ctx context.Context, guildID, id string) (channel, bool) {
+	all, _ := d.listings.load(ctx, guildID, func() ([]channel, error) {
+		return fetch[[]channel](ctx, d.rest, get("/guilds/{}/channels", guildID))
+	})
+	for _, c := range all {
+		if c.ID == id {
+			return c, true
+		}
+	}
+	return channel{}, false
+}
+
+func joinFilled(sections []string, separator string) string {
+	var filled []string
+	for _, section := range sections {
+		if strings.TrimSpace(section) != "" {
+			filled = append(filled, section)
+		}
+	}
+	return strings.Join(filled, separator)
+}
+
+func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
+
+// shorten makes text one line of at most limit characters.
+func shorten(text string, limit int) string {
+	runes := []rune(oneLine(text))
+	if len(runes) <= limit {
+		return string(runes)
+	}
+	return string(runes[:limit-1]) + "…"
+}
