@@ -3,6 +3,7 @@
 package localpg
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -157,17 +158,26 @@ func (l launcher) initialise(ctx context.Context) error {
 }
 
 func (l launcher) start(ctx context.Context) error {
-	data, dataErr := os.Open(l.folder.path(dataDir))
-	defer data.Close()
-	holders, holdersErr := l.folder.open(holdersPipe, os.O_RDONLY)
-	defer holders.Close()
-	answers, answersErr := l.folder.open(answersFile, os.O_WRONLY|os.O_CREATE|os.O_APPEND)
-	defer answers.Close()
-	log, logErr := l.folder.open(logFile, os.O_RDWR|os.O_CREATE|os.O_APPEND)
-	defer log.Close()
-	if err := errors.Join(dataErr, holdersErr, answersErr, logErr); err != nil {
+	data, err := os.Open(l.folder.path(dataDir))
+	if err != nil {
 		return err
 	}
+	defer data.Close()
+	holders, err := l.folder.open(holdersPipe, os.O_RDONLY)
+	if err != nil {
+		return err
+	}
+	defer holders.Close()
+	answers, err := l.folder.open(answersFile, os.O_WRONLY|os.O_CREATE|os.O_APPEND)
+	if err != nil {
+		return err
+	}
+	defer answers.Close()
+	log, err := l.folder.open(logFile, os.O_RDWR|os.O_CREATE|os.O_APPEND)
+	if err != nil {
+		return err
+	}
+	defer log.Close()
 	logStart, err := log.Seek(0, io.SeekEnd)
 	if logStart > maxLogSize {
 		logStart, err = 0, log.Truncate(0)
@@ -188,9 +198,9 @@ func (l launcher) start(ctx context.Context) error {
 
 	return poll(ctx, func() (bool, error) {
 		select {
-		case <-exited:
+		case err := <-exited:
 			said, _ := io.ReadAll(io.NewSectionReader(log, logStart, 4096))
-			return false, fmt.Errorf("PostgreSQL stopped while starting%s (%v):\n%s", l.asWhom(), cmd.ProcessState, strings.TrimSpace(string(said)))
+			return false, fmt.Errorf("PostgreSQL stopped while starting%s (%w):\n%s", l.asWhom(), cmp.Or(err, errors.New("it was asked to")), strings.TrimSpace(string(said)))
 		default:
 			if pid, ready := l.folder.postmaster(); !ready || pid != cmd.Process.Pid {
 				return false, nil
