@@ -153,6 +153,9 @@ func (w *world) run(a *Adapter) (stop func()) {
 	stop = sync.OnceFunc(func() {
 		cancel()
 		w.must(<-ended)
+		if w.options.AppToken != "" {
+			w.until("Slack sees the connection end", func() bool { return w.slack.Connections() == 0 })
+		}
 	})
 	w.Cleanup(stop)
 	w.until("the adapter is ready", func() bool { return a.Ready() == nil })
