@@ -45,8 +45,6 @@ CREATE TABLE chain (
     head_hash      bytea,
     -- Every row that began before this time has been sealed.
     settled        timestamptz NOT NULL DEFAULT 'epoch',
-    -- Whether a call with a voucher has been sealed. From then on all need one.
-    vouched        boolean NOT NULL DEFAULT false,
     signature      bytea
 );
 INSERT INTO chain DEFAULT VALUES;

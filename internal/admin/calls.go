@@ -22,6 +22,7 @@ type callsView struct {
 	Problem string
 	Calls   []audit.Call
 	pager
+	zone *time.Location
 
 	Platforms       []string
 	Statuses        []store.CallStatus
@@ -29,10 +30,18 @@ type callsView struct {
 }
 
 // With is the address of the same list with one filter changed.
-func (p callsView) With(name, value string) string {
+func (p callsView) With(name, value string) string { return p.with(url.Values{name: {value}}) }
+
+// On is the address of the same list for one day.
+func (p callsView) On(t time.Time) string {
+	day := []string{t.In(p.zone).Format(time.DateOnly)}
+	return p.with(url.Values{"since": day, "until": day})
+}
+
+func (p callsView) with(changes url.Values) string {
 	query := maps.Clone(p.Query)
 	query.Del("before")
-	query.Set(name, value)
+	maps.Copy(query, changes)
 	return address("/admin/calls", query)
 }
 
@@ -61,7 +70,7 @@ func (c *Console) filter(v *visit) (audit.Filter, error) {
 
 func (c *Console) calls(v *visit) (err error) {
 	page := callsView{
-		Query: v.URL.Query(), Statuses: audit.Statuses,
+		Query: v.URL.Query(), zone: c.options.Location, Statuses: audit.Statuses,
 		Platforms: []string{string(chat.Slack), string(chat.Discord), string(chat.Terminal), string(chat.API)},
 	}
 	// A form sends its empty fields too, which would clutter an address that people share.

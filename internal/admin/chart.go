@@ -67,9 +67,9 @@ func axisCount(n float64) string {
 	return count(int64(n))
 }
 
-func axisDollars(n float64) string {
+func axisPrice(n float64) string {
 	if n >= 0.1 && n != math.Trunc(n) {
-		return dollars(n)
+		return price(n)
 	}
-	return "$" + strconv.FormatFloat(n, 'f', -1, 32)
+	return strconv.FormatFloat(n, 'f', -1, 32)
 }

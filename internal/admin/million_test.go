@@ -41,8 +41,8 @@ func seed(b *testing.B, db audittest.DB, calls int) {
 
 	random := rand.New(rand.NewPCG(1, 2))
 	vocabulary := rand.NewZipf(random, 1.1, 2, 100_000)
-	db.Exec(`CREATE UNLOGGED TABLE texts (id bigint PRIMARY KEY, result text)`)
-	_, err := db.Pool().CopyFrom(b.Context(), pgx.Identifier{"texts"}, []string{"id", "result"}, pgx.CopyFromSlice(calls, func(i int) ([]any, error) {
+	db.Exec(`CREATE UNLOGGED TABLE texts (id bigint PRIMARY KEY, result text, voucher bytea)`)
+	_, err := db.Pool().CopyFrom(b.Context(), pgx.Identifier{"texts"}, []string{"id", "result", "voucher"}, pgx.CopyFromSlice(calls, func(i int) ([]any, error) {
 		var result strings.Builder
 		result.WriteString([]string{"always even", "always odd"}[i%2])
 		if i < calls/3 {
@@ -54,15 +54,15 @@ func seed(b *testing.B, db audittest.DB, calls int) {
 		for range 40 {
 			fmt.Fprintf(&result, " w%d", vocabulary.Uint64())
 		}
-		return []any{i + 1, result.String()}, nil
+		return []any{i + 1, result.String(), db.Log.Vouch(int64(i+1), "1")}, nil
 	}))
 	if err != nil {
 		b.Fatal(err)
 	}
 	db.Exec(`
-		INSERT INTO tool_calls (turn_id, call_key, started_at, platform, workspace, channel, channel_name, direct, user_id, user_name,
+		INSERT INTO tool_calls (turn_id, call_key, voucher, started_at, platform, workspace, channel, channel_name, direct, user_id, user_name,
 			model, tool, effect, arguments, result, status, duration_ms, finished_at)
-		SELECT id, '1', created_at, platform, 'T1', channel, channel_name, direct, user_id, user_name, 'm', 'tool' || floor(12 * random() ^ 2), 'read',
+		SELECT id, '1', voucher, created_at, platform, 'T1', channel, channel_name, direct, user_id, user_name, 'm', 'tool' || floor(12 * random() ^ 2), 'read',
 			'{"query":"q' || id || '"}', result, CASE WHEN id % 20 = 0 THEN 'error' ELSE 'ok' END, 100, finished_at
 		FROM turns JOIN texts USING (id) ORDER BY id`)
 	db.Exec(`DROP TABLE texts`)

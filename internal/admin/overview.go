@@ -108,7 +108,7 @@ func (c *Console) overview(v *visit) error {
 func rank(groups []store.ActivityGroup) []share {
 	shares := make([]share, len(groups))
 	for i, group := range groups {
-		shares[i] = share{group, max(1, 100*float64(group.Count)/float64(groups[0].Count)), group.TotalMS / float64(group.Count)}
+		shares[i] = share{group, max(1, 100*float64(group.Count)/float64(groups[0].Count)), meanMS(group.ActivityTotal)}
 	}
 	return shares
 }
@@ -132,18 +132,23 @@ func (s *span) include(slice store.ActivitySlice) {
 	s.speeds = append(s.speeds, slice)
 }
 
+func meanMS(total store.ActivityTotal) float64 { return total.TotalMS / float64(max(1, total.Count)) }
+
 // Within is how many milliseconds that share of the turns took at most.
 func (s span) Within(share float64) float64 {
 	var seen int64
 	for _, speed := range s.speeds {
 		if seen += speed.Count; seen > 0 && float64(seen) >= share*float64(s.Count) {
-			return speed.TotalMS / float64(speed.Count)
+			return meanMS(speed.ActivityTotal)
 		}
 	}
 	return 0
 }
 
 func (p *overviewView) plot(activity []store.ActivitySlice, labels []string) {
+	slices.SortFunc(activity, func(a, b store.ActivitySlice) int {
+		return cmp.Compare(meanMS(a.ActivityTotal), meanMS(b.ActivityTotal))
+	})
 	spans := make([]span, len(labels))
 	for _, slice := range activity {
 		spans[slice.Span].include(slice)
@@ -161,7 +166,7 @@ func (p *overviewView) plot(activity []store.ActivitySlice, labels []string) {
 		}
 		return column{value: s.Within(0.5), behind: s.Within(0.95), Note: "median " + millis(s.Within(0.5)) + ", 95% within " + millis(s.Within(0.95))}
 	})
-	p.Cost = newChart("Cost", labels, spans, axisDollars, func(s span) column {
+	p.Cost = newChart("Cost", labels, spans, axisPrice, func(s span) column {
 		return column{value: s.Cost, Note: money(s.ActivityTotal)}
 	})
 }

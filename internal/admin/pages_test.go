@@ -102,9 +102,9 @@ func TestTrace(t *testing.T) {
 	addModelCall(db, id, "local/llama", nil, "")
 	s := signedIn(t, db)
 	s.get("/admin/turns/1").has("Cold in Oslo?", "Quite.", `href="https://chat.example/p1"`, "2.5 s", "120 ms", "snow",
-		"Approved by <strong><bdi>Bo", "Bad: <bdi>Bo", "local/llama", "1,200 in, 34 out", "<dd>unknown").lacks("$0")
+		"Approved by <strong><bdi>Bo", "Bad: <bdi>Bo", "local/llama", "1,200 in, 34 out", "<dd>unknown").lacks("cost 0", "<dd>0")
 	addModelCall(db, id, "openai/gpt", new(0.25), "")
-	s.get("/admin/turns/1").has("$0.25 &#43; unknown", "2,400 in, 68 out")
+	s.get("/admin/turns/1").has("0.25 &#43; unknown", "2,400 in, 68 out")
 
 	db.Exec(`DELETE FROM messages`)
 	s.get("/admin/turns/1").has("No longer kept", "snow")
@@ -133,7 +133,7 @@ func TestOverview(t *testing.T) {
 		return []admin.Connection{{Name: "slack", Up: true}, {Name: "discord", Detail: "the token was refused"}}
 	}})
 	s.post("/admin/sign-in", "token", token)
-	s.get("/admin/").has("Slack connected", "Discord down: the token was refused", "10<small>in 24 hours", "1 s<small>median; 95% within 20 s",
-		"$1.50<small>", "#general", "<td>$1.00", "<td>40 ms", "create_ticket", "<span>pending text", "Times are in IST").lacks("#ops", "web_search")
-	s.get("/admin/?period=7d").has("11<small>in 7 days", "1<small>9.1% of all", "$1.50 &#43; unknown", "#ops", "<td>unknown", "web_search", "<td>100%")
+	s.get("/admin/").has("Slack connected", "Discord down: the token was refused", "10<small>in 24 hours", "1 s<small>median; 95% within", ">20 s</span>",
+		"1.50<small>", "#general", "<td>1.00", "<td>40 ms", "create_ticket", "<span>pending text", "Times are in IST").lacks("#ops", "web_search")
+	s.get("/admin/?period=7d").has("11<small>in 7 days", "1<small>9.1% of all", "1.50 &#43; unknown", "#ops", "<td>unknown", "web_search", "<td>100%")
 }

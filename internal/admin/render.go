@@ -104,27 +104,28 @@ func percent(part, whole int64) string {
 	return short(100*float64(part)/float64(whole)) + "%"
 }
 
-func dollars(amount float64) string {
+// price has no sign: the currency is whichever the configured prices are in.
+func price(amount float64) string {
 	switch {
 	case amount >= 1000:
-		return "$" + count(int64(math.Round(amount)))
+		return count(int64(math.Round(amount)))
 	case amount >= 0.1 || amount == 0:
-		return fmt.Sprintf("$%.2f", amount)
+		return fmt.Sprintf("%.2f", amount)
 	case amount < 0.0001:
-		return "<$0.0001"
+		return "<0.0001"
 	}
-	return fmt.Sprintf("$%.4f", amount)
+	return fmt.Sprintf("%.4f", amount)
 }
 
 // money never passes an unknown cost off as none.
 func money(total store.ActivityTotal) string {
 	switch {
 	case total.Unpriced == 0:
-		return dollars(total.Cost)
+		return price(total.Cost)
 	case total.Cost == 0:
 		return "unknown"
 	}
-	return dollars(total.Cost) + " + unknown"
+	return price(total.Cost) + " + unknown"
 }
 
 // pretty indents JSON, unless it nests so deep that the indentation would dwarf it.

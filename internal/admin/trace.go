@@ -29,8 +29,10 @@ type step struct {
 	Call  *audit.Call
 
 	start, end time.Time
-	// Offset is the time since the question, in milliseconds. Left and Width are percentages of the turn.
-	Offset, Left, Width float64
+	// Offset is the time since the question, and Waited the time until a decision, in milliseconds.
+	Offset, Waited float64
+	// The bar has a pale part for the wait, from Left, and a solid one, from Active; all in percent of the turn.
+	Left, Pale, Active, Width float64
 }
 
 func (c *Console) trace(v *visit) error {
@@ -94,10 +96,15 @@ func layOut(steps []step, turn store.TraceTurn) {
 		span = max(span, s.end.Sub(turn.Created))
 	}
 	const thinnest = 0.8
-	for i, s := range steps {
-		offset := max(0, s.start.Sub(turn.Created))
-		steps[i].Offset = offset.Seconds() * 1000
-		steps[i].Left = min(100-thinnest, 100*offset.Seconds()/span.Seconds())
-		steps[i].Width = max(thinnest, 100*s.end.Sub(s.start).Seconds()/span.Seconds())
+	at := func(t time.Time) float64 { return 100 * max(0, t.Sub(turn.Created).Seconds()) / span.Seconds() }
+	for i := range steps {
+		s := &steps[i]
+		active := s.start
+		if s.Call != nil && s.Call.Decided != nil {
+			active = *s.Call.Decided
+		}
+		s.Offset, s.Waited = max(0, s.start.Sub(turn.Created).Seconds()*1000), active.Sub(s.start).Seconds()*1000
+		s.Left, s.Active = at(s.start), min(100-thinnest, at(active))
+		s.Pale, s.Width = at(s.end)-s.Left, max(thinnest, at(s.end)-s.Active)
 	}
 }

@@ -62,8 +62,8 @@ func Open(ctx context.Context, st *store.Store, secret string, logger *slog.Logg
 	}
 }
 
-// Vouch returns the value of tool_calls.voucher for a new call. With it the
-// sealer can tell Errand's rows from those that someone inserts by SQL.
+// Vouch returns the value of tool_calls.voucher for a new call. A call without
+// it counts as inserted by SQL.
 func (l *Log) Vouch(turn int64, callKey string) []byte {
 	return l.key.voucher(turn, callKey)
 }

@@ -35,7 +35,7 @@ func fill(db audittest.DB, user, channel, word string) (running int64) {
 	db.Seal()
 	who.Unfinished = true
 	open := db.Add(who, call{Arguments: word, Result: word})
-	db.Exec(`UPDATE turns SET checkpoint = to_json($2::text), envelope = '{}' WHERE id = $1`, open, word)
+	db.Exec(`UPDATE turns SET state = 'waiting', checkpoint = to_json($2::text), envelope = '{}' WHERE id = $1`, open, word)
 	db.Exec(`UPDATE threads SET summary = $2, summary_seq = 1 WHERE channel = $1`, channel, word)
 	db.Exec(`UPDATE messages SET rounds = to_json(text) WHERE user_id = $1`, user)
 	db.Exec(`INSERT INTO attachments (thread_id, seq, position, name, excerpt, text, image_type, problem)
@@ -68,7 +68,7 @@ func TestForgetLeavesNothing(t *testing.T) {
 			if left := tablesHolding(t, db, "walrus"); len(left) > 0 {
 				t.Errorf("the word is still in %v", left)
 			}
-			if db.Number(`SELECT count(*) FROM turns WHERE user_id = 'U1' AND stop_asked AND envelope IS NOT NULL`) != 1 ||
+			if db.Number(`SELECT count(*) FROM turns WHERE user_id = 'U1' AND stop_asked AND state = 'queued' AND envelope IS NOT NULL`) != 1 ||
 				db.Number(`SELECT count(*) FROM turns`) != 4 ||
 				db.Number(`SELECT count(*) FROM threads WHERE channel = 'C1' AND summary_seq = reset_seq AND revision = 1`) != 1 {
 				t.Error("turns must stay, the unfinished one asked to stop, and the summary be dropped")

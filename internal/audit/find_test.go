@@ -5,6 +5,7 @@ import (
 	"encoding/csv"
 	"encoding/json"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -69,13 +70,20 @@ func TestFindPagesAcrossBlocksAndBatches(t *testing.T) {
 		SELECT 37 * n, 1, n, 'slack', '', '', '', false, '', '', '', 't', 'read', 'third' || n % 3,
 			CASE WHEN n % 2 = 0 THEN 'ok' ELSE 'running' END, CASE WHEN n % 2 = 0 THEN now() END
 		FROM generate_series(1, 1300) n`)
-	db.Seal()
-	var all, some []int64
+	var (
+		all, some []int64
+		vouchers  []store.AuditSignature
+	)
 	for n := int64(1300); n > 0; n-- {
+		vouchers = append(vouchers, store.AuditSignature{ID: 37 * n, Signature: db.Log.Vouch(1, strconv.FormatInt(n, 10))})
 		if all = append(all, 37*n); n%3 == 1 {
 			some = append(some, 37*n)
 		}
 	}
+	if err := db.SignVouchers(t.Context(), vouchers); err != nil {
+		t.Fatal(err)
+	}
+	db.Seal()
 	wantFound(t, db, audit.Filter{}, all...)
 	wantFound(t, db, audit.Filter{Words: "third1"}, some...)
 	if report := wantIntact(t, db.Log); report.Sealed != 650 || report.Unsealed != 650 {

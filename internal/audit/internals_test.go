@@ -25,7 +25,7 @@ func TestStoredFormatsStay(t *testing.T) {
 	seal.Hash = eventHash(callHash(nil, seal, call), seal, store.AuditEvent{Event: store.Event{Time: at, Actor: "Ana"}})
 	k := key("key")
 	all := fieldsOf(k.fingerprint()).bytes(k.signSeal(seal)).bytes(k.signChain(store.Chain{})).bytes(k.signErasure(2)).bytes(k.voucher(2, "k"))
-	if got := fmt.Sprintf("%x", all.hash()[:8]); got != "7287098e298a644a" {
+	if got := fmt.Sprintf("%x", all.hash()[:8]); got != "718263351bbdc378" {
 		t.Errorf("got %s", got)
 	}
 }

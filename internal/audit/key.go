@@ -96,8 +96,7 @@ func (k key) fits(chain store.Chain) error {
 }
 
 func (k key) signChain(c store.Chain) []byte {
-	return k.sign(fieldsOf("chain").number(c.Floor.Position).bytes(c.Floor.Hash).number(c.Head.Position).bytes(c.Head.Hash).
-		time(&c.Settled).flag(c.Vouched))
+	return k.sign(fieldsOf("chain").number(c.Floor.Position).bytes(c.Floor.Hash).number(c.Head.Position).bytes(c.Head.Hash).time(&c.Settled))
 }
 
 func (k key) signedChain(c store.Chain) bool { return k.accepts(c.Signature, k.signChain(c)) }

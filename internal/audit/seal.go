@@ -100,9 +100,11 @@ func (l *Log) sealBatch(ctx context.Context) (head store.ChainMark, more bool, e
 	if err != nil {
 		return head, false, err
 	}
-	settled, err := l.settle(ctx, chain)
-	if err != nil {
-		return head, false, err
+	more, settled := len(calls) == batchSize || len(events) == batchSize, chain.Settled
+	if !more {
+		if settled, err = l.settle(ctx, chain); err != nil {
+			return head, false, err
+		}
 	}
 	if len(calls)+len(events) == 0 && settled.Equal(chain.Settled) {
 		return chain.Head, false, nil
@@ -122,7 +124,7 @@ func (l *Log) sealBatch(ctx context.Context) (head store.ChainMark, more bool, e
 	if s.forged > 0 {
 		l.logger.Error("rows that Errand did not write have appeared in the audit log: run `bot audit verify`", "rows", s.forged)
 	}
-	return s.chain.Head, len(calls) == batchSize || len(events) == batchSize, nil
+	return s.chain.Head, more, nil
 }
 
 // settle returns the chain's next Settled. A call that still runs or waits holds it back.
@@ -150,7 +152,7 @@ func horizon(chain store.Chain) time.Time {
 
 // forgedCall judges a call that has no seal yet.
 func (k key) forgedCall(chain store.Chain, call store.AuditCall) bool {
-	return call.Started.Before(horizon(chain)) || chain.Vouched && !k.vouchedFor(call)
+	return call.Started.Before(horizon(chain)) || !k.vouchedFor(call)
 }
 
 // forgedEvent judges an event that has no seal yet.
@@ -169,7 +171,6 @@ type sealer struct {
 
 func (s *sealer) addCall(call store.AuditCall) {
 	seal := s.next(store.SealOfCall, call.ID, s.key.forgedCall(s.chain, call))
-	s.chain.Vouched = s.chain.Vouched || s.key.vouchedFor(call)
 
 	var entry store.AuditEntry
 	if s.key.signedErasure(call.Turn, call.Erasure) {

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/errandbot/errand/internal/audit"
 	"github.com/errandbot/errand/internal/audit/audittest"
@@ -62,12 +63,10 @@ func sealedLog(t *testing.T) audittest.DB {
 	return db
 }
 
-func copyOfCall(id, startedAt string) string {
-	return `INSERT INTO tool_calls (turn_id, call_key, voucher, started_at, platform, workspace, channel, channel_name, direct, user_id, user_name,
+const copyOfCall = `INSERT INTO tool_calls (turn_id, call_key, voucher, started_at, platform, workspace, channel, channel_name, direct, user_id, user_name,
 			model, tool, effect, arguments, status, finished_at)
-		SELECT turn_id, 'forged', voucher, ` + startedAt + `, platform, workspace, channel, channel_name, direct, user_id, user_name,
-			model, tool, effect, arguments, status, now() FROM tool_calls WHERE id = ` + id + `;`
-}
+		SELECT turn_id, 'forged', voucher, now(), platform, workspace, channel, channel_name, direct, user_id, user_name,
+			model, tool, effect, arguments, status, now() FROM tool_calls WHERE id = 1;`
 
 func TestTamperingIsNamed(t *testing.T) {
 	const blank = `UPDATE tool_calls SET arguments = '', result = '', user_name = '', channel_name = '' WHERE id = 3;
@@ -88,9 +87,9 @@ func TestTamperingIsNamed(t *testing.T) {
 		"changed event":         {`UPDATE events SET actor = 'Bo'`, "event 1 was changed"},
 		"removed event":         {`DELETE FROM events`, "event 1 was removed"},
 		"backdated event":       {`INSERT INTO events (created_at, actor, action, detail) VALUES (now() - interval '1 day', 'Bo', 'export', '')`, "event 2 was inserted"},
-		"backdated call":        {copyOfCall("1", `now() - interval '3 days'`), "call 6 was inserted"},
-		"call past the sealer":  {copyOfCall("1", `now()`) + `DELETE FROM backlog`, "call 6 was inserted"},
-		"removed before a seal": {copyOfCall("1", `now()`) + `DELETE FROM tool_calls WHERE id = 6`, "call 6 was removed before it was sealed"},
+		"copied call":           {copyOfCall, "call 6 was inserted"},
+		"call past the sealer":  {copyOfCall + `DELETE FROM backlog`, "call 6 was inserted"},
+		"removed before a seal": {copyOfCall + `DELETE FROM tool_calls WHERE id = 6`, "call 6 was removed before it was sealed"},
 		"changed and resealed":  {`UPDATE tool_calls SET result = 'sun' WHERE id = 3; DELETE FROM call_index WHERE id = 3; INSERT INTO backlog VALUES ('call', 3)`, "call 3 was changed"},
 		"blanked":               {blank, "call 3 was changed"},
 		"faked erasure":         {blank + `INSERT INTO erasures SELECT 3, signature FROM seals WHERE position = 3`, "call 3 was changed: the key did not sign its erasure"},
@@ -139,15 +138,12 @@ func TestEveryColumnOfACallIsSealed(t *testing.T) {
 	}
 }
 
-func TestAFreshForgeryHasNoVoucher(t *testing.T) {
-	db := audittest.New(t)
-	db.Add(turn{}, call{Vouched: true}, call{Vouched: true})
+func TestAVoucherDoesNotExcuseBackdating(t *testing.T) {
+	db := sealedLog(t)
+	db.Add(turn{Time: time.Now().Add(-72 * time.Hour)}, call{})
+	wantProblem(t, db.Log, "call 6 was inserted")
 	db.Seal()
-	wantIntact(t, db.Log)
-	db.Exec(copyOfCall("1", "now()"))
-	wantProblem(t, db.Log, "call 3 was inserted")
-	db.Seal()
-	wantProblem(t, db.Log, "call 3 was inserted by something other than Errand (seal 3)")
+	wantProblem(t, db.Log, "call 6 was inserted by something other than Errand (seal 7)")
 }
 
 func TestARollbackShowsAgainstALoggedHead(t *testing.T) {
@@ -285,11 +281,11 @@ func TestChangeOfKey(t *testing.T) {
 	for name, change := range map[string]audit.KeyChange{"known": {Old: audittest.Key}, "lost": {OldLost: true}} {
 		t.Run(name, func(t *testing.T) {
 			db := sealedLog(t)
-			db.Add(turn{User: "U2"}, call{Result: "to erase", Vouched: true})
+			db.Add(turn{User: "U2"}, call{Result: "to erase"})
 			if _, err := db.Log.Forget(t.Context(), store.EraseTarget{User: "U2"}, "Ana"); err != nil {
 				t.Fatal(err)
 			}
-			waiting := db.AddCall(1, call{Status: store.CallWaiting, Vouched: true})
+			waiting := db.AddCall(1, call{Status: store.CallWaiting})
 			head := wantIntact(t, db.Log).Head
 
 			_, err := audit.Open(t.Context(), db.Store, newKey, quiet)

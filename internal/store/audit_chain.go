@@ -20,7 +20,6 @@ type Chain struct {
 	Fingerprint string
 	Floor, Head ChainMark
 	Settled     time.Time
-	Vouched     bool
 	Signature   []byte
 	// Wiped says that there are calls but no fingerprint, though a key is checked before any call is made.
 	Wiped bool
@@ -63,13 +62,13 @@ func (s *Store) LockChain(ctx context.Context) (Chain, error) {
 	return s.scanChain(ctx, `UPDATE chain SET version = version + 1 RETURNING `+chainColumns)
 }
 
-const chainColumns = `version, fingerprint, floor_position, floor_hash, head_position, head_hash, settled, vouched, signature,
+const chainColumns = `version, fingerprint, floor_position, floor_hash, head_position, head_hash, settled, signature,
 	fingerprint = '' AND EXISTS (SELECT FROM tool_calls), now()`
 
 func (s *Store) scanChain(ctx context.Context, query string) (Chain, error) {
 	var c Chain
 	err := s.db(ctx).QueryRow(ctx, query).Scan(&c.Version, &c.Fingerprint, &c.Floor.Position, &c.Floor.Hash,
-		&c.Head.Position, &c.Head.Hash, &c.Settled, &c.Vouched, &c.Signature, &c.Wiped, &c.Now)
+		&c.Head.Position, &c.Head.Hash, &c.Settled, &c.Signature, &c.Wiped, &c.Now)
 	if errors.Is(err, pgx.ErrNoRows) {
 		return c, errors.New("the row in the table chain was deleted: run INSERT INTO chain DEFAULT VALUES, then `bot audit rekey --force`")
 	}
@@ -84,31 +83,31 @@ func (s *Store) SaveChain(ctx context.Context, chain Chain, batch *SealBatch) er
 	err := s.db(ctx).QueryRow(ctx, `
 		WITH saved AS (
 			UPDATE chain SET version = version + 1, fingerprint = $2, floor_position = $3, floor_hash = $4,
-				head_position = $5, head_hash = $6, settled = $7, vouched = $8, signature = $9
+				head_position = $5, head_hash = $6, settled = $7, signature = $8
 			WHERE version = $1 RETURNING true
 		), sealed AS (
 			INSERT INTO seals (position, kind, subject, sealed_at, forged, content, hash, signature)
-			SELECT seal.* FROM saved, unnest($10::bigint[], $11::text[], $12::bigint[], $13::timestamptz[],
-				$14::boolean[], $15::bytea[], $16::bytea[], $17::bytea[]) seal
+			SELECT seal.* FROM saved, unnest($9::bigint[], $10::text[], $11::bigint[], $12::timestamptz[],
+				$13::boolean[], $14::bytea[], $15::bytea[], $16::bytea[]) seal
 			RETURNING kind, subject
 		), cleared AS (
 			DELETE FROM backlog WHERE EXISTS (SELECT FROM saved) AND (
-				kind = 'call' AND id = ANY($18) OR
+				kind = 'call' AND id = ANY($17) OR
 				kind = 'event' AND id = ANY(ARRAY(SELECT subject FROM sealed WHERE kind = 'event')))
 		), calls AS (
-			SELECT entry.*, c.* FROM saved, unnest($18::bigint[], $19::bytea[], $20::integer[], $21::integer[]) entry (id, salt, first, last),
+			SELECT entry.*, c.* FROM saved, unnest($17::bigint[], $18::bytea[], $19::integer[], $20::integer[]) entry (id, salt, first, last),
 				LATERAL (SELECT started_at, tool, effect, status, duration_ms FROM tool_calls WHERE id = entry.id OFFSET 0) c
 		), indexed AS (
-			INSERT INTO call_index SELECT id, started_at, salt, ($22::bigint[])[first:last] FROM calls ON CONFLICT DO NOTHING
+			INSERT INTO call_index SELECT id, started_at, salt, ($21::bigint[])[first:last] FROM calls ON CONFLICT DO NOTHING
 		), timed AS (
-			INSERT INTO call_blocks AS b SELECT id >> $23, min(started_at), max(started_at) FROM calls GROUP BY 1
+			INSERT INTO call_blocks AS b SELECT id >> $22, min(started_at), max(started_at) FROM calls GROUP BY 1
 			ON CONFLICT (block) DO UPDATE SET earliest = least(b.earliest, excluded.earliest), latest = greatest(b.latest, excluded.latest)
 		), erased AS (
 			UPDATE tool_calls SET `+eraseCallContent+` WHERE id = ANY(ARRAY(SELECT id FROM calls WHERE salt IS NULL))
 		), counted AS (`+countCalls+`)
 		SELECT EXISTS (SELECT FROM saved)`,
 		chain.Version, chain.Fingerprint, chain.Floor.Position, chain.Floor.Hash,
-		chain.Head.Position, chain.Head.Hash, chain.Settled, chain.Vouched, chain.Signature,
+		chain.Head.Position, chain.Head.Hash, chain.Settled, chain.Signature,
 		batch.positions, batch.kinds, batch.subjects, batch.times, batch.forged, batch.contents, batch.hashes, batch.signatures,
 		batch.calls, batch.salts, batch.firstTerms, batch.lastTerms, batch.terms, auditBlockBits,
 	).Scan(&saved)

@@ -68,25 +68,22 @@ type ActivityTotal struct {
 
 const activitySums = `sum(count)::bigint, sum(errors)::bigint, sum(total_ms), sum(cost), sum(unpriced)::bigint`
 
-// ActivitySlice is the turns of one span of time that took about equally long.
+// ActivitySlice is the turns of one span of time whose durations are within a fifth of each other.
 // The cost of summaries, which belong to no turn, comes in slices with no count.
 type ActivitySlice struct {
 	// Span is an index into the edges.
 	Span int
-	// MS is within 9% of each turn's duration.
-	MS float64
 	ActivityTotal
 }
 
-// ActivityOverTime sums the turns of the spans that begin at the edges, fastest first.
+// ActivityOverTime sums the turns of the spans that begin at the edges.
 func (s *Store) ActivityOverTime(ctx context.Context, edges []time.Time) ([]ActivitySlice, error) {
 	rows, _ := s.db(ctx).Query(ctx, `
-		SELECT width_bucket(start, $1::timestamptz[]) - 1, power(2, key::float8 / 4), `+activitySums+`
-		FROM activity WHERE dimension = 'speed' AND grain = 'hour' AND start >= $2 GROUP BY 1, key
-		UNION ALL
-		SELECT width_bucket(started_at, $1::timestamptz[]) - 1, 0, 0, 0, 0, coalesce(sum(cost), 0), count(*) FILTER (WHERE `+unpricedCall+`)
+		SELECT width_bucket(started_at, $1::timestamptz[]) - 1, 0, 0, 0, coalesce(sum(cost), 0), count(*) FILTER (WHERE `+unpricedCall+`)
 		FROM model_calls WHERE turn_id IS NULL AND started_at >= $2 GROUP BY 1
-		ORDER BY 2`, edges, edges[0])
+		UNION ALL
+		SELECT width_bucket(start, $1::timestamptz[]) - 1, `+activitySums+`
+		FROM activity WHERE dimension = 'speed' AND grain = 'hour' AND start >= $2 GROUP BY 1, key`, edges, edges[0])
 	return pgx.CollectRows(rows, pgx.RowToStructByPos[ActivitySlice])
 }
 

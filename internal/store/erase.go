@@ -42,8 +42,18 @@ func (s *Store) LockTurnsToErase(ctx context.Context, target EraseTarget, thread
 // dropSummaries makes threads forget what they had summarised, and drops any summary that is being written.
 const dropSummaries = `UPDATE threads SET summary = '', summary_outside = false, summary_seq = reset_seq, revision = revision + 1`
 
-// EraseThreads removes the target's content from locked threads, and counts what went.
+// EraseThreads stops the target's turns in locked threads, removes its content there, and counts what went.
 func (s *Store) EraseThreads(ctx context.Context, target EraseTarget, threads, turns []int64) (messages, calls int64, err error) {
+	rows, _ := s.db(ctx).Query(ctx, `SELECT thread_id, id FROM turns WHERE id = ANY($1) AND state <> 'done'`, turns)
+	unfinished, err := pgx.CollectRows(rows, pgx.RowToStructByPos[TurnJob])
+	if err != nil {
+		return 0, 0, err
+	}
+	for _, turn := range unfinished {
+		if err := s.Stop(ctx, turn); err != nil {
+			return 0, 0, err
+		}
+	}
 	// The bot's own messages, read back from the platform, may be answers to the target.
 	tag, err := s.db(ctx).Exec(ctx, `
 		DELETE FROM messages WHERE thread_id = ANY($1) AND ($2 = '' OR user_id = $2 OR voice = 'self')`, threads, target.User)
@@ -52,10 +62,8 @@ func (s *Store) EraseThreads(ctx context.Context, target EraseTarget, threads, t
 	}
 	err = s.db(ctx).QueryRow(ctx, `
 		WITH summaries AS (`+dropSummaries+` WHERE id = ANY($1)),
-		stopped AS (
-			UPDATE turns SET user_name = '', channel_name = '', link = '', checkpoint = NULL, stop_asked = stop_asked OR state <> 'done'
-			WHERE id = ANY($2)
-		), verdicts AS (DELETE FROM feedback WHERE turn_id = ANY($2)),
+		names AS (UPDATE turns SET user_name = '', channel_name = '', link = '', checkpoint = NULL WHERE id = ANY($2)),
+		verdicts AS (DELETE FROM feedback WHERE turn_id = ANY($2)),
 		-- A provider's error may quote the prompt.
 		errors AS (UPDATE model_calls SET error = 'erased' WHERE turn_id = ANY($2) AND error <> ''),
 		calls AS (UPDATE tool_calls SET `+eraseCallContent+` WHERE turn_id = ANY($2) RETURNING id),

@@ -89,7 +89,7 @@ func (db DB) Add(turn Turn, calls ...Call) int64 {
 		)
 		INSERT INTO turns (thread_id, seq, message_id, platform, channel, channel_name, user_id, user_name, direct, link, queue,
 			state, outcome, created_at, finished_at)
-		SELECT id, last_seq, last_seq, $1, $2, $3, $4, $5, $6, $8, '', CASE WHEN $7 THEN 'queued' ELSE 'done' END,
+		SELECT id, last_seq, last_seq, $1, $2, $3, $4, $5, $6, $8, 'test', CASE WHEN $7 THEN 'queued' ELSE 'done' END,
 			CASE WHEN NOT $7 THEN 'answered' END, $11, CASE WHEN NOT $7 THEN $11::timestamptz + $12 END
 		FROM thread RETURNING id`,
 		cmp.Or(turn.Platform, "slack"), turn.Channel, turn.ChannelName, turn.User, turn.UserName, turn.Direct, turn.Unfinished,
@@ -106,17 +106,12 @@ type Call struct {
 	Status                  store.CallStatus
 	// After is the time from the start of the turn.
 	After, Took time.Duration
-	Vouched     bool
 }
 
 // AddCall adds a call to a turn, and returns its ID.
 func (db DB) AddCall(turn int64, call Call) int64 {
 	db.t.Helper()
 	key := rand.Text()
-	var voucher []byte
-	if call.Vouched {
-		voucher = db.Log.Vouch(turn, key)
-	}
 	return db.Number(`
 		INSERT INTO tool_calls (turn_id, call_key, voucher, started_at, platform, workspace, channel, channel_name, direct, user_id, user_name,
 			model, tool, effect, arguments, result, status, duration_ms, finished_at)
@@ -124,7 +119,7 @@ func (db DB) AddCall(turn int64, call Call) int64 {
 			'openai/gpt-5-mini', $6, 'read', $7, $8, $9, 1000 * date_part('epoch', $5::interval),
 			CASE WHEN $9 NOT IN ('waiting', 'approved', 'running') THEN created_at + $4 + $5 END
 		FROM turns WHERE id = $1 RETURNING id`,
-		turn, key, voucher, call.After, call.Took, cmp.Or(call.Tool, "get_weather"), call.Arguments, call.Result, cmp.Or(call.Status, store.CallOK))
+		turn, key, db.Log.Vouch(turn, key), call.After, call.Took, cmp.Or(call.Tool, "get_weather"), call.Arguments, call.Result, cmp.Or(call.Status, store.CallOK))
 }
 
 // Finish ends a running call with a result.

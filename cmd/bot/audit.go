@@ -1,0 +1,292 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"os"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/errandbot/errand/internal/audit"
+	"github.com/errandbot/errand/internal/store"
+)
+
+type auditCmd struct {
+	List   auditListCmd   `cmd:"" help:"List tool calls, newest first."`
+	Show   auditShowCmd   `cmd:"" help:"Print one tool call in full."`
+	Export auditExportCmd `cmd:"" help:"Write tool calls to standard output as CSV or JSON Lines. This is recorded."`
+	Verify auditVerifyCmd `cmd:"" help:"Check that no row of the audit log was changed, removed or inserted."`
+	Rekey  auditRekeyCmd  `cmd:"" help:"Sign the audit log with the key that is now configured. This is recorded."`
+}
+
+type callFilter struct {
+	Tool     string `help:"Only this tool."`
+	User     string `help:"Only this person, by ID or name."`
+	Channel  string `help:"Only this channel, by ID or name."`
+	Platform string `help:"Only slack, discord, terminal or api." enum:",slack,discord,terminal,api" default:"" placeholder:"NAME"`
+	Status   string `help:"Only this status, such as ok, error, refused or denied."`
+	Search   string `help:"Only calls with these whole words in their arguments or result." placeholder:"WORDS"`
+	Since    string `help:"From an age (2h, 7d), a date (2027-01-31) or a time (2027-01-31T14:00)." placeholder:"WHEN"`
+	Until    string `help:"Up to an age or a time, or through a date." placeholder:"WHEN"`
+}
+
+func (f callFilter) parse(showDirect bool) (audit.Filter, error) {
+	since, badSince := audit.ParseSince(f.Since, time.Now())
+	until, badUntil := audit.ParseUntil(f.Until, time.Now())
+	filter := audit.Filter{
+		Platform: f.Platform, Channel: f.Channel, User: f.User, Tool: f.Tool, Status: f.Status, Words: f.Search,
+		Since: since, Until: until, ShowDirect: showDirect,
+	}
+	return filter, cmp.Or(badSince, badUntil, filter.Check())
+}
+
+type auditListCmd struct {
+	Filter callFilter `embed:""`
+	Limit  uint       `help:"Print at most this many calls; 0 for all." default:"50"`
+	JSON   bool       `help:"Print one JSON object a line."`
+}
+
+// Run shows what came from direct messages too: whoever can run it can read the database.
+func (c *auditListCmd) Run(env *environment) error {
+	filter, err := c.Filter.parse(true)
+	if err != nil {
+		return err
+	}
+	st, err := env.openStore()
+	if err != nil {
+		return err
+	}
+	var (
+		listed uint
+		cut    bool
+	)
+	calls := func(yield func(audit.Call, error) bool) {
+		for call, err := range audit.Find(env.ctx, st, filter) {
+			if cut = err == nil && c.Limit > 0 && listed == c.Limit; cut || !yield(call, err) {
+				return
+			}
+			listed++
+		}
+	}
+	if c.JSON {
+		err = audit.Write(env.stdout, audit.JSONLines, calls)
+	} else {
+		err = printCalls(env.stdout, calls)
+	}
+	if cut {
+		fmt.Fprintf(env.stderr, "These are the newest %d. --limit 0 lists them all.\n", listed)
+	} else if err == nil && listed == 0 && !c.JSON {
+		fmt.Fprintln(env.stderr, "No calls match.")
+	}
+	return err
+}
+
+func printCalls(w io.Writer, calls iter.Seq2[audit.Call, error]) error {
+	// A tabwriter holds every row until it is flushed.
+	const rowsAligned = 1000
+
+	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	rows := 0
+	for call, err := range calls {
+		if err != nil {
+			return err
+		}
+		if rows == 0 {
+			fmt.Fprintln(table, "ID\tTIME\tUSER\tCHANNEL\tTOOL\tSTATUS\tTOOK\tARGUMENTS")
+		}
+		fmt.Fprintf(table, "%d\t%s\t%s\t%s\t%s\t%s\t%.0f ms\t%s\n", call.ID, call.Started.Local().Format(time.DateTime),
+			audit.Excerpt(cmp.Or(call.UserName, call.User), 20), audit.Excerpt(cmp.Or(call.ChannelName, call.Channel), 20),
+			audit.Excerpt(call.Tool, 30), call.Status, call.DurationMS, audit.Excerpt(orErased(call, call.Arguments), 60))
+		if rows++; rows%rowsAligned == 0 {
+			if err := table.Flush(); err != nil {
+				return err
+			}
+		}
+	}
+	return table.Flush()
+}
+
+func orErased(call audit.Call, content string) string {
+	if call.Erased() {
+		return "(erased)"
+	}
+	return content
+}
+
+type auditShowCmd struct {
+	ID   int64 `arg:"" help:"The call's ID, from the list."`
+	JSON bool  `help:"Print a JSON object."`
+}
+
+func (c *auditShowCmd) Run(env *environment) error {
+	st, err := env.openStore()
+	if err != nil {
+		return err
+	}
+	found, err := st.AuditCalls(env.ctx, c.ID)
+	if err != nil {
+		return err
+	}
+	if len(found) == 0 {
+		return fmt.Errorf("there is no call %d: `bot audit list` shows the IDs", c.ID)
+	}
+	call := audit.Show(found[0], true)
+	if c.JSON {
+		return audit.Write(env.stdout, audit.JSONLines, func(yield func(audit.Call, error) bool) { yield(call, nil) })
+	}
+
+	var out strings.Builder
+	// Later lines are indented, so that no text can pass for another field.
+	field := func(name, value string) {
+		if value != "" {
+			fmt.Fprintf(&out, "%-11s%s\n", name, strings.ReplaceAll(audit.Printable(value), "\n", "\n"+strings.Repeat(" ", 11)))
+		}
+	}
+	field("Call", fmt.Sprintf("%d, in turn %d", call.ID, call.Turn))
+	field("Started", localTime(&call.Started))
+	field("Finished", localTime(call.Finished))
+	field("Platform", call.Platform)
+	field("Channel", named(call.ChannelName, call.Channel))
+	field("User", named(call.UserName, call.User))
+	field("Model", call.Model)
+	field("Tool", call.Tool)
+	field("Effect", call.Effect)
+	field("Status", string(call.Status))
+	field("Took", fmt.Sprintf("%g ms", call.DurationMS))
+	field("Decided by", named(call.DeciderName, call.Decider))
+	field("Decided", localTime(call.Decided))
+	field("Arguments", orErased(call, call.Arguments))
+	field("Result", orErased(call, call.Result))
+	_, err = io.WriteString(env.stdout, out.String())
+	return err
+}
+
+func named(name, id string) string {
+	if name == "" || name == id {
+		return id
+	}
+	return name + " (" + id + ")"
+}
+
+func localTime(t *time.Time) string {
+	if t == nil {
+		return ""
+	}
+	return t.Local().Format("2006-01-02 15:04:05.000 MST")
+}
+
+type auditExportCmd struct {
+	Filter     callFilter   `embed:""`
+	Format     audit.Format `help:"csv or jsonl." enum:"csv,jsonl" default:"csv"`
+	IncludeDMs bool         `name:"include-dms" help:"Include the arguments and results of calls from direct messages and the terminal."`
+}
+
+func (c *auditExportCmd) Run(env *environment) error {
+	filter, err := c.Filter.parse(c.IncludeDMs)
+	if err != nil {
+		return err
+	}
+	st, log, err := openAuditLog(env)
+	if err != nil {
+		return err
+	}
+	if err := audit.Export(env.ctx, st, env.stdout, c.Format, filter, env.operator()); err != nil {
+		return err
+	}
+	return log.Seal(env.ctx)
+}
+
+type auditVerifyCmd struct {
+	Head []string `help:"A head that the bot logged earlier, which the chain must still pass through. May be repeated." placeholder:"N:HASH"`
+}
+
+func (c *auditVerifyCmd) Run(env *environment) error {
+	var logged []store.ChainMark
+	for _, text := range c.Head {
+		head, err := audit.ParseHead(text)
+		if err != nil {
+			return err
+		}
+		logged = append(logged, head)
+	}
+	_, log, err := openAuditLog(env)
+	if err != nil {
+		return err
+	}
+	report, err := log.Verify(env.ctx, logged...)
+	if err != nil {
+		return err
+	}
+	if report.ProblemCount > 0 {
+		printProblems(env.stdout, report)
+		return errors.New("the audit log fails verification: " + audit.Printable(report.Problems[0]))
+	}
+	fmt.Fprintf(env.stdout, "The audit log is intact.\nSealed:      %d (content erased: %d)\nNot sealed:  %d\n", report.Sealed, report.Erased, report.Unsealed)
+	if report.Floor.Position > 0 {
+		fmt.Fprintf(env.stdout, "Expired:     %d\n", report.Floor.Position)
+	}
+	if report.Head.Position > 0 {
+		fmt.Fprintf(env.stdout, "Head:        %s\n", audit.FormatHead(report.Head))
+	}
+	return nil
+}
+
+func printProblems(w io.Writer, report audit.Report) {
+	for _, problem := range report.Problems {
+		fmt.Fprintln(w, audit.Printable(problem))
+	}
+	if more := report.ProblemCount - len(report.Problems); more > 0 {
+		fmt.Fprintf(w, "and %d more\n", more)
+	}
+}
+
+type auditRekeyCmd struct {
+	OldKeyFile string `help:"A file that holds the old key; - for standard input." placeholder:"FILE" xor:"old"`
+	OldKeyLost bool   `help:"Go on without the old key. Past tampering may then go unnoticed." xor:"old"`
+	Force      bool   `help:"Go on even if verification fails. With an unchanged key, this accepts a chain whose ends were changed."`
+}
+
+func (c *auditRekeyCmd) Run(env *environment) (err error) {
+	change := audit.KeyChange{OldLost: c.OldKeyLost, Force: c.Force, Actor: env.operator()}
+	var old []byte
+	if c.OldKeyFile == "-" {
+		old, err = io.ReadAll(env.stdin)
+	} else if c.OldKeyFile != "" {
+		old, err = os.ReadFile(c.OldKeyFile)
+	}
+	if err != nil {
+		return fmt.Errorf("reading the old key: %w", err)
+	}
+	change.Old = strings.TrimSpace(string(old))
+	if change.New, err = env.auditKey(); err != nil {
+		return err
+	}
+	st, err := env.openStore()
+	if err != nil {
+		return err
+	}
+	report, err := audit.Rekey(env.ctx, st, change, env.logger)
+	printProblems(env.stdout, report)
+	if err != nil {
+		return err
+	}
+	fmt.Fprintln(env.stdout, "The audit log is now signed with the configured key. Give every process that key.")
+	return nil
+}
+
+func openAuditLog(env *environment) (*store.Store, *audit.Log, error) {
+	key, err := env.auditKey()
+	if err != nil {
+		return nil, nil, err
+	}
+	st, err := env.openStore()
+	if err != nil {
+		return nil, nil, err
+	}
+	log, err := audit.Open(env.ctx, st, key, env.logger)
+	return st, log, err
+}

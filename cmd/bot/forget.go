@@ -1,0 +1,38 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/errandbot/errand/internal/audit"
+	"github.com/errandbot/errand/internal/store"
+)
+
+type forgetCmd struct {
+	User    string `help:"Erase what this person said and asked for, for good." placeholder:"[PLATFORM:]ID" xor:"target" required:""`
+	Channel string `help:"Erase what was said and asked for in this channel, for good." placeholder:"[PLATFORM:]ID" xor:"target" required:""`
+}
+
+func (c *forgetCmd) Run(env *environment) error {
+	target := store.EraseTarget{User: c.User, Channel: c.Channel}
+	// IDs may be written as in bot.yaml.
+	for _, platform := range []string{"slack", "discord", "terminal", "api"} {
+		if strings.HasPrefix(c.User+c.Channel, platform+":") {
+			target = store.EraseTarget{Platform: platform, User: strings.TrimPrefix(c.User, platform+":"), Channel: strings.TrimPrefix(c.Channel, platform+":")}
+		}
+	}
+	_, log, err := openAuditLog(env)
+	if err != nil {
+		return err
+	}
+	erased, err := log.Forget(env.ctx, target, env.operator())
+	if errors.Is(err, audit.ErrNothingHeld) {
+		return fmt.Errorf("%w: give an ID, not a name; `bot audit list --json` shows both", err)
+	}
+	if err != nil {
+		return err
+	}
+	fmt.Fprintf(env.stdout, "Erased %s.\n", erased)
+	return nil
+}
