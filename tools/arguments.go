@@ -28,16 +28,32 @@ func schemaOf[In any]() (*jsonschema.Schema, error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, field := range reflect.VisibleFields(reflect.TypeFor[In]()) {
-		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
-		if values := field.Tag.Get("enum"); values != "" && schema.Properties[name] != nil {
-			for value := range strings.SplitSeq(values, ",") {
-				schema.Properties[name].Enum = append(schema.Properties[name].Enum, value)
-			}
-		}
-	}
+	addEnums(schema, reflect.TypeFor[In]())
 	dropNull(schema)
 	return schema, nil
+}
+
+func addEnums(schema *jsonschema.Schema, of reflect.Type) {
+	if schema == nil {
+		return
+	}
+	switch of.Kind() {
+	case reflect.Pointer:
+		addEnums(schema, of.Elem())
+	case reflect.Slice, reflect.Array:
+		addEnums(schema.Items, of.Elem())
+	case reflect.Struct:
+		for _, field := range reflect.VisibleFields(of) {
+			name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+			property := schema.Properties[name]
+			if values := field.Tag.Get("enum"); values != "" && property != nil {
+				for value := range strings.SplitSeq(values, ",") {
+					property.Enum = append(property.Enum, value)
+				}
+			}
+			addEnums(property, field.Type)
+		}
+	}
 }
 
 // dropNull turns the inferred ["null", T] of slices and pointers into T: several
@@ -79,7 +95,7 @@ func (t *Tool) Prepare(arguments string) (Invocation, error) {
 		return Invocation{}, fmt.Errorf("invalid arguments: %w", err)
 	}
 	if err := t.schema.Validate(plain); err != nil {
-		return Invocation{}, fmt.Errorf("invalid arguments: %s", strings.TrimPrefix(err.Error(), "validating root: "))
+		return Invocation{}, fmt.Errorf("invalid arguments: %s", complaint(err))
 	}
 	invocation, err := t.bind(bytes.TrimSpace(mended.Bytes()))
 	if err != nil {
@@ -90,6 +106,17 @@ func (t *Tool) Prepare(arguments string) (Invocation, error) {
 		invocation.Title += ": " + Shorten(strings.Join(strings.Fields(subject), " "), 120)
 	}
 	return invocation, nil
+}
+
+// complaint keeps both ends of a long validation error, which name the argument
+// and the rule; between them the validator quotes the whole value.
+func complaint(err error) string {
+	const kept = 500
+	text := strings.TrimPrefix(err.Error(), "validating root: ")
+	if len(text) <= 2*kept {
+		return text
+	}
+	return Shorten(text, kept) + strings.ToValidUTF8(text[len(text)-kept:], "")
 }
 
 // parseObject also accepts no arguments at all, and an object inside a string.

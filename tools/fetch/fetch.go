@@ -1,0 +1,119 @@
+// Package fetch is the fetch_url tool, which reads a public web page or file as text.
+package fetch
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/errandbot/errand/internal/httpx"
+	"github.com/errandbot/errand/tools"
+	"github.com/errandbot/errand/tools/internal/webapi"
+)
+
+const (
+	timeout       = 30 * time.Second
+	maxURLBytes   = 4096
+	maxTitleBytes = 150
+	// maxShownBytes leaves room in a result for the note that says it was cut.
+	maxShownBytes = 20_000
+)
+
+type input struct {
+	URL string `json:"url"`
+}
+
+var _ tools.Cautious = input{}
+
+// NeedsApproval stops a model from carrying the conversation out in a URL of
+// its own making, or of a page's.
+func (in input) NeedsApproval(call tools.Call) string {
+	address, err := in.parse()
+	if err != nil || call.Conversation.Offered(in.URL) || call.Conversation.Offered(address.String()) {
+		return "" // what cannot be parsed is not fetched
+	}
+	return "Nobody in this conversation wrote this URL, and no search returned it. Opening it tells its server all that it contains."
+}
+
+func (in input) parse() (*url.URL, error) {
+	text := strings.TrimSpace(in.URL)
+	if len(text) > maxURLBytes {
+		return nil, fmt.Errorf("the URL is over %d bytes", maxURLBytes)
+	}
+	if !strings.Contains(text, "://") {
+		text = "https://" + text
+	}
+	address, err := url.Parse(text)
+	if err != nil || address.Hostname() == "" || address.Scheme != "http" && address.Scheme != "https" {
+		return nil, errors.New("give an http or https URL, such as https://example.com/page")
+	}
+	if address.User != nil {
+		return nil, errors.New("a URL with a user name or password is not opened; leave them out")
+	}
+	address.Fragment = ""
+	return address, nil
+}
+
+type fetcher struct{ client *http.Client }
+
+// New returns the tool. Check options with Validate first.
+func New(options Options) *tools.Tool {
+	return tools.New(tools.Spec{
+		Name:        "fetch_url",
+		Description: "Read a web page, PDF, JSON or CSV. Copy URLs exactly: one not from a person or a search needs approval.",
+		Effect:      tools.Read,
+		Outside:     true,
+		Timeout:     timeout,
+		Progress:    "Reading",
+		Subject:     "url",
+	}, fetcher{&http.Client{Transport: newGuard(options).transport()}}.run)
+}
+
+func (f fetcher) run(ctx context.Context, _ tools.Call, in input) (tools.Result, error) {
+	address, err := in.parse()
+	if err != nil {
+		return tools.Result{}, err
+	}
+	content, err := f.get(ctx, address)
+	if err != nil {
+		return tools.Result{}, fmt.Errorf("could not read the URL at %s: %w", address.Host, webapi.Cause(err))
+	}
+
+	text, notes := content.Text(), content.Cut
+	if content.partial || len(text) > maxShownBytes {
+		text = tools.Shorten(text, maxShownBytes)
+		notes = strings.TrimSpace("This was cut: only its start is shown. " + notes)
+	}
+	if notes != "" {
+		text += "\n\n[" + notes + "]"
+	}
+	// The source is the URL asked for: where it redirects may hold a passing token.
+	title := cmp.Or(strings.Join(strings.Fields(content.Title), " "), address.Host+address.EscapedPath())
+	return tools.Result{Text: text, Sources: []tools.Source{{Title: tools.Shorten(title, maxTitleBytes), URL: address.String()}}}, nil
+}
+
+func (f fetcher) get(ctx context.Context, address *url.URL) (content, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address.String(), nil)
+	if err != nil {
+		return content{}, err
+	}
+	request.Header.Set("User-Agent", httpx.UserAgent)
+	request.Header.Set("Accept", "text/html, */*;q=0.8")
+	response, err := f.client.Do(request)
+	if err != nil {
+		return content{}, err
+	}
+	defer response.Body.Close()
+	switch status := response.StatusCode; {
+	case status == http.StatusUnauthorized, status == http.StatusForbidden:
+		return content{}, fmt.Errorf("it needs a sign-in or refuses bots (HTTP %d); paste the text or attach the file instead", status)
+	case status >= http.StatusMultipleChoices:
+		return content{}, fmt.Errorf("it answered HTTP %d %s", status, http.StatusText(status))
+	}
+	return read(ctx, response)
+}

@@ -1,0 +1,71 @@
+package tooltest
+
+import (
+	"context"
+	"encoding/json"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/errandbot/errand/tools"
+)
+
+// Arguments are a call's arguments, for a test that builds them in code.
+type Arguments map[string]any
+
+// String returns the arguments as a model would write them.
+func (a Arguments) String() string {
+	encoded, err := json.Marshal(a)
+	if err != nil {
+		panic(err)
+	}
+	return string(encoded)
+}
+
+// Thread is a conversation with fixed contents.
+type Thread struct {
+	URLs     []string
+	Attached []tools.Attached
+	// FilesErr makes the files unreadable.
+	FilesErr error
+	Earlier  []tools.Earlier
+}
+
+// Offered reports whether url is one of URLs.
+func (t Thread) Offered(url string) bool { return slices.Contains(t.URLs, url) }
+
+// Files returns Attached.
+func (t Thread) Files(context.Context) ([]tools.Attached, error) { return t.Attached, t.FilesErr }
+
+// Results returns Earlier.
+func (t Thread) Results() []tools.Earlier { return t.Earlier }
+
+// Run calls tool in this thread.
+func (t Thread) Run(ctx context.Context, tool *tools.Tool, arguments Arguments) (tools.Result, error) {
+	return Run(ctx, tool, tools.Call{Conversation: t}, arguments.String())
+}
+
+// Answers is Succeeds, for a tool that does not care who calls it.
+func Answers(t testing.TB, tool *tools.Tool, arguments Arguments) tools.Result {
+	t.Helper()
+	return Succeeds(t, tool, tools.Call{Conversation: Thread{}}, arguments.String())
+}
+
+// Refuses is Fails, for a tool that does not care who calls it. It returns the
+// error's text, which must hold every part.
+func Refuses(t testing.TB, tool *tools.Tool, arguments Arguments, parts ...string) string {
+	t.Helper()
+	text := Fails(t, tool, tools.Call{Conversation: Thread{}}, arguments.String(), parts[0]).Error()
+	Contains(t, text, parts[1:]...)
+	return text
+}
+
+// Contains fails the test unless text holds every part.
+func Contains(t testing.TB, text string, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if !strings.Contains(text, part) {
+			t.Errorf("%q is missing from:\n%.2000s", part, text)
+		}
+	}
+}
