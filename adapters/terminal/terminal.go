@@ -185,10 +185,15 @@ func (a *Adapter) decide(ctx context.Context, inbox chat.Inbox, request approval
 	default:
 		a.note("Denied, because there is no terminal to ask at.")
 	}
-	note, err := inbox.Act(ctx, chat.Action{Verb: verb, Target: request.Approval, Thread: request.question.Thread, By: a.options.User})
-	if note != "" {
-		a.note(note)
+	action := chat.Action{Verb: verb, Target: request.Approval, Thread: request.question.Thread, By: a.options.User}
+	objection, err := inbox.Act(ctx, action)
+	if err != nil || objection == "" {
+		return err
 	}
+	// Nobody else sees this terminal, so a request that its user may not approve would wait for ever.
+	a.note(objection)
+	action.Verb = chat.Deny
+	_, err = inbox.Act(ctx, action)
 	return err
 }
 

@@ -21,6 +21,7 @@ type core struct {
 	t        *testing.T
 	play     func(*core, chat.Message)
 	actions  chan chat.Action
+	note     string
 	out, err strings.Builder
 }
 
@@ -38,7 +39,7 @@ func (c *core) Receive(_ context.Context, message chat.Message) error {
 
 func (c *core) Act(_ context.Context, action chat.Action) (string, error) {
 	c.actions <- action
-	return "", nil
+	return c.note, nil
 }
 
 func (c *core) reply(message chat.Message) chat.Reply {
@@ -107,6 +108,19 @@ func TestApprovalsWithoutATerminal(t *testing.T) {
 			}
 			c.finish(m, chat.Answer{Text: string(old.Verb + " " + own.Verb)})
 		}).expect(want + "\n")
+	}
+}
+
+func TestAnApprovalThatIsRefusedIsWithdrawn(t *testing.T) {
+	c := newCore(t, Options{Approve: true}, func(c *core, m chat.Message) {
+		c.finish(m, chat.Answer{Text: "May I?", Approval: 7})
+		first, second := <-c.actions, <-c.actions
+		c.finish(m, chat.Answer{Text: string(first.Verb + " " + second.Verb)})
+	})
+	c.note = "Only approvers can decide."
+	c.expect("approve deny\n")
+	if !strings.Contains(c.err.String(), c.note) {
+		t.Errorf("the reason is missing from %q", c.err.String())
 	}
 }
 
