@@ -90,5 +90,5 @@ func (r *reply) owns(c chain, o channelOutlet, first part) bool {
 		return false
 	}
 	cutShort := r.delivery.Turn != 0 && r.delivery.Question.ID != "" && (len(c) > 1 || len(c[0].Content) > noticeLength)
-	return cutShort || c[0].look().equal(first.look())
+	return cutShort || c[0].look().shows(first)
 }

@@ -3,6 +3,7 @@ package discord
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"slices"
 	"time"
 
@@ -20,8 +21,20 @@ type event struct {
 func (o *owner) dispatch(ctx context.Context, f frame) error {
 	e := event{frame: f, before: o.ledger.position()}
 	release := o.ledger.hold(e.before)
-	if err := persist(ctx, o.logger, func(ctx context.Context) error { return o.route(ctx, e) }); err != nil {
+	stalled := false
+	err := persist(ctx, o.logger, func(ctx context.Context) error {
+		err := o.route(ctx, e)
+		if err != nil && !refused(err) {
+			stalled = true
+			o.setReady(fmt.Errorf("events from Discord are held up: %w", err))
+		}
 		return err
+	})
+	if err != nil {
+		return err
+	}
+	if stalled {
+		o.setReady(nil)
 	}
 	o.ledger.update(func(p *position) { p.Seq = f.Seq })
 	release()

@@ -21,16 +21,16 @@ const (
 	threadPatience = 2 * time.Second
 )
 
-var errNoHistory = errors.New("the asker may not read this channel's history")
+var errNoHistory = errors.New("the asker or the bot lacks the Read Message History permission here")
 
-// Earlier implements chat.Service. It returns nothing to an asker who may not
-// read history, nor for a root while Discord is limiting the bot.
+// Earlier implements chat.Service. What precedes a root is only a nicety, so
+// it is skipped while Discord is limiting the bot.
 func (a *Adapter) Earlier(ctx context.Context, m chat.Message, limit int) ([]chat.Message, error) {
 	if m.Thread.Root != m.ID {
 		return a.earlier(withPatience(ctx, threadPatience), m, limit)
 	}
 	messages, err := a.earlier(withPatience(ctx, 0), m, limit)
-	if errors.Is(err, errLimited) {
+	if errors.Is(err, errLimited) || errors.Is(err, errNoHistory) {
 		return nil, nil
 	}
 	return messages, err
@@ -45,8 +45,11 @@ func (a *Adapter) earlier(ctx context.Context, m chat.Message, limit int) ([]cha
 		return nil, err
 	}
 	allowed, err := a.dir.may(ctx, c, m.Author, discordgo.PermissionReadMessageHistory)
-	if !allowed || limit <= 0 {
-		return nil, err
+	if !allowed {
+		return nil, cmp.Or(err, errNoHistory)
+	}
+	if limit <= 0 {
+		return nil, nil
 	}
 	s, err := a.dir.site(ctx, c)
 	if err != nil {
@@ -61,6 +64,9 @@ func (a *Adapter) earlier(ctx context.Context, m chat.Message, limit int) ([]cha
 	found, err := a.messagesBefore(ctx, c.ID, before, 0, limit+1)
 	if err != nil {
 		return nil, err
+	}
+	if len(found) == 0 && m.Link != "" { // not even the message itself: Discord's silent refusal
+		return nil, errNoHistory
 	}
 	var anchor *message
 	if last := len(found) - 1; last >= 0 && found[last].ID == string(m.ID) {

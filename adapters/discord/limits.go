@@ -16,16 +16,16 @@ var errLimited = errors.New("rate limited by Discord")
 
 type patienceKey struct{}
 
-// withPatience bounds how long each call made with ctx waits for a rate limit
-// before it fails with errLimited. With no patience at all, a call also gives
+// withPatience bounds how long the calls made with ctx wait for rate limits
+// before they fail with errLimited. With no patience left, a call also gives
 // way to those that have some.
 func withPatience(ctx context.Context, patience time.Duration) context.Context {
-	return context.WithValue(ctx, patienceKey{}, patience)
+	return context.WithValue(ctx, patienceKey{}, time.Now().Add(patience))
 }
 
 func patienceOf(ctx context.Context) time.Duration {
-	if patience, ok := ctx.Value(patienceKey{}).(time.Duration); ok {
-		return patience
+	if end, ok := ctx.Value(patienceKey{}).(time.Time); ok {
+		return max(time.Until(end), 0)
 	}
 	return math.MaxInt64
 }

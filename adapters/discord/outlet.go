@@ -109,6 +109,16 @@ func (o privateOutlet) remove(ctx context.Context, id string) error {
 
 func (privateOutlet) typing(context.Context) error { return nil }
 
+// settle ends the "thinking" line. Discord would put a follow-up in its place,
+// where the answer would then overwrite it.
+func (o privateOutlet) settle(ctx context.Context) error {
+	original, err := fetch[message](ctx, o.rest, get(originalRoute, o.app, o.token))
+	if err == nil && original.Flags&discordgo.MessageFlagsLoading != 0 {
+		_, err = o.post(ctx, part{content: "…"}, "", "")
+	}
+	return err
+}
+
 func (o privateOutlet) whisper(ctx context.Context, text string) error {
 	for _, p := range textParts(text, messageLimit) {
 		if _, err := o.followUp(ctx, p); err != nil {
@@ -122,7 +132,11 @@ func (o privateOutlet) whisper(ctx context.Context, text string) error {
 // only in response to an interaction; anyone else gets a DM.
 func (a *Adapter) Whisper(ctx context.Context, to chat.Message, text string) error {
 	if to.Slash != "" {
-		return a.privateOutlet(to.Slash).whisper(ctx, text)
+		o := a.privateOutlet(to.Slash)
+		if err := o.settle(ctx); err != nil {
+			return err
+		}
+		return o.whisper(ctx, text)
 	}
 	recipient := struct {
 		ID chat.UserID `json:"recipient_id"`

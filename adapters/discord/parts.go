@@ -45,7 +45,7 @@ func (b button) component() component {
 }
 
 func parseButton(customID string) (button, bool) {
-	fields := strings.Split(customID, ":")
+	fields := strings.SplitN(customID, ":", 4)
 	if len(fields) != 4 {
 		return button{}, false
 	}
@@ -70,7 +70,8 @@ func (m *message) buttons() []button {
 type part struct {
 	content string
 	buttons []button
-	files   []chat.File
+	// files replace the message's own. Nil leaves those as they are.
+	files []chat.File
 }
 
 func (p part) outgoing() outgoing {
@@ -81,6 +82,9 @@ func (p part) outgoing() outgoing {
 			row.Components = append(row.Components, b.component())
 		}
 		out.Components = []component{row}
+	}
+	if p.files != nil {
+		out.Attachments = []upload{}
 	}
 	for i, file := range p.files {
 		out.Attachments = append(out.Attachments, upload{ID: i, Filename: oneLine(file.Name)})
@@ -112,8 +116,9 @@ func (m *message) look() look {
 	return l
 }
 
-func (l look) equal(other look) bool {
-	return l.content == other.content && slices.Equal(l.buttons, other.buttons) && slices.Equal(l.sizes, other.sizes)
+func (l look) shows(p part) bool {
+	want := p.look()
+	return l.content == want.content && slices.Equal(l.buttons, want.buttons) && (p.files == nil || slices.Equal(l.sizes, want.sizes))
 }
 
 func (l look) finished() bool { return len(l.buttons) > 0 && l.buttons[0].verb == chat.ThumbsUp }
@@ -162,6 +167,11 @@ func answerParts(d chat.Delivery, answer chat.Answer) []part {
 	parts := textParts(answer.Text, messageLimit)
 	if len(parts) == 0 {
 		parts = []part{{content: "…"}}
+	}
+	if len(answer.Files) > 0 {
+		for i := range parts {
+			parts[i].files = []chat.File{} // an earlier version may have ended here
+		}
 	}
 	size := 0
 	for _, file := range answer.Files {

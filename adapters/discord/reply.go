@@ -32,7 +32,9 @@ type reply struct {
 	unsure bool
 	// removed counts deleted messages. It changes the nonces, which Discord
 	// would otherwise answer with the deleted message.
-	removed  int
+	removed int
+	// vanished counts those found deleted during one draft or answer.
+	vanished int
 	noDrafts bool
 	activeAt time.Time
 }
@@ -148,7 +150,8 @@ func (r *reply) show(ctx context.Context, parts []part, final bool) error {
 		}
 		r.unsure = false
 	}
-	for i, vanished := 0, 0; i < len(parts); {
+	r.vanished = 0
+	for i := 0; i < len(parts); {
 		var err error
 		switch last := len(r.messages) - 1; {
 		case !final && last >= 0 && r.messages[last].finished():
@@ -162,15 +165,11 @@ func (r *reply) show(ctx context.Context, parts []part, final bool) error {
 			// The next round checks the result: a repeated nonce returns the
 			// earlier message as it was.
 			err = r.post(ctx, parts[i])
-		case r.messages[i].equal(parts[i].look()):
+		case r.messages[i].shows(parts[i]):
 			i++
 		default:
 			if err = r.edit(ctx, i, parts[i]); gone(err) {
-				if vanished++; vanished > len(parts)+len(r.delivery.Sent)+3 {
-					return fmt.Errorf("the reply's messages keep being deleted: %w", err)
-				}
-				r.forget(i)
-				continue
+				err = r.lose(i, err)
 			}
 		}
 		if err != nil {
@@ -181,6 +180,17 @@ func (r *reply) show(ctx context.Context, parts []part, final bool) error {
 }
 
 func gone(err error) bool { return hasCode(err, discordgo.ErrCodeUnknownMessage) }
+
+// lose notes that a message turned out to be deleted, so that it is posted
+// again, unless a moderator or their bot is evidently set against it.
+func (r *reply) lose(i int, cause error) error {
+	const persistence = 10
+	r.forget(i)
+	if r.vanished++; r.vanished > persistence {
+		return fmt.Errorf("the reply's messages keep being deleted: %w", cause)
+	}
+	return nil
+}
 
 func (r *reply) forget(i int) {
 	r.messages = slices.Delete(r.messages, i, i+1)
@@ -202,6 +212,12 @@ func (r *reply) post(ctx context.Context, p part) error {
 		return nil
 	}
 	r.messages = append(r.messages, shown{posted.ID, posted.look()})
+	if o, ok := r.outlet.(channelOutlet); ok && (r.delivery.Resumed || len(r.delivery.Sent) > 0) {
+		// The nonce may have named a message that an earlier attempt deleted.
+		if _, err := r.adapter.message(ctx, o.id, posted.ID); gone(err) {
+			return r.lose(len(r.messages)-1, err)
+		}
+	}
 	return nil
 }
 

@@ -116,17 +116,17 @@ type body struct {
 
 type message struct {
 	body
-	ID              string                `json:"id"`
-	Type            discordgo.MessageType `json:"type"`
-	ChannelID       string                `json:"channel_id"`
-	GuildID         string                `json:"guild_id"`
-	Author          user                  `json:"author"`
-	Member          *member               `json:"member"`
-	WebhookID       string                `json:"webhook_id"`
-	Edited          string                `json:"edited_timestamp"`
-	Flags           int                   `json:"flags"`
-	MentionRoles    []string              `json:"mention_roles"`
-	MentionEveryone bool                  `json:"mention_everyone"`
+	ID              string                 `json:"id"`
+	Type            discordgo.MessageType  `json:"type"`
+	ChannelID       string                 `json:"channel_id"`
+	GuildID         string                 `json:"guild_id"`
+	Author          user                   `json:"author"`
+	Member          *member                `json:"member"`
+	WebhookID       string                 `json:"webhook_id"`
+	Edited          string                 `json:"edited_timestamp"`
+	Flags           discordgo.MessageFlags `json:"flags"`
+	MentionRoles    []string               `json:"mention_roles"`
+	MentionEveryone bool                   `json:"mention_everyone"`
 	Reference       struct {
 		MessageID string `json:"message_id"`
 	} `json:"message_reference"`
@@ -192,7 +192,7 @@ type outgoing struct {
 	Flags           discordgo.MessageFlags           `json:"flags"`
 	AllowedMentions discordgo.MessageAllowedMentions `json:"allowed_mentions"`
 	Components      []component                      `json:"components"`
-	Attachments     []upload                         `json:"attachments"`
+	Attachments     []upload                         `json:"attachments,omitzero"`
 	Reference       *discordgo.MessageReference      `json:"message_reference,omitempty"`
 	Nonce           string                           `json:"nonce,omitempty"`
 	EnforceNonce    bool                             `json:"enforce_nonce,omitempty"`
@@ -203,14 +203,13 @@ type upload struct {
 	Filename string `json:"filename"`
 }
 
-// newOutgoing notifies nobody and previews nothing. Its lists are empty rather
-// than absent, so that an edit clears what was there.
+// newOutgoing notifies nobody and previews nothing. Its components are empty
+// rather than absent, so that an edit clears the old buttons.
 func newOutgoing(content string) outgoing {
 	return outgoing{
 		Content:         content,
 		Flags:           discordgo.MessageFlagsSuppressEmbeds,
 		AllowedMentions: discordgo.MessageAllowedMentions{Parse: []discordgo.AllowedMentionType{}},
 		Components:      []component{},
-		Attachments:     []upload{},
 	}
 }
