@@ -7,6 +7,7 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/tmc/langchaingo/llms"
@@ -252,6 +253,25 @@ func TestConnectionIsReused(t *testing.T) {
 		if count := r.server.Connections(); count > 10 {
 			t.Errorf("21 requests took %d connections", count)
 		}
+	})
+}
+
+func TestConcurrentTurnsStayApart(t *testing.T) {
+	forEachProvider(t, func(t *testing.T, p provider) {
+		r := p.start(t, fine)
+		r.server.SetScript(func(request fakemodel.Request) fakemodel.Response {
+			return fakemodel.Response{Text: request.LastHuman()}
+		})
+		var turns sync.WaitGroup
+		for i := range 16 {
+			turns.Go(func() {
+				text := strings.Repeat(fmt.Sprint(i, " "), 20)
+				o := r.ask([]llms.MessageContent{said(text)})
+				equal(t, "error", o.err, nil)
+				equal(t, "text", o.ever, text)
+			})
+		}
+		turns.Wait()
 	})
 }
 

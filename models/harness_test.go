@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"log/slog"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -193,7 +194,7 @@ func (o *outcome) next(t testing.TB, messages []llms.MessageContent) []llms.Mess
 		}
 		reply.Parts = append(reply.Parts, stored)
 	}
-	return append(append(messages[:len(messages):len(messages)], reply), results...)
+	return slices.Concat(messages, []llms.MessageContent{reply}, results)
 }
 
 // describe lists calls as "name arguments", joined by "; ".
