@@ -12,6 +12,7 @@ import (
 	"github.com/errandbot/errand/internal/httpx"
 	"github.com/errandbot/errand/tools"
 	"github.com/errandbot/errand/tools/internal/remote"
+	"github.com/errandbot/errand/tools/internal/webapi"
 )
 
 const (
@@ -77,9 +78,9 @@ func (a action) run(ctx context.Context, call tools.Call, in arguments) (tools.R
 	response, err := a.client.Do(request)
 	if err != nil {
 		if !connected.Load() {
-			return tools.Result{}, fmt.Errorf("the service could not be reached, so nothing was sent: %w", remote.WithoutURL(err))
+			return tools.Result{}, fmt.Errorf("the service could not be reached, so nothing was sent: %w", webapi.Cause(err))
 		}
-		return tools.Result{}, a.inDoubt(fmt.Errorf("the request failed: %w", remote.WithoutURL(err)))
+		return tools.Result{}, a.inDoubt(fmt.Errorf("the request failed: %w", webapi.Cause(err)))
 	}
 	defer response.Body.Close()
 	return a.result(response)

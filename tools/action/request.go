@@ -15,6 +15,7 @@ import (
 	"github.com/errandbot/errand/chat"
 	"github.com/errandbot/errand/internal/httpx"
 	"github.com/errandbot/errand/tools/internal/remote"
+	"github.com/errandbot/errand/tools/internal/webapi"
 )
 
 var (
@@ -112,7 +113,7 @@ func (b blueprint) request(ctx context.Context, args arguments, key string) (*ht
 	}
 	request, err := http.NewRequestWithContext(ctx, b.method, address, bytes.NewReader(body))
 	if err != nil {
-		return nil, remote.WithoutURL(err)
+		return nil, webapi.Cause(err)
 	}
 	request.Header.Set("User-Agent", httpx.UserAgent)
 	request.Header.Set("Idempotency-Key", key)

@@ -15,7 +15,7 @@ import (
 )
 
 var (
-	collectionName = regexp.MustCompile(`^[\pL\pN_-]{1,64}$`)
+	collectionName = regexp.MustCompile(`^[\w-]+$`)
 	// Slack's IDs are capitals and digits, and Discord's are digits.
 	channelID = regexp.MustCompile(`^[A-Z0-9]+$`)
 )
@@ -110,7 +110,7 @@ func Add(ctx context.Context, db *store.Store, options AddOptions) (Summary, err
 func openCollection(ctx context.Context, db *store.Store, options AddOptions) (store.Collection, error) {
 	name := cmp.Or(options.Collection, DefaultCollection)
 	if !collectionName.MatchString(name) {
-		return store.Collection{}, fmt.Errorf("collection name %q must be up to 64 letters, digits, dashes or underscores", name)
+		return store.Collection{}, fmt.Errorf("collection name %q must be letters, digits, dashes or underscores", name)
 	}
 	if len(options.Paths) == 0 && !options.ReplaceChannels {
 		return store.Collection{}, errors.New("name at least one file or folder")

@@ -113,6 +113,9 @@ func plain(err error) error {
 	if err == nil {
 		return errors.New("the server closed the connection")
 	}
+	if errors.Is(err, context.DeadlineExceeded) {
+		return errors.New("no answer in time")
+	}
 	return errors.New(secretsInErrors.ReplaceAllString(err.Error(), ""))
 }
 

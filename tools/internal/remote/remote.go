@@ -59,11 +59,3 @@ func Watch(request *http.Request) (*http.Request, *atomic.Bool) {
 	trace := &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }}
 	return request.Clone(httptrace.WithClientTrace(request.Context(), trace)), connected
 }
-
-// WithoutURL returns the cause of an http.Client's error, less the URL.
-func WithoutURL(err error) error {
-	if failure, ok := errors.AsType[*url.Error](err); ok {
-		return failure.Err
-	}
-	return err
-}
