@@ -24,17 +24,18 @@ type Call struct {
 	DeciderName string
 }
 
-// OpenCall adds a call to the audit log. With a final status, it is finished at once.
-func OpenCall(turn int64, asked chat.Message, call Call) Write {
+// OpenCall adds a call to the audit log. With a final status, it is finished at
+// once. The voucher proves to the sealer that the row is ours.
+func OpenCall(turn int64, asked chat.Message, call Call, voucher []byte) Write {
 	return write(`
 		INSERT INTO tool_calls (turn_id, call_key, platform, workspace, channel, channel_name, direct, user_id, user_name,
-		                        model, tool, effect, arguments, status, result, decided_by, decided_by_name, decided_at, finished_at)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17,
+		                        model, tool, effect, arguments, status, result, decided_by, decided_by_name, voucher, decided_at, finished_at)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18,
 		        CASE WHEN $16 <> '' THEN now() END, CASE WHEN $14 NOT IN ('waiting', 'running') THEN now() END)
 		ON CONFLICT ON CONSTRAINT tool_calls_identity DO NOTHING`,
 		turn, call.Key, string(asked.Thread.Platform), asked.Thread.Workspace, asked.Thread.Channel, asked.Channel.Name, asked.Channel.Direct,
 		string(asked.Author.ID), asked.Author.Name,
-		call.Model, call.Tool, call.Effect, call.Arguments, string(call.Status), call.Result, string(call.DecidedBy), call.DeciderName)
+		call.Model, call.Tool, call.Effect, call.Arguments, string(call.Status), call.Result, string(call.DecidedBy), call.DeciderName, voucher)
 }
 
 // StartApproved marks an approved call as running.

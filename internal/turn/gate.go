@@ -122,14 +122,14 @@ func (g *gate) pass(ctx context.Context, call agent.Call) (store.Call, error) {
 	switch {
 	case ruling.refusal != "":
 		row.Status, row.Result = ruling.status, ruling.refusal
-		writes = []store.Write{store.OpenCall(a.id.Turn, a.question, row), store.CloseCall(a.id.Turn, row, 0)}
+		writes = []store.Write{g.open(row), store.CloseCall(a.id.Turn, row, 0)}
 	case approved:
 		writes = []store.Write{store.StartApproved(a.id.Turn, row.Key)}
 	case ruling.ask != "" && earlier.DecidedBy == "":
 		row.Status = store.CallWaiting
-		writes = []store.Write{store.OpenCall(a.id.Turn, a.question, row), store.AwaitApproval(a.id.Turn, row.Key, a.ApprovalWait)}
+		writes = []store.Write{g.open(row), store.AwaitApproval(a.id.Turn, row.Key, a.ApprovalWait)}
 	default:
-		writes = []store.Write{store.OpenCall(a.id.Turn, a.question, row)}
+		writes = []store.Write{g.open(row)}
 	}
 	if err := a.journal.commit(writes...); err != nil {
 		return row, errors.Join(errUnrecorded, err)
@@ -145,6 +145,11 @@ func (g *gate) pass(ctx context.Context, call agent.Call) (store.Call, error) {
 		return g.run(ctx, call, ruling, row)
 	}
 	return row, nil
+}
+
+func (g *gate) open(row store.Call) store.Write {
+	a := g.attempt
+	return store.OpenCall(a.id.Turn, a.question, row, a.Audit.Vouch(a.id.Turn, row.Key))
 }
 
 func (g *gate) wait(key, reason string) error {

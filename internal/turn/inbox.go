@@ -14,8 +14,8 @@ import (
 	"github.com/errandbot/errand/tools"
 )
 
-// maxMessageBytes is above what any platform lets a person type.
-const maxMessageBytes = 256 << 10
+// MaxMessageBytes is above what any platform lets a person type.
+const MaxMessageBytes = 256 << 10
 
 // Receive implements chat.Inbox.
 func (r *Runner) Receive(ctx context.Context, message chat.Message) error {
@@ -67,8 +67,8 @@ func (r *Runner) question(adapter chat.Adapter, message chat.Message) store.Ques
 // heard makes a message safe to store and to show to a model.
 func (r *Runner) heard(message chat.Message) store.Heard {
 	message.Text = r.Redactor.String(message.Text)
-	if len(message.Text) > maxMessageBytes {
-		message.Text = tools.Shorten(message.Text, maxMessageBytes) + " (The message was too long, and is cut here. Say so.)"
+	if len(message.Text) > MaxMessageBytes {
+		message.Text = tools.Shorten(message.Text, MaxMessageBytes) + " (The message was too long, and is cut here. Say so.)"
 	}
 	message.Author.Name = r.cleanName(message.Author.Name)
 	message.Channel.Name = r.Redactor.String(message.Channel.Name)

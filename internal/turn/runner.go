@@ -20,6 +20,7 @@ import (
 
 	"github.com/errandbot/errand/agent"
 	"github.com/errandbot/errand/chat"
+	"github.com/errandbot/errand/internal/audit"
 	"github.com/errandbot/errand/internal/metrics"
 	"github.com/errandbot/errand/internal/node"
 	"github.com/errandbot/errand/internal/policy"
@@ -32,6 +33,7 @@ import (
 type Options struct {
 	Store    *store.Store
 	Node     *node.Node
+	Audit    *audit.Log
 	Adapters []chat.Adapter
 	Tools    *tools.Registry
 	Policy   *policy.Policy

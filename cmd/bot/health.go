@@ -1,0 +1,103 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/errandbot/errand/chat"
+	"github.com/errandbot/errand/internal/admin"
+	"github.com/errandbot/errand/internal/metrics"
+	"github.com/errandbot/errand/internal/redact"
+	"github.com/errandbot/errand/internal/store"
+)
+
+// health knows whether this process can take a message right now.
+type health struct {
+	intake   context.Context
+	redactor redact.Redactor
+	probes   []probe
+}
+
+type probe struct {
+	name  string
+	ready func() error
+}
+
+func newHealth(intake context.Context, db *store.Store, services []chat.Service, redactor redact.Redactor, m *metrics.Metrics) *health {
+	h := &health{intake: intake, redactor: redactor}
+	h.probes = append(h.probes, probe{"database", func() error {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(intake), 2*time.Second)
+		defer cancel()
+		if db.Ping(ctx) != nil {
+			return errors.New("out of reach") // /readyz is public, and the cause names hosts and users
+		}
+		return nil
+	}})
+	for _, service := range services {
+		h.probes = append(h.probes, probe{string(service.Platform()), service.Ready})
+	}
+	for _, probe := range h.probes {
+		m.WatchConnection(probe.name, probe.ready)
+	}
+	return h
+}
+
+func (h *health) connections() []admin.Connection {
+	connections := make([]admin.Connection, len(h.probes))
+	for i, probe := range h.probes {
+		connections[i] = admin.Connection{Name: probe.name, Up: true}
+		if err := probe.ready(); err != nil {
+			connections[i] = admin.Connection{Name: probe.name, Detail: h.redactor.String(err.Error())}
+		}
+	}
+	return connections
+}
+
+// alive ignores dependencies: restarting the bot would not bring them back.
+func (h *health) alive(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") }
+
+func (h *health) ready(w http.ResponseWriter, _ *http.Request) {
+	var report strings.Builder
+	status := http.StatusOK
+	if h.intake.Err() != nil {
+		status = http.StatusServiceUnavailable
+		report.WriteString("stopping\n")
+	}
+	for _, connection := range h.connections() {
+		state := "ok"
+		if !connection.Up {
+			status, state = http.StatusServiceUnavailable, connection.Detail
+		}
+		fmt.Fprintf(&report, "%s: %s\n", connection.Name, state)
+	}
+	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
+	w.WriteHeader(status)
+	fmt.Fprint(w, report.String())
+}
+
+type healthCmd struct{}
+
+func (healthCmd) Run(env *environment) error {
+	host, port, err := net.SplitHostPort(env.config.Listen)
+	if err != nil {
+		return err
+	}
+	if host == "" || net.ParseIP(host).IsUnspecified() {
+		host = "127.0.0.1"
+	}
+	client := http.Client{Timeout: 3 * time.Second, Transport: &http.Transport{}} // never through a proxy
+	response, err := client.Get("http://" + net.JoinHostPort(host, port) + "/healthz")
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusOK {
+		return fmt.Errorf("/healthz answered %s", response.Status)
+	}
+	return nil
+}

@@ -1,0 +1,123 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/errandbot/errand/adapters/httpapi"
+	"github.com/errandbot/errand/chat"
+	"github.com/errandbot/errand/internal/admin"
+	"github.com/errandbot/errand/internal/config"
+	"github.com/errandbot/errand/internal/turn"
+)
+
+type serveCmd struct{}
+
+func (serveCmd) Run(env *environment) error {
+	cfg := env.config
+	env.logger = slog.New(slog.NewJSONHandler(env.redactor.Writer(env.stderr), &slog.HandlerOptions{Level: cfg.LogLevel}))
+	intake, stopIntake := signal.NotifyContext(env.ctx, os.Interrupt)
+	defer stopIntake()
+
+	listener, err := net.Listen("tcp", cfg.Listen)
+	if err != nil {
+		return fmt.Errorf("BOT_LISTEN cannot be used; stop what holds that address or choose another: %w", err)
+	}
+	defer listener.Close()
+	options, err := env.core()
+	if err != nil {
+		return err
+	}
+	var services []chat.Service
+	for _, service := range env.services(options.Node) {
+		services, options.Adapters = append(services, service), append(options.Adapters, service)
+	}
+	if options.Tools, err = env.toolbox(options.Store, services); err != nil {
+		return err
+	}
+
+	health := newHealth(intake, options.Store, services, env.redactor, options.Metrics)
+	token, err := cfg.AdminToken()
+	if err != nil {
+		return err
+	}
+	console := admin.New(options.Store, admin.Options{Token: token, PublicURL: cfg.PublicURL, Location: cfg.TimeZone, Health: health.connections}, env.logger)
+	options.SignInLink = console.SignInLink
+	api := httpapi.New(cfg.APIToken)
+	if cfg.APIToken != "" {
+		options.Adapters = append(options.Adapters, api)
+	}
+	runner, err := turn.Start(env.ctx, options)
+	if err != nil {
+		return err
+	}
+
+	mux := http.NewServeMux()
+	mux.Handle("GET /{$}", http.RedirectHandler("/admin/", http.StatusFound))
+	mux.Handle("/admin/", console)
+	mux.HandleFunc("GET /healthz", health.alive)
+	mux.HandleFunc("GET /readyz", health.ready)
+	mux.Handle("GET /metrics", options.Metrics.Handler())
+	if cfg.APIToken != "" {
+		mux.Handle("/api/question", api.Handler(runner))
+	}
+	server := &http.Server{
+		Handler: mux, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
+		ErrorLog: slog.NewLogLogger(env.logger.Handler(), slog.LevelWarn),
+	}
+	var background sync.WaitGroup
+	background.Go(func() { _ = server.Serve(listener) }) // it ends with Shutdown
+	background.Go(func() { options.Audit.Retain(intake, cfg.Retention) })
+
+	env.logger.Info("serving", "version", currentVersion(), "listen", listener.Addr().String(), "console", cfg.PublicURL+"/admin/",
+		"sign_in", "BOT_ADMIN_TOKEN, or else "+filepath.Join(cfg.DataDir, config.AdminTokenFile), "model", cfg.Model, "node", options.Node.ID())
+	if cfg.Model == "" {
+		env.logger.Warn("no model is connected, so only commands work; see docs/models.md")
+	}
+	err = receive(intake, services, runner, env.logger)
+
+	stopIntake() // a second Ctrl-C now ends the process at once
+	env.logger.Info("stopping")
+	grace, cancel := context.WithTimeout(context.WithoutCancel(env.ctx), shutdownGrace)
+	defer cancel()
+	// API callers are waiting on their turns, so they go before the runner does.
+	if server.Shutdown(grace) != nil {
+		_ = server.Close()
+	}
+	runner.Stop(grace)
+	background.Wait()
+	return err
+}
+
+// receive runs the services until ctx ends. One that fails for good leaves the
+// others running; when all have, it returns why.
+func receive(ctx context.Context, services []chat.Service, inbox chat.Inbox, logger *slog.Logger) error {
+	if len(services) == 0 {
+		logger.Warn("no chat platform is connected; see `bot setup slack` or `bot setup discord`")
+		<-ctx.Done()
+		return nil
+	}
+	errs := make([]error, len(services))
+	var running sync.WaitGroup
+	for i, service := range services {
+		running.Go(func() {
+			if errs[i] = service.Run(ctx, inbox); errs[i] != nil && ctx.Err() == nil {
+				logger.Error("a platform has stopped; `bot doctor` gives the mend", "platform", service.Platform(), "error", errs[i])
+			}
+		})
+	}
+	running.Wait()
+	if ctx.Err() != nil {
+		return nil
+	}
+	return errors.Join(errs...)
+}
