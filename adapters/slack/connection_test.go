@@ -245,18 +245,26 @@ func TestReconnectsDoNotRepeatAMessage(t *testing.T) {
 	}
 }
 
-// eagerCursor makes the cursor follow the clock closely, so that only the rules hold it back.
-func (w *world) eagerCursor() {
+// runEager runs an adapter whose cursor follows the clock closely, so that only
+// the rules hold it back. It returns once there is no gap.
+func (w *world) runEager() (c *cursor, stop func()) {
 	w.timing.save, w.timing.overlap = 5*time.Millisecond, 0
+	a := w.adapter()
+	stop = w.run(a)
+	c = a.running.Load().cursor
+	w.until("the gap is closed", func() bool { return c.currentGap() == nil })
+	return c, stop
 }
 
 func TestTheCursorFollowsWhatWasCommitted(t *testing.T) {
 	w := newWorld(t)
-	w.eagerCursor()
-	stop := w.run(w.adapter())
-	w.say(w.general, "before")
-	w.settle()
-	w.twoSaves()
+	c, stop := w.runEager()
+	said := timeOf(string(w.say(w.general, "before").ID))
+	w.until("the cursor passes it", func() bool {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		return c.through.After(said)
+	})
 	stop()
 	w.say(w.general, "while down")
 	w.start()
@@ -268,7 +276,6 @@ func TestTheCursorNeverPassesAnUncommittedMessage(t *testing.T) {
 	for name, hold := range map[string]time.Duration{"still waiting": time.Hour, "given up": 0} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t)
-			w.eagerCursor()
 			w.timing.hold = hold
 			var tried atomic.Bool
 			w.core.intercept(func(m chat.Message) error {
@@ -278,7 +285,7 @@ func TestTheCursorNeverPassesAnUncommittedMessage(t *testing.T) {
 				}
 				return nil
 			})
-			stop := w.run(w.adapter())
+			_, stop := w.runEager()
 			w.say(w.general, "unlucky")
 			w.until("it has failed", tried.Load)
 			w.say(w.slack.AddChannel("other"), "later")
@@ -308,7 +315,6 @@ func TestWhatWasGivenUpInAnOutageIsFetchedAfterIt(t *testing.T) {
 
 func TestAReplicaTakesOverTheCursorOfOneThatDied(t *testing.T) {
 	w := newWorld(t)
-	w.eagerCursor()
 	hourAgo := time.Now().Add(-time.Hour)
 	store := func(replicas map[string]position) {
 		text, err := json.Marshal(ledger{Born: hourAgo, Replicas: replicas})
@@ -318,8 +324,7 @@ func TestAReplicaTakesOverTheCursorOfOneThatDied(t *testing.T) {
 	before := time.Now().Add(-time.Second)
 	w.mention(w.general, "taken by the other")
 	store(map[string]position{})
-	a := w.start()
-	w.until("the gap is closed", func() bool { return a.running.Load().cursor.currentGap() == nil })
+	w.runEager()
 	same(t, "messages so far", w.core.texts())
 
 	w.until("the message arrives", func() bool {

@@ -123,15 +123,22 @@ func (s *Server) serveAPI(w http.ResponseWriter, r *http.Request) {
 			s.respond(w, name, nil, failed)
 		} else if wait := s.limits.take(name, m, c.Get("channel")); wait > 0 {
 			fail(w, fakechat.Fault{Status: http.StatusTooManyRequests, RetryAfter: wait})
-		} else if s.quirks.noMarkdown && c.content.markdown {
-			writeJSON(w, object{"ok": false, "error": errBlocks})
-		} else if c.badContent != "" {
-			s.respond(w, name, nil, c.badContent)
 		} else {
-			result, failed := m.serve(s, c)
-			s.respond(w, name, result, failed)
+			s.execute(w, name, m, c)
 		}
 	}, fail)
+}
+
+func (s *Server) execute(w http.ResponseWriter, name string, m method, c *call) {
+	switch {
+	case c.badContent != "":
+		s.respond(w, name, nil, c.badContent)
+	case s.quirks.noMarkdown && c.content.markdown:
+		writeJSON(w, object{"ok": false, "error": errBlocks}) // no mistake of the bot's
+	default:
+		result, failed := m.serve(s, c)
+		s.respond(w, name, result, failed)
+	}
 }
 
 func (s *Server) admit(name string, m method, token string) failure {

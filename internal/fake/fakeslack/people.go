@@ -3,8 +3,10 @@ package fakeslack
 import (
 	"encoding/json"
 	"fmt"
+	"html"
 	"net/url"
 	"slices"
+	"strings"
 
 	"github.com/errandbot/errand/chat"
 	"github.com/errandbot/errand/internal/fake/fakechat"
@@ -86,9 +88,33 @@ func (s *Server) Say(post fakechat.Post) fakechat.Message {
 func (m *message) write(text string) {
 	m.Text, m.seen.Text, m.Blocks = text, text, nil
 	if text != "" && m.BotID == "" {
-		m.Blocks = []rawJSON{fmt.Appendf(nil,
-			`{"type":"rich_text","elements":[{"type":"rich_text_section","elements":[{"type":"text","text":%s}]}]}`, encode(text))}
+		section := object{"type": "rich_text_section", "elements": richText(text)}
+		m.Blocks = []rawJSON{encode(object{"type": "rich_text", "elements": []object{section}})}
 	}
+}
+
+// richText makes each mention an element of its own, which is where some clients look for it.
+func richText(text string) []object {
+	var elements []object
+	for text != "" {
+		plain, rest, mention := text, "", mentionToken.FindStringSubmatch(text)
+		if mention != nil {
+			plain, rest, _ = strings.Cut(text, mention[0])
+		}
+		if plain != "" {
+			elements = append(elements, object{"type": "text", "text": html.UnescapeString(plain)})
+		}
+		switch text = rest; {
+		case mention == nil:
+		case mention[1] != "":
+			elements = append(elements, object{"type": "user", "user_id": mention[1]})
+		case mention[2] != "":
+			elements = append(elements, object{"type": "broadcast", "range": mention[2]})
+		default:
+			elements = append(elements, object{"type": "usergroup", "usergroup_id": mention[3]})
+		}
+	}
+	return elements
 }
 
 // change runs do on the stored form of a message, unless it has been deleted.
