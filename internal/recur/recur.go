@@ -28,7 +28,7 @@ func Parse(expression string, zone *time.Location) (Rule, error) {
 	if restricts(fields[2]) && restricts(fields[4]) {
 		return Rule{}, errors.New(`cron may name days of the month or weekdays, not both; the first Monday is "0 8 * * MON#1"`)
 	}
-	parser := cron.NewParser(cron.Minute | cron.Hour | cron.Dom | cron.Month | cron.Dow | cron.Extended)
+	parser := cron.MustNewParser(cron.Minute | cron.Hour | cron.Dom | cron.Month | cron.Dow | cron.Extended)
 	schedule, err := parser.Parse(strings.Join(fields, " "))
 	if err != nil {
 		return Rule{}, fmt.Errorf("cron %q: %w", expression, err)

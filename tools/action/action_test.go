@@ -83,10 +83,10 @@ func TestArgumentsThatCannotBeMadeSafeAreRefused(t *testing.T) {
 	tool, _ := serve(t, `{url: "ORIGIN/tickets/{{id}}", headers: {X-Note: "{{note}}"}, parameters: {id: {}, note: {optional: true}}}`,
 		func(_ http.ResponseWriter, r *http.Request) { t.Errorf("sent %s", r.RequestURI) })
 	for _, id := range []string{"", ".", "..", "/", "../users", `a\..\b`, "..;x"} {
-		tooltest.Fails(t, tool, ana, fmt.Sprintf(`{"id": %q}`, id), "part of a path")
+		tooltest.MustFail(t, tool, ana, fmt.Sprintf(`{"id": %q}`, id), "part of a path")
 	}
-	tooltest.Fails(t, tool, ana, `{"id": "1", "note": "a\r\nX-Admin: 1"}`, "line break")
-	tooltest.Fails(t, tool, ana, `{"id": "1", "user.id": "U-Bo"}`, "invalid arguments")
+	tooltest.MustFail(t, tool, ana, `{"id": "1", "note": "a\r\nX-Admin: 1"}`, "line break")
+	tooltest.MustFail(t, tool, ana, `{"id": "1", "user.id": "U-Bo"}`, "invalid arguments")
 }
 
 func TestValidate(t *testing.T) {
@@ -170,7 +170,7 @@ func TestAReadFollowsRedirectsOnlyWithinItsOrigin(t *testing.T) {
 	if got := tooltest.Succeeds(t, tool, ana, `{"to": "near"}`).Text; !strings.Contains(got, "GET /here key-1 [key]") {
 		t.Errorf("got %q", got)
 	}
-	tooltest.Fails(t, tool, ana, `{"to": "far"}`, "refused a redirect")
+	tooltest.MustFail(t, tool, ana, `{"to": "far"}`, "refused a redirect")
 }
 
 func TestAnEndlessResponseIsCut(t *testing.T) {

@@ -140,12 +140,14 @@ func (b blueprint) url(args arguments) (string, error) {
 		}
 	}
 	address := b.origin + args.fillEscaped(b.path, url.PathEscape)
-	separator := "?"
+	var query []string
 	for pair := range strings.SplitSeq(b.query, "&") {
 		if _, value, _ := strings.Cut(pair, "="); pair != "" && !args.omits(value) {
-			address += separator + args.fillEscaped(pair, url.QueryEscape)
-			separator = "&"
+			query = append(query, args.fillEscaped(pair, url.QueryEscape))
 		}
+	}
+	if len(query) > 0 {
+		address += "?" + strings.Join(query, "&")
 	}
 	return address, nil
 }

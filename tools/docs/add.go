@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/errandbot/errand/internal/redact"
 	"github.com/errandbot/errand/internal/store"
 )
 
@@ -32,6 +33,9 @@ type AddOptions struct {
 	ReplaceChannels bool
 	// Paths are files and folders.
 	Paths []string
+	// Redact is a redact.Redactor's String, which text passes before it is stored.
+	// The default knows no secrets.
+	Redact func(string) string
 	// Progress, if set, is called after each file.
 	Progress func(Progress)
 }
@@ -68,6 +72,9 @@ type Summary struct {
 // Add brings a collection up to date with files and folders. Each file is
 // committed by itself, so running it again continues after an interruption.
 func Add(ctx context.Context, db *store.Store, options AddOptions) (Summary, error) {
+	if options.Redact == nil {
+		options.Redact = redact.Redactor{}.String
+	}
 	files, err := findFiles(options.Paths)
 	if err != nil {
 		return Summary{}, err
@@ -92,7 +99,7 @@ func Add(ctx context.Context, db *store.Store, options AddOptions) (Summary, err
 		digests[document.Path] = document.Digest
 	}
 	for _, file := range files {
-		change, problem, err := addFile(ctx, db, collection.ID, file, digests[file.path])
+		change, problem, err := addFile(ctx, db, collection.ID, file, digests[file.path], options.Redact)
 		if err = cmp.Or(ctx.Err(), err); err != nil {
 			return summary, fmt.Errorf("adding %s: %w", file.path, err)
 		}
@@ -130,7 +137,8 @@ func openCollection(ctx context.Context, db *store.Store, options AddOptions) (s
 }
 
 // addFile returns an error only for a fault that would stop the other files too.
-func addFile(ctx context.Context, db *store.Store, collection int32, file file, known []byte) (change Change, problem string, _ error) {
+func addFile(ctx context.Context, db *store.Store, collection int32, file file, known []byte,
+	clean func(string) string) (change Change, problem string, _ error) {
 	data, err := file.read()
 	if err != nil {
 		return Skipped, err.Error(), nil
@@ -139,7 +147,7 @@ func addFile(ctx context.Context, db *store.Store, collection int32, file file, 
 	if bytes.Equal(digest[:], known) {
 		return Unchanged, "", nil
 	}
-	passages, cut, err := split(ctx, file.name, data)
+	passages, cut, err := split(ctx, file.name, data, clean)
 	if err != nil {
 		return Skipped, err.Error(), nil
 	}

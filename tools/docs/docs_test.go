@@ -11,6 +11,7 @@ import (
 
 	"github.com/errandbot/errand/chat"
 	"github.com/errandbot/errand/internal/pgtest"
+	"github.com/errandbot/errand/internal/redact"
 	"github.com/errandbot/errand/internal/store"
 	"github.com/errandbot/errand/tools"
 	"github.com/errandbot/errand/tools/docs"
@@ -101,8 +102,8 @@ func TestAQuestionFindsItsPassage(t *testing.T) {
 	if got := tooltest.Succeeds(t, docs.Search(db), ana, `{"query": "zeppelin"}`).Text; len(got) > 1300 || !strings.HasSuffix(got, "docks on the roof.") {
 		t.Errorf("got %q", got)
 	}
-	tooltest.Fails(t, docs.Search(db), ana, `{"query": " "}`, "empty")
-	tooltest.Fails(t, docs.Search(db), ana, `{"query": "`+strings.Repeat("a", 1001)+`"}`, "limit")
+	tooltest.MustFail(t, docs.Search(db), ana, `{"query": " "}`, "empty")
+	tooltest.MustFail(t, docs.Search(db), ana, `{"query": "`+strings.Repeat("a", 1001)+`"}`, "limit")
 }
 
 func TestWhoMaySearchACollection(t *testing.T) {
@@ -181,6 +182,15 @@ func TestAddingAgainUpdates(t *testing.T) {
 	}
 	if _, err := docs.Add(t.Context(), db, docs.AddOptions{Paths: []string{root + "2"}}); err == nil || len(sources(t, db, ana, "fig")) != 1 {
 		t.Errorf("a missing folder gave %v, or lost its documents", err)
+	}
+}
+
+func TestSecretsAreNotStored(t *testing.T) {
+	db := pgtest.Store(t)
+	root := folder(t, map[string]string{"setup.txt": "The token is swordfish99."})
+	add(t, db, docs.AddOptions{Paths: []string{root}, Redact: redact.New("swordfish99").String})
+	if got := tooltest.Succeeds(t, docs.Search(db), ana, `{"query": "token"}`).Text; !strings.HasSuffix(got, "is [redacted].") {
+		t.Errorf("got %q", got)
 	}
 }
 

@@ -15,7 +15,6 @@ import (
 	"github.com/tmc/langchaingo/textsplitter"
 
 	"github.com/errandbot/errand/internal/document"
-	"github.com/errandbot/errand/internal/redact"
 	"github.com/errandbot/errand/internal/store"
 	"github.com/errandbot/errand/tools"
 )
@@ -125,7 +124,7 @@ func (f file) read() ([]byte, error) {
 
 // split returns a file's passages, and what the reader had to leave out. No
 // passage crosses a section, so each has one place to be cited by.
-func split(ctx context.Context, name string, data []byte) (passages []store.Passage, cut string, err error) {
+func split(ctx context.Context, name string, data []byte, clean func(string) string) (passages []store.Passage, cut string, err error) {
 	if len(data) == 0 {
 		return nil, "It is empty.", nil // stored all the same, so that emptying a file unpublishes its text
 	}
@@ -140,13 +139,12 @@ func split(ctx context.Context, name string, data []byte) (passages []store.Pass
 		textsplitter.WithChunkSize(passageCharacters),
 		textsplitter.WithChunkOverlap(overlapCharacters),
 	)
-	storable := redact.Redactor{}.String
 	for _, section := range read.Sections {
-		texts, err := splitter.SplitText(storable(section.Text))
+		texts, err := splitter.SplitText(clean(section.Text))
 		if err != nil {
 			return nil, "", err
 		}
-		label := tools.Shorten(storable(section.Label), maxLabelBytes)
+		label := tools.Shorten(clean(section.Label), maxLabelBytes)
 		for _, text := range texts {
 			passages = append(passages, store.Passage{Label: label, Text: text})
 		}

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 
@@ -65,7 +66,12 @@ func (l *link) send(ctx context.Context, session *session, params *sdk.CallToolP
 	}
 	// A pipe gives no sign of what the other end has read.
 	sent.taken.Store(l.server.Command != "")
-	return session.CallTool(sent.attach(ctx), params)
+	result, err := session.CallTool(sent.attach(ctx), params)
+	if errors.Is(err, io.EOF) && l.server.Command != "" || errors.Is(err, sdk.ErrConnectionClosed) {
+		// At once, so that the next call waits for a new session and is not left in doubt too.
+		session.drop(plain(err))
+	}
+	return result, err
 }
 
 func convert(from *sdk.CallToolResult) (tools.Result, error) {

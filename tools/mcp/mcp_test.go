@@ -107,7 +107,7 @@ func TestAStdioServer(t *testing.T) {
 	echo := offered(t, client, "given_echo")
 	tooltest.Succeeds(t, echo, ana, `{}`)
 	client.Close()
-	tooltest.Fails(t, echo, ana, `{}`, "did not run")
+	tooltest.MustFail(t, echo, ana, `{}`, "did not run")
 }
 
 func TestAForgottenSessionIsReplaced(t *testing.T) {

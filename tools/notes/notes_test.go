@@ -41,7 +41,7 @@ func TestNotesStayInTheirRoom(t *testing.T) {
 		if got := notesOf(t, db, elsewhere); len(got) > 0 {
 			t.Errorf("%v sees %v", elsewhere.Message.Thread.Room, got)
 		}
-		tooltest.Fails(t, notes.Forget(db), elsewhere, `{"id": 1}`, "no note 1 here")
+		tooltest.MustFail(t, notes.Forget(db), elsewhere, `{"id": 1}`, "no note 1 here")
 	}
 	if got, want := notesOf(t, db, ana), []store.Note{{ID: 1, Text: "The launch is on 9 May", UserName: "Ana"}}; !slices.Equal(got, want) {
 		t.Fatalf("got %v, want %v", got, want)
@@ -65,8 +65,8 @@ func TestANoteIsOneLineAndKeptOnce(t *testing.T) {
 func TestLimits(t *testing.T) {
 	db := pgtest.Store(t)
 	remember := notes.Remember(db)
-	tooltest.Fails(t, remember, ana, `{"text": " "}`, "empty")
-	tooltest.Fails(t, remember, ana, `{"text": "`+strings.Repeat("é", 501)+`"}`, "501 characters")
+	tooltest.MustFail(t, remember, ana, `{"text": " "}`, "empty")
+	tooltest.MustFail(t, remember, ana, `{"text": "`+strings.Repeat("é", 501)+`"}`, "501 characters")
 
 	var askers sync.WaitGroup
 	for i := range 70 {
@@ -76,7 +76,7 @@ func TestLimits(t *testing.T) {
 	if got := len(notesOf(t, db, ana)); got != 50 {
 		t.Errorf("the room has %d notes, want 50", got)
 	}
-	tooltest.Fails(t, remember, ana, `{"text": "one more"}`, "already 50 notes")
+	tooltest.MustFail(t, remember, ana, `{"text": "one more"}`, "already 50 notes")
 }
 
 func TestANoteCommitsWithItsCallersTransaction(t *testing.T) {

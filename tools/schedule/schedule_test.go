@@ -72,22 +72,22 @@ func TestRefusals(t *testing.T) {
 		`"at": "9:00", "time_zone": "EST"`:      "not known",
 		`"at": "9:00", "time_zone": "Mars/Sol"`: "not known",
 	} {
-		tooltest.Fails(t, tool, ana, `{"prompt": "tea", `+when+`}`, want)
+		tooltest.MustFail(t, tool, ana, `{"prompt": "tea", `+when+`}`, want)
 	}
-	tooltest.Fails(t, tool, ana, `{"in": "5m"}`, "prompt is missing")
-	tooltest.Fails(t, tool, ana, `{"in": "5m", "prompt": "`+strings.Repeat("a", 2001)+`"}`, "2001 characters")
+	tooltest.MustFail(t, tool, ana, `{"in": "5m"}`, "prompt is missing")
+	tooltest.MustFail(t, tool, ana, `{"in": "5m", "prompt": "`+strings.Repeat("a", 2001)+`"}`, "2001 characters")
 
 	const valid = `{"prompt": "tea", "in": "5m"}`
 	api, scheduled := ana, ana
 	api.Message.Thread.Platform = chat.API
 	scheduled.Message.ID = "schedule:1:1"
-	tooltest.Fails(t, tool, api, valid, "through the API")
-	tooltest.Fails(t, tool, scheduled, valid, "scheduled run")
+	tooltest.MustFail(t, tool, api, valid, "through the API")
+	tooltest.MustFail(t, tool, scheduled, valid, "scheduled run")
 
 	for range 25 {
 		tooltest.Succeeds(t, tool, ana, valid)
 	}
-	tooltest.Fails(t, tool, from("Ana", "C2"), valid, "already have 25")
+	tooltest.MustFail(t, tool, from("Ana", "C2"), valid, "already have 25")
 	tooltest.Succeeds(t, tool, from("Bo", "C1"), valid)
 }
 
@@ -102,8 +102,8 @@ func TestListAndCancel(t *testing.T) {
 	if got := tooltest.Succeeds(t, tool, bo, list).Text; got != want {
 		t.Errorf("got %q", got)
 	}
-	tooltest.Fails(t, tool, bo, cancel, "only its maker")
-	tooltest.Fails(t, tool, from("Ana", "D1"), cancel, "no schedule 1 here")
+	tooltest.MustFail(t, tool, bo, cancel, "only its maker")
+	tooltest.MustFail(t, tool, from("Ana", "D1"), cancel, "no schedule 1 here")
 	tooltest.Succeeds(t, tool, ana, cancel)
 	if got := tooltest.Succeeds(t, tool, ana, list).Text; got != "Nothing is scheduled here." {
 		t.Errorf("got %q", got)

@@ -42,6 +42,12 @@ func Succeeds(t testing.TB, tool *tools.Tool, call tools.Call, arguments string)
 	return result
 }
 
+// MustFail is Fails for a test that looks no further at the error.
+func MustFail(t testing.TB, tool *tools.Tool, call tools.Call, arguments, want string) {
+	t.Helper()
+	_ = Fails(t, tool, call, arguments, want)
+}
+
 // Fails ends the test unless the call fails with an error that holds want.
 func Fails(t testing.TB, tool *tools.Tool, call tools.Call, arguments, want string) error {
 	t.Helper()
