@@ -29,6 +29,8 @@ type arithmetic struct {
 	precision uint32
 	// rounded says that some step was not exact.
 	rounded bool
+	// slowSteps counts the logarithms and exponentials so far.
+	slowSteps int
 }
 
 // bounded refuses a number out of range, and rounds a fraction that has grown too long.
@@ -211,6 +213,9 @@ func (a *arithmetic) log(x, base *big.Rat) (*big.Rat, error) {
 }
 
 func (a *arithmetic) approximate(f func(c *apd.Context, result, x *apd.Decimal) (apd.Condition, error), x *big.Rat) (*big.Rat, error) {
+	if a.slowSteps++; a.slowSteps > maxSlowSteps {
+		return nil, errors.New("the expression has too many roots, logarithms and fractional powers; split it, or use run_code")
+	}
 	a.rounded = true
 	var result apd.Decimal
 	if _, err := f(apd.BaseContext.WithPrecision(a.precision), &result, toDecimal(x, a.precision)); err != nil {

@@ -16,6 +16,8 @@ import (
 const (
 	maxExpressionBytes = 10_000
 	maxDepth           = 100
+	// maxSlowSteps allows 200 roots or fractional powers, which take two each.
+	maxSlowSteps = 400
 	// maxDigits bounds the size of every number, and so the time of every step.
 	maxDigits = 10_000
 

@@ -139,6 +139,7 @@ func TestRefusals(t *testing.T) {
 		tooltest.Refuses(t, tool, tooltest.Arguments{"expression": strings.Repeat(repeated, 500) + "1"}, "nested")
 	}
 	tooltest.Refuses(t, tool, tooltest.Arguments{"expression": strings.Repeat("1+", 6000) + "1"}, "split it")
+	tooltest.Refuses(t, tool, tooltest.Arguments{"expression": strings.Repeat("2^.3+", 201) + "1"}, "too many roots")
 }
 
 // randomTree writes an expression with only the brackets that it needs, and

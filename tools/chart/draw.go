@@ -50,10 +50,10 @@ func textWidth(p *charts.Painter, text string, size float64) int {
 
 func draw(in input) ([]byte, error) {
 	plot, height := drawLines, plotHeight
-	switch {
-	case in.Type == "pie":
+	switch in.Type {
+	case "pie":
 		plot = drawPie
-	case in.Type == "bar":
+	case "bar":
 		plot = drawBars
 		if in.horizontal() {
 			height = 60 + len(in.Labels)*(12+24*len(in.Series))

@@ -30,7 +30,7 @@ func serve(t *testing.T, handler http.HandlerFunc) *httptest.Server {
 func serveBody(t *testing.T, mediaType, body string) string {
 	return serve(t, func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Type", mediaType)
-		io.WriteString(w, body)
+		fmt.Fprint(w, body)
 	}).URL
 }
 
@@ -77,7 +77,7 @@ func TestDocument(t *testing.T) {
 	var file strings.Builder
 	archive := zip.NewWriter(&file)
 	part, _ := archive.Create("word/document.xml")
-	io.WriteString(part, `<w:document xmlns:w="http://schemas.openxmlformats.org/wordprocessingml/2006/main"><w:body><w:p><w:r><w:t>Launch on 9 May</w:t></w:r></w:p></w:body></w:document>`)
+	fmt.Fprint(part, `<w:document xmlns:w="http://schemas.openxmlformats.org/wordprocessingml/2006/main"><w:body><w:p><w:r><w:t>Launch on 9 May</w:t></w:r></w:p></w:body></w:document>`)
 	archive.Close()
 	tooltest.Contains(t, tooltest.Answers(t, local, at(serveBody(t, "text/html", file.String())+"/download")).Text, "Launch on 9 May")
 }
@@ -86,7 +86,7 @@ func TestPrivateAddressesAreRefused(t *testing.T) {
 	var reached atomic.Int32
 	private := serveByName(t, func(w http.ResponseWriter, _ *http.Request) {
 		reached.Add(1)
-		io.WriteString(w, "inside")
+		fmt.Fprint(w, "inside")
 	})
 	byAddress := strings.Replace(private, "localhost", "127.0.0.1", 1)
 	redirecting := serveByName(t, http.RedirectHandler(byAddress, http.StatusFound).ServeHTTP)
@@ -134,10 +134,10 @@ func TestFailuresNameTheirCause(t *testing.T) {
 		case "/members":
 			w.WriteHeader(http.StatusForbidden)
 		case "/image":
-			io.WriteString(w, "\x89PNG\r\n\x1a\n")
+			fmt.Fprint(w, "\x89PNG\r\n\x1a\n")
 		case "/short":
 			w.Header().Set("Content-Length", "100")
-			io.WriteString(w, "half")
+			fmt.Fprint(w, "half")
 		default:
 			http.NotFound(w, r)
 		}

@@ -1,7 +1,7 @@
 package search_test
 
 import (
-	"io"
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"slices"
@@ -82,7 +82,7 @@ func TestQuotasAndOutagesAreErrors(t *testing.T) {
 
 func TestAReplyThatIsNotASearchIsAnError(t *testing.T) {
 	for _, body := range []string{"<html>Prove that you are human</html>", "{}"} {
-		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { io.WriteString(w, body) }))
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, body) }))
 		t.Cleanup(server.Close)
 		for _, options := range providers(server.URL) {
 			tooltest.Refuses(t, search.New(options), query("tides"), "not a list of results")

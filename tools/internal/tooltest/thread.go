@@ -55,9 +55,12 @@ func Answers(t testing.TB, tool *tools.Tool, arguments Arguments) tools.Result {
 // error's text, which must hold every part.
 func Refuses(t testing.TB, tool *tools.Tool, arguments Arguments, parts ...string) string {
 	t.Helper()
-	text := Fails(t, tool, tools.Call{Conversation: Thread{}}, arguments.String(), parts[0]).Error()
-	Contains(t, text, parts[1:]...)
-	return text
+	result, err := Thread{}.Run(t.Context(), tool, arguments)
+	if err == nil {
+		t.Fatalf("%s %.200s = %.200q; want an error with %q", tool.Name, arguments, result.Text, parts)
+	}
+	Contains(t, err.Error(), parts...)
+	return err.Error()
 }
 
 // Contains fails the test unless text holds every part.
