@@ -1,6 +1,7 @@
 package discord
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -21,16 +22,21 @@ type event struct {
 func (o *owner) dispatch(ctx context.Context, f frame) error {
 	e := event{frame: f, before: o.ledger.position()}
 	release := o.ledger.hold(e.before)
-	stalled := false
+	var stalled bool
+	var fatal error
 	err := persist(ctx, o.logger, func(ctx context.Context) error {
 		err := o.route(ctx, e)
+		if isFatal(err) { // Discord's own close frame would never be read
+			fatal = err
+			return nil
+		}
 		if err != nil && !refused(err) {
 			stalled = true
 			o.setReady(fmt.Errorf("events from Discord are held up: %w", err))
 		}
 		return err
 	})
-	if err != nil {
+	if err := cmp.Or(fatal, err); err != nil {
 		return err
 	}
 	if stalled {

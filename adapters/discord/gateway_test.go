@@ -271,8 +271,15 @@ func TestFatalFailuresEndRun(t *testing.T) {
 		want string
 	}{
 		"revoked token": {(*fakediscord.Server).RevokeToken, "DISCORD_BOT_TOKEN"},
-		"sharding":      {func(f *fakediscord.Server) { f.CloseConnections(closeShardingRequired) }, "too many"},
-		"bad intents":   {func(f *fakediscord.Server) { f.CloseConnections(closeBadIntents) }, "4013"},
+		"token revoked during a lookup": {func(f *fakediscord.Server) {
+			f.Faults().Set(func(fakechat.Call) fakechat.Fault {
+				f.RevokeToken()
+				return fakechat.Fault{}
+			})
+			f.AddGuild("Elsewhere")
+		}, "DISCORD_BOT_TOKEN"},
+		"sharding":    {func(f *fakediscord.Server) { f.CloseConnections(closeShardingRequired) }, "too many"},
+		"bad intents": {func(f *fakediscord.Server) { f.CloseConnections(closeBadIntents) }, "4013"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t)
