@@ -46,7 +46,7 @@ func (f callFilter) parse(showDirect bool) (audit.Filter, error) {
 
 type auditListCmd struct {
 	Filter callFilter `embed:""`
-	Limit  uint       `help:"Print at most this many calls; 0 for all." default:"50"`
+	Limit  *uint      `help:"Print at most this many calls; 0 for all. Default: 50 in a table, all as JSON." placeholder:"N"`
 	JSON   bool       `help:"Print one JSON object a line."`
 }
 
@@ -61,12 +61,17 @@ func (c *auditListCmd) Run(env *environment) error {
 		return err
 	}
 	var (
-		listed uint
-		cut    bool
+		limit, listed uint
+		cut           bool
 	)
+	if c.Limit != nil {
+		limit = *c.Limit
+	} else if !c.JSON { // A script would take the first page for the whole log.
+		limit = 50
+	}
 	calls := func(yield func(audit.Call, error) bool) {
 		for call, err := range audit.Find(env.ctx, st, filter) {
-			if cut = err == nil && c.Limit > 0 && listed == c.Limit; cut || !yield(call, err) {
+			if cut = err == nil && limit > 0 && listed == limit; cut || !yield(call, err) {
 				return
 			}
 			listed++

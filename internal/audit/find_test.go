@@ -106,7 +106,7 @@ func export(t *testing.T, db audittest.DB, format audit.Format, filter audit.Fil
 func TestExportKeepsTextAsText(t *testing.T) {
 	db := audittest.New(t)
 	cells := map[string]string{
-		"=1+1": "'=1+1", "+1": "'+1", "-1": "'-1", "@SUM(A1)": "'@SUM(A1)", " \t\n=1": "' \t\n=1", "\ufeff＝1": "'\ufeff＝1",
+		"=1+1": "'=1+1", "+1": "'+1", "-1": "'-1", "@SUM(A1)": "'@SUM(A1)", "\t \n=1": "'\t \n=1", "\ufeff＝1": "'\ufeff＝1",
 		"a\",=1\n;=2": "a\",=1\n;=2", "\x1b[2J\u009b\x7f\u202e\U000e0041": `\u001b[2J\u009b\u007f\u202e\udb40\udc41`,
 	}
 	for text := range cells {

@@ -15,7 +15,7 @@ import (
 )
 
 // Key is the audit key of every DB.
-const Key = "an audit key for tests"
+const Key = "an-audit-key-for-tests"
 
 // DB is a fresh database with its audit log open.
 type DB struct {
