@@ -2,35 +2,68 @@ package models
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"encoding/json"
-	"fmt"
-	"io"
 	"net/http"
-	"strings"
-
-	"github.com/tidwall/gjson"
-	"github.com/tmc/langchaingo/llms"
-	"github.com/tmc/langchaingo/llms/openai"
 )
 
-// chat speaks Chat Completions. Langchaingo's client writes the request, and Do
-// mends it on its way out. Do also reads the stream, in which that client would
-// mix up calls and miss errors, so each chunk is parsed just once.
+// chat speaks Chat Completions. It does not use langchaingo's client, which mixes
+// up streamed calls, misses errors, always sends a temperature, cannot echo
+// signatures, and spends milliseconds encoding a long history three times.
 type chat struct {
 	at        address
-	client    *openai.LLM
 	transport *transport
 }
 
-// exchange carries one request's state through langchaingo's client to Do.
-type exchange struct {
-	prompt *prompt
-	reply  *reply
+type chatRequest struct {
+	Model         string        `json:"model"`
+	Messages      []chatMessage `json:"messages"`
+	Tools         []chatTool    `json:"tools,omitempty"`
+	Stream        bool          `json:"stream"`
+	StreamOptions struct {
+		IncludeUsage bool `json:"include_usage"`
+	} `json:"stream_options"`
+	Temperature         *float64        `json:"temperature,omitempty"`
+	ReasoningEffort     string          `json:"reasoning_effort,omitempty"`
+	MaxCompletionTokens int             `json:"max_completion_tokens,omitempty"`
+	MaxTokens           int             `json:"max_tokens,omitempty"`
+	ToolChoice          json.RawMessage `json:"tool_choice,omitempty"`
+	ParallelToolCalls   *bool           `json:"parallel_tool_calls,omitempty"`
+	CacheControl        json.RawMessage `json:"cache_control,omitempty"`
 }
 
-type exchangeKey struct{}
+type chatTool struct {
+	Type     string `json:"type"`
+	Function tool   `json:"function"`
+}
+
+type chatMessage struct {
+	Role string `json:"role"`
+	// Content is a string or, with images, a []chatPart.
+	Content    any               `json:"content"`
+	ToolCalls  []chatPastCall        `json:"tool_calls,omitempty"`
+	ToolCallID string            `json:"tool_call_id,omitempty"`
+	Reasoning  string            `json:"reasoning_content,omitempty"`
+	Details    []json.RawMessage `json:"reasoning_details,omitempty"`
+}
+
+type chatPart struct {
+	Type  string `json:"type"`
+	Text  string `json:"text,omitempty"`
+	Image struct {
+		URL string `json:"url"`
+	} `json:"image_url,omitzero"`
+}
+
+type chatPastCall struct {
+	ID       string `json:"id"`
+	Type     string `json:"type"`
+	Function struct {
+		Name      string `json:"name"`
+		Arguments string `json:"arguments"`
+	} `json:"function"`
+	Extra json.RawMessage `json:"extra_content,omitempty"`
+}
 
 // chatState is what Gemini, OpenRouter and some reasoning models want back.
 type chatState struct {
@@ -43,154 +76,101 @@ type chatState struct {
 // Google documents this signature for calls that its models did not make.
 const foreignSignature = `{"google":{"thought_signature":"skip_thought_signature_validator"}}`
 
-func newChat(at address, transport *transport) (*chat, error) {
-	c := &chat{at: at, transport: transport}
-	var err error
-	// Every option is given, because the client would take the rest from the
-	// environment. It insists on a key, which the transport then removes.
-	c.client, err = openai.New(openai.WithModel(at.model), openai.WithBaseURL(at.BaseURL),
-		openai.WithToken(cmp.Or(at.Key, "none")), openai.WithOrganization(""), openai.WithHTTPClient(c))
-	return c, err
-}
-
 func (c *chat) stream(ctx context.Context, p *prompt, r *reply) error {
-	tools := make([]llms.Tool, len(p.tools))
-	for i, tool := range p.tools {
-		tools[i] = llms.Tool{Type: "function", Function: &llms.FunctionDefinition{Name: tool.Name, Description: tool.Description, Parameters: tool.Parameters}}
+	var body bytes.Buffer
+	encoder := json.NewEncoder(&body)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(c.request(p)); err != nil {
+		return err
 	}
-	ctx = context.WithValue(ctx, exchangeKey{}, exchange{p, r})
-	_, err := c.client.GenerateContent(ctx, chatMessages(p), llms.WithTools(tools))
-	return cmp.Or(r.err, err)
-}
-
-func chatMessages(p *prompt) []llms.MessageContent {
-	contents := make([]llms.MessageContent, 0, 2*len(p.messages))
-	if p.system != "" {
-		contents = append(contents, llms.TextParts(llms.ChatMessageTypeSystem, p.system))
-	}
-	for _, m := range p.messages {
-		content := llms.MessageContent{Role: llms.ChatMessageTypeHuman}
-		if m.role == assistant {
-			content.Role = llms.ChatMessageTypeAI
-		}
-		if m.text != "" {
-			content.Parts = append(content.Parts, llms.TextPart(m.text))
-		}
-		for _, image := range m.images {
-			content.Parts = append(content.Parts, llms.ImageURLPart(image.String()))
-		}
-		for _, call := range m.calls {
-			content.Parts = append(content.Parts, llms.ToolCall{ID: call.id, Type: "function", FunctionCall: &llms.FunctionCall{Name: call.name, Arguments: call.arguments}})
-		}
-		contents = append(contents, content)
-		for _, call := range m.calls {
-			result := llms.ToolCallResponse{ToolCallID: call.id, Content: call.result}
-			contents = append(contents, llms.MessageContent{Role: llms.ChatMessageTypeTool, Parts: []llms.ContentPart{result}})
-		}
-	}
-	return contents
-}
-
-// Do sends the mended request and feeds the reply. What it hands back to
-// langchaingo is an empty answer, which nobody reads.
-func (c *chat) Do(request *http.Request) (*http.Response, error) {
-	current := request.Context().Value(exchangeKey{}).(exchange)
-	fields := c.fields(current.prompt)
-	body := make([]byte, request.ContentLength, int(request.ContentLength)+len(fields))
-	if _, err := io.ReadFull(request.Body, body); err != nil {
-		return nil, err
-	}
-	if c.at.signsCalls || current.prompt.hasState() {
-		body = c.restoreState(body, current.prompt.messages)
-	}
-	// The client always ends with a temperature, wanted or not.
-	body = bytes.TrimSuffix(body[:len(body)-1], []byte(`,"temperature":0`))
-	body = append(body, fields...)
-	request.ContentLength = int64(len(body))
-	request.Body = io.NopCloser(bytes.NewReader(body))
-	request.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(body)), nil }
-
-	response, err := c.transport.Do(request)
-	if err == nil {
-		defer response.Body.Close()
-		err = readChat(response.Body, current.reply)
-	}
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, c.at.BaseURL+"/chat/completions", &body)
 	if err != nil {
-		current.reply.err = err // langchaingo would replace some errors with its own
-		return nil, err
+		return err
 	}
-	return &http.Response{StatusCode: http.StatusOK, Body: io.NopCloser(strings.NewReader(`{"choices":[{}]}`))}, nil
+	request.Header.Set("Content-Type", "application/json")
+	request.Header.Set("Authorization", "Bearer "+c.at.Key)
+	response, err := c.transport.Do(request)
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	return readChat(response.Body, r)
 }
 
-// fields returns the end of the request: what langchaingo's client cannot say.
-func (c *chat) fields(p *prompt) []byte {
-	fields := []byte(`,"stream":true,"stream_options":{"include_usage":true}`)
-	if p.temperature != nil {
-		fields = fmt.Appendf(fields, `,"temperature":%g`, *p.temperature)
+func (c *chat) request(p *prompt) *chatRequest {
+	request := &chatRequest{Model: c.at.model, Messages: c.messages(p), Stream: true, Temperature: p.temperature, ReasoningEffort: p.effort}
+	request.StreamOptions.IncludeUsage = true
+	for _, tool := range p.tools {
+		request.Tools = append(request.Tools, chatTool{Type: "function", Function: tool})
 	}
-	if p.effort != "" {
-		fields = fmt.Appendf(fields, `,"reasoning_effort":%q`, p.effort)
-	}
-	if p.maxTokens > 0 {
-		name := "max_completion_tokens"
-		if c.at.legacyLimit {
-			name = "max_tokens"
-		}
-		fields = fmt.Appendf(fields, `,%q:%d`, name, p.maxTokens)
+	if c.at.legacyLimit {
+		request.MaxTokens = p.maxTokens
+	} else {
+		request.MaxCompletionTokens = p.maxTokens
 	}
 	switch p.choice {
 	case "":
 	case choiceNone, choiceRequired:
-		fields = fmt.Appendf(fields, `,"tool_choice":%q`, p.choice)
+		request.ToolChoice = encode(p.choice)
 	default:
-		fields = fmt.Appendf(fields, `,"tool_choice":{"type":"function","function":{"name":%s}}`, quote(p.choice))
+		request.ToolChoice = json.RawMessage(`{"type":"function","function":{"name":` + quote(p.choice) + `}}`)
 	}
 	if p.serial && len(p.tools) > 0 {
-		fields = append(fields, `,"parallel_tool_calls":false`...)
+		request.ParallelToolCalls = new(false)
 	}
 	if c.at.cachesOnRequest {
-		fields = append(fields, `,"cache_control":{"type":"ephemeral"}`...)
+		request.CacheControl = json.RawMessage(`{"type":"ephemeral"}`)
 	}
-	return append(fields, '}')
+	return request
 }
 
-// restoreState adds signatures and reasoning to the messages that made calls, in
-// one pass over the encoded request.
-func (c *chat) restoreState(body []byte, messages []message) []byte {
-	var states []chatState
-	for _, m := range messages {
-		if len(m.calls) > 0 {
-			states = append(states, c.stateOf(m))
-		}
+func (c *chat) messages(p *prompt) []chatMessage {
+	messages := make([]chatMessage, 0, 2*len(p.messages))
+	if p.system != "" {
+		messages = append(messages, chatMessage{Role: "system", Content: p.system})
 	}
-	mended := make([]byte, 0, len(body)+len(body)/4)
-	copied := 0
-	// addField puts a field before the closing brace of an object in the body.
-	addField := func(object gjson.Result, name string, value json.RawMessage) {
-		brace := object.Index + len(object.Raw) - 1
-		mended = fmt.Appendf(append(mended, body[copied:brace]...), ",%q:%s", name, value)
-		copied = brace
-	}
-	for _, encoded := range gjson.GetBytes(body, "messages").ForEach {
-		calls := encoded.Get("tool_calls")
-		if !calls.Exists() {
+	for _, m := range p.messages {
+		if m.role == human {
+			messages = append(messages, chatMessage{Role: "user", Content: chatContent(m)})
 			continue
 		}
-		state := states[0]
-		states = states[1:]
-		for position, call := range calls.ForEach {
-			if extra := state.Extras[int(position.Num)]; extra != nil {
-				addField(call, "extra_content", extra)
-			}
-		}
-		if state.Reasoning != "" {
-			addField(encoded, "reasoning_content", encode(state.Reasoning))
-		}
-		if state.Details != nil {
-			addField(encoded, "reasoning_details", encode(state.Details))
+		messages = append(messages, c.assistantMessage(m))
+		for _, call := range m.calls {
+			messages = append(messages, chatMessage{Role: "tool", ToolCallID: call.id, Content: call.result})
 		}
 	}
-	return append(mended, body[copied:]...)
+	return messages
+}
+
+func chatContent(m message) any {
+	if len(m.images) == 0 {
+		return m.text
+	}
+	var parts []chatPart
+	if m.text != "" {
+		parts = append(parts, chatPart{Type: "text", Text: m.text})
+	}
+	for _, image := range m.images {
+		part := chatPart{Type: "image_url"}
+		part.Image.URL = image.String()
+		parts = append(parts, part)
+	}
+	return parts
+}
+
+func (c *chat) assistantMessage(m message) chatMessage {
+	said := chatMessage{Role: "assistant", Content: m.text}
+	if len(m.calls) == 0 {
+		return said
+	}
+	state := c.stateOf(m)
+	said.Reasoning, said.Details = state.Reasoning, state.Details
+	said.ToolCalls = make([]chatPastCall, len(m.calls))
+	for i, call := range m.calls {
+		said.ToolCalls[i] = chatPastCall{ID: call.id, Type: "function", Extra: state.Extras[i]}
+		said.ToolCalls[i].Function.Name, said.ToolCalls[i].Function.Arguments = call.name, call.arguments
+	}
+	return said
 }
 
 func (c *chat) stateOf(m message) chatState {

@@ -43,7 +43,7 @@ type Hooks struct {
 type hooksKey struct{}
 
 // WithHooks attaches hooks to a call. They cannot be a CallOption, because
-// langchaingo sends unknown options to the provider.
+// langchaingo's own clients send unknown options to the provider.
 func WithHooks(ctx context.Context, hooks Hooks) context.Context {
 	return context.WithValue(ctx, hooksKey{}, hooks)
 }

@@ -39,7 +39,7 @@ func newTarget(name string, options Options) (*target, error) {
 	case apiMessages:
 		t.backend = newAnthropic(at, client)
 	default:
-		t.backend, err = newChat(at, client)
+		t.backend = &chat{at: at, transport: client}
 	}
 	if at.ignoresChoice {
 		t.learn(noForcedChoice)
@@ -47,7 +47,7 @@ func newTarget(name string, options Options) (*target, error) {
 	if at.named("deepseek-r1", "qwq", "thinking") {
 		t.learn(startsThinking)
 	}
-	return t, err
+	return t, nil
 }
 
 // ask makes one request, and reports it to the hooks.
