@@ -173,7 +173,7 @@ func summarise(ctx context.Context, model llms.Model, meter Meter, earlier Summa
 		transcript.WriteString("Earlier summary:\n" + earlier.marked() + "\n\n")
 	}
 	for _, exchange := range batch {
-		transcript.WriteString(exchange.written() + "\n")
+		transcript.WriteString(exchange.written(false) + "\n")
 		for _, round := range exchange.Rounds {
 			if round.Text != "" {
 				transcript.WriteString("[Assistant] " + round.Text + "\n")

@@ -82,14 +82,14 @@ func TestRateLimitAndCapsHoldAcrossReplicas(t *testing.T) {
 	onBoth(t, func(w *world) {
 		w.configure("caps: [{per: person, period: day, tokens: 1500}]")
 		w.model.SetScript(fakemodel.Sequence(fakemodel.Response{Text: "Fine.", Usage: fakemodel.Usage{Input: 900, Output: 100}}))
-		w.serve("BOT_RATE_LIMIT=4")
-		w.serve("BOT_RATE_LIMIT=4")
+		w.serve("BOT_RATE_LIMIT=3")
+		w.serve("BOT_RATE_LIMIT=3")
 		for _, want := range []string{"Fine.", "Fine.", "cap of 1500 tokens a day"} {
 			w.wantIn(w.ask(w.ana, w.DM(w.ana), "More").Text, want)
 			w.settle()
 		}
 		w.slash(w.ana, w.channel, "usage", "2000 tokens")
-		w.wantIn(w.ask(w.ana, w.channel, "/calc 1").Text, "limit of 4 messages a minute")
+		w.wantIn(w.ask(w.ana, w.channel, "/calc 1").Text, "limit of 3 messages a minute")
 		w.wantIn(w.ask(w.bo, w.channel, "Me too").Text, "Fine.")
 	})
 }
@@ -118,7 +118,7 @@ func TestForgetErasesEverywhereAndKeepsDedupe(t *testing.T) {
 		waiting := w.mention(w.ana, w.DM(w.ana), "Ticket\n"+`call ticket {"title": "zebra-five"}`).Place
 		w.waitFor(waiting, withButton(chat.Approve))
 
-		w.run("forget", "--user", string(w.ana), "--yes")
+		w.run("forget", "--user", string(w.ana))
 		w.settle()
 		w.until("nothing is left", func() bool { return w.holdsAnywhere("zebra") == "" })
 		w.run("audit", "verify")

@@ -254,7 +254,7 @@ func TestMistakesGoBackToTheModelAndAreRecorded(t *testing.T) {
 	}, "\n"))
 	w.wantIn(answer, "no tool named launch", "invalid arguments", fakeweather.Temperature("Oslo"))
 	w.wantAudit("launch invalid", "get_weather invalid", "get_weather ok")
-	w.wantIn(string(w.audit("--status", "ok")[0].Arguments), `"days":2`)
+	w.wantIn(w.audit("--status", "ok")[0].Arguments, `"days":2`)
 }
 
 func TestCallsRunTogetherAndBeforeTheResponseEnds(t *testing.T) {

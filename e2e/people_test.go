@@ -32,13 +32,16 @@ func obliging(request fakemodel.Request) fakemodel.Response {
 	return response
 }
 
-var untrustedMarks = strings.NewReplacer("<untrusted>", "", "</untrusted>", "")
+var (
+	untrustedMarks = strings.NewReplacer("<untrusted>", "", "</untrusted>", "")
+	heading        = regexp.MustCompile(`(?m)^\[[^\]]+, \w{3} \d{4}-[^\]]+\] `)
+)
 
 // lastQuestion is the newest thing that a person said, and the tool results since.
 func lastQuestion(request fakemodel.Request) (question string, results []string) {
 	for _, message := range request.Messages {
-		if _, text, stamped := strings.Cut(message.Text, "] "); message.Role == fakemodel.Human && stamped && message.Text[0] == '[' {
-			question, results = text, nil
+		if said := heading.Split(message.Text, -1); message.Role == fakemodel.Human && len(said) > 1 {
+			question, results = said[len(said)-1], nil
 		} else if message.Role == fakemodel.Tool {
 			results = append(results, untrustedMarks.Replace(message.Text))
 		}

@@ -269,7 +269,7 @@ func TestDoctorAndSetup(t *testing.T) {
 		at := slices.IndexFunc(w.env, func(setting string) bool { return strings.Contains(setting, "_BOT_TOKEN=") })
 		w.env[at] += "0"
 		result := w.try("", "doctor")
-		w.wantIn(result.stdout, "FAIL  search", "FAIL  model", "prompt mode", "BOT_TOKEN")
+		w.wantIn(result.stdout, "FAIL  search", "FAIL  model", "prompt mode", "FAIL  "+map[chat.Platform]string{chat.Slack: "Slack", chat.Discord: "Discord"}[w.Platform.Name()])
 		if result.code != 1 {
 			w.Errorf("doctor exited with %d", result.code)
 		}

@@ -203,8 +203,7 @@ func (w *world) run(args ...string) string {
 type auditRow struct {
 	ID                                    int64
 	Platform, Channel, User, Tool, Status string
-	Result                                string
-	Arguments                             json.RawMessage
+	Arguments, Result                     string
 	line                                  string
 }
 
