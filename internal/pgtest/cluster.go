@@ -32,7 +32,7 @@ func NewCluster(ctx context.Context, durability Durability) (*Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Cluster{options: localpg.Options{Dir: dir, Offline: true, NoSync: durability == NoFsync, MaxConnections: 500}}
+	c := &Cluster{options: localpg.Options{Dir: dir, NoSync: durability == NoFsync, MaxConnections: 500}}
 	if err := c.Start(ctx); err != nil {
 		return nil, errors.Join(err, os.RemoveAll(dir))
 	}
