@@ -29,6 +29,7 @@ func (c docsAddCmd) Run(env *environment) error {
 	}
 	summary, err := docs.Add(env.ctx, db, docs.AddOptions{
 		Collection: c.Collection, Channels: c.Channel, ReplaceChannels: c.ReplaceChannels, Paths: c.Paths,
+		Redact: env.redactor.String,
 		Progress: func(p docs.Progress) {
 			line := fmt.Sprintf("[%d/%d] %s %s", p.Done, p.Total, p.Change, p.Path)
 			if p.Problem != "" {
