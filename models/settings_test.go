@@ -176,7 +176,7 @@ func TestResolve(t *testing.T) {
 		equal(t, c.want, fmt.Sprint(at.api, " ", at.BaseURL, " ", err), c.want+" <nil>")
 	}
 	at, _ := openAIAt("https://openrouter.ai/api/v1").resolve("openai/anthropic/claude")
-	contains(t, "a request to Claude through OpenRouter", string((&chat{at: at}).fields(&prompt{})), `"cache_control":{"type":"ephemeral"}`)
+	contains(t, "a request to Claude through OpenRouter", string(encode((&chat{at: at}).request(&prompt{}))), `"cache_control":{"type":"ephemeral"}`)
 }
 
 func TestWrongOptionsAreNamed(t *testing.T) {
