@@ -46,7 +46,7 @@ func explain(err error) string {
 		return "I could not write to the audit log, and I run no tool without a record. An admin should check the database."
 	case errors.Is(err, errTooSlow):
 		return "This took too long, so I gave up. Please ask again, perhaps for less at once."
-	case errors.Is(err, errInternal):
+	case errors.Is(err, errInternal), errors.Is(err, errCrashed):
 		return "Something went wrong on my side. Please ask again; the details are in my log."
 	}
 	return models.Explain(err)

@@ -22,6 +22,7 @@ var (
 	errTooSlow  = errors.New("the turn ran out of time")
 	errWaiting  = errors.New("waiting for approval")
 	errInternal = errors.New("internal error")
+	errCrashed  = errors.New("the code crashed; the details are in the log")
 )
 
 // attempt is one process's work on one turn.
@@ -70,7 +71,8 @@ func (a *attempt) resumed() bool { return a.turn.Crashes > 0 || a.turn.Checkpoin
 
 // run works until the turn is answered or parked. Stop cancels work, while life
 // lasts so that the turn can say so.
-func (a *attempt) run(life, work context.Context) error {
+func (a *attempt) run(life, work context.Context) (err error) {
+	defer a.survivePanic("delivering", &err)
 	entries := a.turn.Memory.Entries
 	deleted := len(entries) == 0 || entries[len(entries)-1].Seq != a.turn.Seq
 	if a.adapter == nil || a.turn.Crashes > maxCrashes+1 {
@@ -120,12 +122,8 @@ func (a *attempt) refreshMaker(ctx context.Context) (gone bool, err error) {
 
 // think decides what the turn says. Whatever goes wrong, it has something to say.
 func (a *attempt) think(ctx context.Context) (end ending) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			a.logger.Error("a turn panicked", "panic", cause, "stack", string(debug.Stack()))
-			end = failure(explain(errInternal))
-		}
-	}()
+	end = failure(explain(errInternal)) // what a panic leaves
+	defer a.survivePanic("working on a turn", nil)
 	switch {
 	case a.turn.Crashes >= maxCrashes:
 		return failure("I was interrupted several times while working on this, and have given up. Please ask again.")
@@ -166,6 +164,16 @@ func (a *attempt) end(end ending, sent []chat.MessageID) error {
 		a.compactIfNeeded(end.rounds)
 	}
 	return nil
+}
+
+// survivePanic, deferred, logs a panic and ends it there. It sets *err, if given.
+func (a *attempt) survivePanic(doing string, err *error) {
+	if cause := recover(); cause != nil {
+		a.logger.Error("panic while "+doing, "panic", cause, "stack", string(debug.Stack()))
+		if err != nil {
+			*err = errCrashed
+		}
+	}
 }
 
 // encode is for our own types, which always encode.

@@ -32,7 +32,7 @@ func (a *attempt) compactIfNeeded(rounds []agent.Round) {
 			defer a.mu.Unlock()
 			delete(a.compacting, a.id.Thread)
 		}()
-		defer a.survivePanic("summarising")
+		defer a.survivePanic("summarising", nil)
 		ctx, cancel := context.WithTimeout(a.life, compactTimeout)
 		defer cancel()
 		if err := a.compact(ctx); err != nil && a.life.Err() == nil {

@@ -7,7 +7,6 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
-	"runtime/debug"
 	"slices"
 	"time"
 
@@ -118,12 +117,5 @@ func (a *attempt) withdraw(ctx context.Context) {
 	})
 	if err != nil {
 		a.logger.Error("could not clear up after losing a turn", "error", err)
-	}
-}
-
-// survivePanic, deferred, keeps a panic in background work from ending the process.
-func (a *attempt) survivePanic(doing string) {
-	if cause := recover(); cause != nil {
-		a.logger.Error("panic while "+doing, "panic", cause, "stack", string(debug.Stack()))
 	}
 }

@@ -147,7 +147,8 @@ func (a *attempt) readFiles(ctx context.Context, entries []store.Entry) []store.
 	return writes
 }
 
-func (a *attempt) readFile(ctx context.Context, message chat.Message, attachment chat.Attachment, file store.Attachment) (store.Write, error) {
+func (a *attempt) readFile(ctx context.Context, message chat.Message, attachment chat.Attachment, file store.Attachment) (_ store.Write, err error) {
+	defer a.survivePanic("reading a file", &err)
 	ctx, cancel := context.WithTimeout(ctx, fileTimeout)
 	defer cancel()
 	data, err := a.download(ctx, message, attachment)

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"runtime/debug"
 	"strings"
 	"sync"
 	"time"
@@ -80,11 +79,11 @@ func (g *gate) Safe(call agent.Call) bool {
 }
 
 // Call implements agent.Host.
-func (g *gate) Call(ctx context.Context, call agent.Call) (agent.Outcome, error) {
+func (g *gate) Call(ctx context.Context, call agent.Call) (_ agent.Outcome, err error) {
+	defer g.attempt.survivePanic("in the gate", &err)
 	row, _ := g.latest(call.Key)
 	switch row.Status {
 	case "", store.CallWaiting, store.CallApproved, store.CallInterrupted:
-		var err error
 		if row, err = g.pass(ctx, call); err != nil {
 			return agent.Outcome{}, err
 		}
@@ -210,14 +209,10 @@ func (g *gate) invoke(ctx context.Context, call agent.Call, ruling ruling) (tool
 	}
 	done := make(chan answer, 1)
 	go func() {
-		defer func() {
-			if cause := recover(); cause != nil {
-				g.attempt.logger.Error("a tool panicked", "tool", ruling.name, "panic", cause, "stack", string(debug.Stack()))
-				done <- answer{err: errToolCrashed}
-			}
-		}()
-		result, err := ruling.Run(ctx, g.callInfo(call))
-		done <- answer{result, err}
+		var got answer
+		defer func() { done <- got }()
+		defer g.attempt.survivePanic("running "+ruling.name, &got.err)
+		got.result, got.err = ruling.Run(ctx, g.callInfo(call))
 	}()
 
 	select {
@@ -243,8 +238,6 @@ func (g *gate) invoke(ctx context.Context, call agent.Call, ruling ruling) (tool
 	return tools.Result{}, context.Cause(ctx)
 }
 
-var errToolCrashed = errors.New("the tool crashed")
-
 type timeoutError time.Duration
 
 func (e timeoutError) Error() string {
@@ -260,7 +253,7 @@ func (g *gate) report(ctx context.Context, ruling ruling, result tools.Result, e
 		status = store.CallOK
 	case errors.Is(err, tools.ErrOutcomeUnknown) && ruling.Effect == tools.Write:
 		status, text = store.CallUnknown, err.Error()
-	case (timedOut || ctx.Err() != nil || errors.Is(err, errToolCrashed)) && ruling.Effect == tools.Write:
+	case (timedOut || ctx.Err() != nil || errors.Is(err, errCrashed)) && ruling.Effect == tools.Write:
 		status, text = store.CallUnknown, fmt.Sprintf("%v: %v", err, tools.ErrOutcomeUnknown)
 	case ctx.Err() != nil:
 		status, text = store.CallInterrupted, "The call was interrupted, and had no effect."

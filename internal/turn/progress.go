@@ -103,7 +103,7 @@ func (p *progress) endTask(task int, state chat.TaskState) {
 
 func (p *progress) keepShowing(ctx context.Context) {
 	defer close(p.done)
-	defer p.attempt.survivePanic("showing progress")
+	defer p.attempt.survivePanic("showing progress", nil)
 
 	next := time.Now().Add(signOfLifeDelay)
 	refresh := next
