@@ -1,0 +1,210 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"runtime"
+	"slices"
+	"strings"
+)
+
+// metric is a row of the table.
+type metric int
+
+const (
+	latencyP50 metric = iota
+	latencyP99
+	turnsPerSecond
+	botCPU
+	postgresCPU
+	harnessCPU
+	idleMemory
+	peakMemory
+	firstWords
+	turn5
+	turn200
+	turn2000
+	lateTurnsP99
+	tokens200
+	tokens2000
+	recalled200
+	recalled2000
+	fewestRecalled
+	summaryCount
+	waitingMemory
+	waitingConnections
+	drainingMemory
+	systemBytes
+	schemaBytes
+	toolCount
+	promptTokens
+)
+
+var labels = [...]string{
+	latencyP50:         "**latency** p50 (ms)",
+	latencyP99:         "p99 (ms)",
+	turnsPerSecond:     "**throughput** (turns/s)",
+	botCPU:             "CPU per turn, bot (ms)",
+	postgresCPU:        "CPU per turn, Postgres (ms)",
+	harnessCPU:         "CPU per turn, harness (ms)",
+	idleMemory:         "RSS idle (MB)",
+	peakMemory:         "RSS peak (MB)",
+	firstWords:         "**realistic**, first words (ms)",
+	turn5:              "**long thread**, turns 3–7 (ms)",
+	turn200:            "turns 196–200 (ms)",
+	turn2000:           "turns 1,996–2,000 (ms)",
+	lateTurnsP99:       "p99 of turns 201–2,000 (ms)",
+	tokens200:          "request at turn 200 (tokens, estimated)",
+	tokens2000:         "request at turn 2,000 (tokens, estimated)",
+	recalled200:        "earlier answers in it at turn 200",
+	recalled2000:       "earlier answers in it at turn 2,000",
+	fewestRecalled:     "fewest in turns 201–2,000",
+	summaryCount:       "summaries written",
+	waitingMemory:      "**5,000 waiting**, RSS (MB)",
+	waitingConnections: "Postgres connections",
+	drainingMemory:     "RSS peak until all were answered (MB)",
+	systemBytes:        "**prompt**, system text (bytes)",
+	schemaBytes:        "tool schemas (bytes)",
+	toolCount:          "tools",
+	promptTokens:       "text and schemas (tokens, estimated)",
+}
+
+type figures map[metric]float64
+
+type result struct {
+	bot
+	figures figures
+}
+
+// target is a bound on the ratio of one of Errand's figures to a reference.
+type target struct {
+	name   string
+	metric metric
+	// against lists the candidates for the reference. The hardest to beat is used.
+	against func(m metric, ours result, all []result) []float64
+	atLeast bool
+	bound   float64
+}
+
+var targets = []target{
+	{"throughput, to the peer with no database", turnsPerSecond, peersThat(keepNoDatabase), true, 2},
+	{"throughput, to the best peer with Postgres", turnsPerSecond, peersThat(usePostgres), true, 8},
+	{"latency p50, to the peer with no database", latencyP50, peersThat(keepNoDatabase), false, 1},
+	{"latency p50, to the best peer with Postgres", latencyP50, peersThat(usePostgres), false, 1.0 / 3},
+	{"first words, to the floor", firstWords, fixed(firstWordsFloorMS), false, 1.02},
+	{"RSS idle, to the best peer", idleMemory, peersThat(bot.isPeer), false, 0.5},
+	{"RSS peak, to the best peer", peakMemory, peersThat(bot.isPeer), false, 0.5},
+	{"turn 200, to turn 5", turn200, own(turn5), false, 2},
+	{"turn 2,000, to turn 200", turn2000, own(turn200), false, 1.25},
+	{"5,000 waiting, RSS to 500 MB", waitingMemory, fixed(500), false, 1},
+	{"5,000 waiting, connections to 50", waitingConnections, fixed(50), false, 1},
+}
+
+func keepNoDatabase(b bot) bool { return b.noDatabase }
+func usePostgres(b bot) bool    { return b.isPeer() && !b.noDatabase }
+
+func peersThat(match func(bot) bool) func(metric, result, []result) []float64 {
+	return func(m metric, _ result, all []result) (values []float64) {
+		for _, r := range all {
+			if value, ok := r.figures[m]; ok && match(r.bot) {
+				values = append(values, value)
+			}
+		}
+		return values
+	}
+}
+
+func fixed(value float64) func(metric, result, []result) []float64 {
+	return func(metric, result, []result) []float64 { return []float64{value} }
+}
+
+func own(other metric) func(metric, result, []result) []float64 {
+	return func(_ metric, ours result, _ []result) []float64 { return []float64{ours.figures[other]} }
+}
+
+func (t target) judge(ours result, all []result) string {
+	value, measured := ours.figures[t.metric]
+	references := t.against(t.metric, ours, all)
+	if !measured || len(references) == 0 {
+		return unmeasured
+	}
+	ratio := value / slices.Min(references)
+	met := ratio <= t.bound
+	if t.atLeast {
+		ratio = value / slices.Max(references)
+		met = ratio >= t.bound
+	}
+	if met {
+		return fmt.Sprintf("%.3f× met", ratio)
+	}
+	return fmt.Sprintf("%.3f× **missed**", ratio)
+}
+
+const unmeasured = "–"
+
+func printComparison(w io.Writer, results []result) {
+	measurements := table{{""}}
+	for _, r := range results {
+		measurements[0] = append(measurements[0], r.name)
+	}
+	for m, label := range labels {
+		measurements.addIfMeasured([]string{label}, results, func(r result) string {
+			if value, ok := r.figures[metric(m)]; ok {
+				return figure(value)
+			}
+			return unmeasured
+		})
+	}
+	measurements.print(w)
+
+	ours := slices.DeleteFunc(slices.Clone(results), result.isPeer)
+	verdicts := table{{"Ratio", "Target"}}
+	for _, r := range ours {
+		verdicts[0] = append(verdicts[0], r.name)
+	}
+	for _, t := range targets {
+		sign := "≤"
+		if t.atLeast {
+			sign = "≥"
+		}
+		verdicts.addIfMeasured([]string{t.name, fmt.Sprintf("%s %.3g×", sign, t.bound)}, ours, func(r result) string { return t.judge(r, results) })
+	}
+	verdicts.print(w)
+	fmt.Fprintf(w, "%d cores, shared with Postgres (fsync on) and the fake servers. The fakes lift the platforms' rate limits,\n"+
+		"so these figures measure the bots, not what one workspace may post. A token is estimated as %d bytes.\n", runtime.NumCPU(), bytesPerToken)
+}
+
+func figure(value float64) string {
+	if value >= 100 || value == float64(int(value)) {
+		return fmt.Sprintf("%.0f", value)
+	}
+	return fmt.Sprintf("%.3g", value)
+}
+
+// table is rows of cells, with the headings first.
+type table [][]string
+
+func (t *table) addIfMeasured(row []string, results []result, cell func(result) string) {
+	measured := false
+	for _, r := range results {
+		row = append(row, cell(r))
+		measured = measured || row[len(row)-1] != unmeasured
+	}
+	if measured {
+		*t = append(*t, row)
+	}
+}
+
+// print writes Markdown, or nothing if there are only headings.
+func (t table) print(w io.Writer) {
+	if len(t) == 1 {
+		return
+	}
+	for i, row := range t {
+		fmt.Fprintf(w, "| %s |\n", strings.Join(row, " | "))
+		if i == 0 {
+			fmt.Fprintln(w, strings.Repeat("|---", len(row))+"|")
+		}
+	}
+	fmt.Fprintln(w)
+}
