@@ -71,11 +71,6 @@ func (e *environment) keepSealing(log *audit.Log) {
 	e.atExit(func() {
 		cancel()
 		<-done
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(e.ctx), time.Second)
-		defer cancel()
-		if err := log.Seal(ctx); err != nil {
-			e.logger.Warn("the newest audit rows will be sealed at the next start", "error", err)
-		}
 	})
 }
 
