@@ -1,0 +1,136 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/errandbot/errand/internal/fake/fakechat"
+	"github.com/errandbot/errand/internal/node"
+)
+
+const (
+	// stallTime without progress ends the wait for answers. Slack's second
+	// retry of an event comes after a minute.
+	stallTime = 75 * time.Second
+	// quietTime is how long all must stay well, in case a duplicate is on its way.
+	quietTime = 3 * time.Second
+)
+
+// play sends the messages and injects the faults, each at its time.
+func (w *world) play(ctx context.Context) error {
+	defer w.timers.Wait()
+	start := time.Now()
+	// The group's own context would end the timers as soon as the last fault is over.
+	var group errgroup.Group
+	group.Go(func() error { return w.talk(ctx, start) })
+
+	tracks := map[string][]fault{}
+	for _, f := range w.plan.faults {
+		tracks[f.occupies()] = append(tracks[f.occupies()], f)
+	}
+	for _, track := range tracks {
+		group.Go(func() error {
+			for _, f := range track {
+				if !node.Sleep(ctx, time.Until(start.Add(f.at))) {
+					return ctx.Err()
+				}
+				if err := w.inject(ctx, f); err != nil {
+					return fmt.Errorf("%s: %w", f.name, err)
+				}
+			}
+			return nil
+		})
+	}
+	return group.Wait()
+}
+
+func (w *world) inject(ctx context.Context, f fault) error {
+	if f.target == aReplica {
+		if err := w.fleet.replica(f.replica).checkAlive(); err != nil {
+			return err
+		}
+	}
+	began := time.Now()
+	err := f.inject(w, ctx, f)
+	w.log.note(episode{f, began, time.Now()})
+	return err
+}
+
+func (w *world) talk(ctx context.Context, start time.Time) error {
+	threads := map[int]fakechat.Place{}
+	for _, q := range w.plan.questions {
+		if !node.Sleep(ctx, time.Until(start.Add(q.at))) {
+			return ctx.Err()
+		}
+		s := w.sites[q.platform]
+		place, followsUp := threads[q.thread]
+		switch {
+		case q.thread == 0:
+			place = s.DM(s.people[q.person])
+		case !followsUp:
+			place = s.channels[q.channel]
+		}
+		message := s.Say(fakechat.Post{Place: place, User: s.people[q.person], Mention: q.mention, Text: q.text()})
+		threads[q.thread] = message.Thread()
+		w.sent = append(w.sent, message)
+		if q.redeliver != 0 {
+			w.log.add("messages redelivered")
+			w.timers.Go(func() {
+				if node.Sleep(ctx, q.redeliver) {
+					s.Redeliver(message)
+				}
+			})
+		}
+	}
+	return nil
+}
+
+// settle waits until nothing is owed and the replicas are idle, or nothing has
+// got better for stallTime.
+func (w *world) settle(ctx context.Context) error {
+	least, improved, wasBusy := len(w.sent), time.Now(), time.Now()
+	for time.Since(wasBusy) < quietTime && time.Since(improved) < stallTime {
+		if !node.Sleep(ctx, time.Second) {
+			return ctx.Err()
+		}
+		v := judge(outcome{threads: w.threads()})
+		owed := len(v.of(lost)) + len(v.of(half))
+		if owed < least {
+			least, improved = owed, time.Now()
+		}
+		var working bool
+		err := w.db.QueryRow(ctx, `SELECT EXISTS (SELECT FROM turns WHERE state <> 'done')`).Scan(&working)
+		if owed > 0 || err != nil || working || !w.fleet.idle() {
+			wasBusy = time.Now()
+		}
+	}
+	return nil
+}
+
+// timeRecovery measures how long the turns of a node that was just killed wait
+// until another attempt has started on each.
+func (w *world) timeRecovery(ctx context.Context, victim string) {
+	r := recovery{killed: time.Now()}
+	w.timers.Go(func() {
+		orphans := []int64{}
+		for node.Sleep(ctx, 100*time.Millisecond) && time.Since(r.killed) < stallTime {
+			var waiting []int64
+			err := w.db.QueryRow(ctx, `
+				SELECT coalesce(array_agg(u.id), '{}') FROM threads t
+				JOIN river_job j ON j.id = t.job_id JOIN turns u ON u.id = (j.args->>'turn')::bigint
+				WHERE u.state <> 'done' AND ($1 = ANY(j.attempted_by) OR j.state = 'available' AND u.id = ANY($2))`,
+				victim, orphans).Scan(&waiting)
+			if err != nil {
+				continue // Postgres is down too
+			}
+			if orphans, r.turns = waiting, max(r.turns, len(waiting)); len(waiting) == 0 {
+				break
+			}
+		}
+		r.took = time.Since(r.killed)
+		w.log.recovered(r)
+	})
+}

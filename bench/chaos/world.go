@@ -1,0 +1,178 @@
+package main
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	mathrand "math/rand/v2"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/errandbot/errand/chat"
+	"github.com/errandbot/errand/internal/fake/fakechat"
+	"github.com/errandbot/errand/internal/fake/fakediscord"
+	"github.com/errandbot/errand/internal/fake/fakemodel"
+	"github.com/errandbot/errand/internal/fake/fakesearch"
+	"github.com/errandbot/errand/internal/fake/fakeservice"
+	"github.com/errandbot/errand/internal/fake/fakeslack"
+	"github.com/errandbot/errand/internal/fake/fakeweather"
+	"github.com/errandbot/errand/internal/pgtest"
+	"github.com/errandbot/errand/internal/rig"
+)
+
+// toolTime keeps tools running for long enough that faults strike in the middle of some.
+const toolTime = 150 * time.Millisecond
+
+const configuration = `
+actions:
+  - name: %[1]s
+    description: Open a ticket.
+    parameters: {title: {description: What is wrong}}
+    url: %[2]s/tickets
+tools:
+  %[1]s: {default: allow}
+`
+
+// world is one installation, with everything around it.
+type world struct {
+	plan     plan
+	fleet    *fleet
+	postgres *pgtest.Cluster
+	db       *pgxpool.Pool
+
+	sites   map[chat.Platform]*site
+	discord *fakediscord.Server
+	model   *fakemodel.Server
+	weather *fakeweather.Server
+	search  *fakesearch.Server
+	desk    *fakeservice.Server
+
+	dice dice
+	log  logbook
+	// sent has the message of each question.
+	sent []fakechat.Message
+	// timers are the measurements of recovery that are under way.
+	timers sync.WaitGroup
+}
+
+// site is a platform and who is on it.
+type site struct {
+	fakechat.Platform
+	people   []chat.UserID
+	channels []fakechat.Place
+}
+
+func newSite(platform fakechat.Platform) *site {
+	s := &site{Platform: platform}
+	for i := range people {
+		s.people = append(s.people, platform.AddUser(fakechat.User{Name: fmt.Sprint("Person ", i)}))
+	}
+	for i := range channels {
+		s.channels = append(s.channels, platform.AddChannel(fmt.Sprint("channel-", i)))
+	}
+	return s
+}
+
+// newDesk is the service that is written to. A request takes effect as it arrives.
+func newDesk() *fakeservice.Server {
+	mux := http.NewServeMux()
+	desk := fakeservice.Start(mux)
+	mux.HandleFunc("POST /tickets", func(w http.ResponseWriter, r *http.Request) {
+		if body, err := io.ReadAll(r.Body); err == nil {
+			desk.Admit(r, fakeservice.Request{Service: writeTool, Subject: string(body)})
+			fakeservice.Reply(w, http.StatusCreated, fakeservice.Object{"opened": true})
+		}
+	})
+	return desk
+}
+
+func newWorld(ctx context.Context, p plan) (*world, error) {
+	w := &world{
+		plan: p, fleet: &fleet{}, dice: dice{random: mathrand.New(mathrand.NewPCG(p.seed, 1))},
+		discord: fakediscord.New(), model: fakemodel.New(p.respond), weather: fakeweather.New(), search: fakesearch.New(), desk: newDesk(),
+	}
+	w.sites = map[chat.Platform]*site{chat.Slack: newSite(fakeslack.New()), chat.Discord: newSite(w.discord)}
+	w.model.SetRecording(false)
+	for _, service := range []*fakeservice.Server{w.weather.Server, w.search.Server, w.desk} {
+		service.SetHook(func(fakeservice.Request) fakeservice.Fault { return fakeservice.Fault{Delay: toolTime} })
+	}
+	if err := w.install(ctx); err != nil {
+		return nil, errors.Join(err, w.close())
+	}
+	return w, nil
+}
+
+func (w *world) install(ctx context.Context) (err error) {
+	f := w.fleet
+	if f.dir, err = os.MkdirTemp("", "errand-chaos-"); err != nil {
+		return err
+	}
+	if f.binary, err = rig.Build(ctx, f.dir); err != nil {
+		return err
+	}
+	if w.postgres, err = pgtest.NewCluster(ctx, pgtest.Fsync); err != nil {
+		return err
+	}
+	if w.db, err = pgxpool.New(context.WithoutCancel(ctx), w.postgres.URL()); err != nil {
+		return err
+	}
+	f.env = slices.Concat(
+		[]string{"DATABASE_URL=" + w.postgres.URL(), "BOT_RATE_LIMIT=0", "BOT_AUDIT_KEY=" + strings.Repeat(rand.Text(), 2)},
+		w.sites[chat.Slack].Env(), w.discord.Env(), w.model.Env(), w.weather.Env(), w.search.Env())
+	return os.WriteFile(filepath.Join(f.dir, "bot.yaml"), fmt.Appendf(nil, configuration, writeTool, w.desk.URL), 0o600)
+}
+
+// warmUp starts the replicas, and has everyone greet the bot in a DM: Discord
+// gives a bot no way to find a first-ever DM that it missed.
+func (w *world) warmUp(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, 3*time.Minute)
+	defer cancel()
+	for slot := range replicas {
+		if err := w.fleet.start(ctx, slot); err != nil {
+			return err
+		}
+		if _, err := w.fleet.replica(slot).WaitReady(ctx); err != nil {
+			return err
+		}
+	}
+	for _, s := range w.sites {
+		for _, person := range s.people {
+			s.Say(fakechat.Post{Place: s.DM(person), User: person, Text: "Hello"})
+			_, err := s.Board().Wait(ctx, s.DM(person), func(replies []fakechat.Message) bool {
+				return slices.ContainsFunc(repliesIn(replies), func(r reply) bool { return r.ended })
+			})
+			if err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (w *world) close() error {
+	w.fleet.kill()
+	for _, s := range w.sites {
+		s.Close()
+	}
+	w.model.Close()
+	w.weather.Close()
+	w.search.Close()
+	w.desk.Close()
+	if w.db != nil {
+		w.db.Close()
+	}
+	err := os.RemoveAll(w.fleet.dir)
+	if w.postgres != nil {
+		err = errors.Join(err, w.postgres.Close())
+	}
+	return err
+}
