@@ -41,7 +41,7 @@ type chatMessage struct {
 	Role string `json:"role"`
 	// Content is a string or, with images, a []chatPart.
 	Content    any               `json:"content"`
-	ToolCalls  []chatPastCall        `json:"tool_calls,omitempty"`
+	ToolCalls  []chatPastCall    `json:"tool_calls,omitempty"`
 	ToolCallID string            `json:"tool_call_id,omitempty"`
 	Reasoning  string            `json:"reasoning_content,omitempty"`
 	Details    []json.RawMessage `json:"reasoning_details,omitempty"`

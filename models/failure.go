@@ -27,7 +27,7 @@ var (
 	notFound    = &kind{llms.ErrCodeResourceNotFound, false, "The server does not know the model {model}; an admin should check BOT_MODEL and {url}."}
 	noQuota     = &kind{llms.ErrCodeQuotaExceeded, false, "The account for {model} is out of quota or credit; an admin should check its billing."}
 	overflow    = &kind{llms.ErrCodeTokenLimit, false, "This conversation is too long for {model}; start a new thread or send less text."}
-	noImages    = &kind{llms.ErrCodeInvalidRequest, false, "The model {model} could not take that image; ask without it, or have an admin choose a model that reads images."}
+	noImages    = &kind{llms.ErrCodeInvalidRequest, false, "The model {model} could not take that image; send a smaller one, ask without it, or have an admin choose a model that reads images."}
 	rejected    = &kind{llms.ErrCodeInvalidRequest, false, "The provider of {model} rejected my request; an admin will find its reason in my log."}
 	filtered    = &kind{llms.ErrCodeContentFilter, false, "The provider of {model} declined to answer that."}
 	notAnAPI    = &kind{llms.ErrCodeProviderUnavailable, false, "The address for {model} does not lead to a model API; an admin should check {url}."}
@@ -124,7 +124,7 @@ func kindOf(status int, codes, said string) *kind {
 		return filtered
 	case status == http.StatusForbidden:
 		return forbidden
-	case containsAny(said, "image", "multimodal") && containsAny(said, "support", "invalid", "not a ", "process"):
+	case containsAny(said, "image", "multimodal") && containsAny(said, "support", "invalid", "not a ", "process", "exceed", "image input", "image_url", "at most"):
 		return noImages
 	case status == http.StatusNotFound, containsAny(codes, "not_found"), containsAny(said, "not a valid model", "invalid model"):
 		return notFound

@@ -228,6 +228,7 @@ func TestClassify(t *testing.T) {
 		{400, `{"error":{"message":"x/y is not a valid model ID","code":400}}`, notFound},
 		{400, `{"error":{"code":"content_filter","message":"The response was filtered"}}`, filtered},
 		{500, `{"error":{"code":500,"message":"image input is not supported - hint: provide the mmproj"}}`, noImages},
+		{400, `{"error":{"message":"messages.0.content.1.image.source.base64: image exceeds 5 MB maximum"}}`, noImages},
 		{502, `Bad Gateway`, overloaded},
 		{422, `{"detail":"1 error: {'msg': 'bad', 'input': 'my context length secret'}"}`, rejected},
 		{0, `{"error":{"code":429,"message":"slow down"}}`, rateLimited},
@@ -238,6 +239,22 @@ func TestClassify(t *testing.T) {
 		equal(t, c.body, failed.kind.sentence, c.want.sentence)
 		equal(t, "quotes the input", strings.Contains(failed.detail, "secret"), false)
 	}
+}
+
+func TestARefusedImageFailsOnlyItsOwnTurn(t *testing.T) {
+	forEachProvider(t, func(t *testing.T, p provider) {
+		refusal := fakemodel.Response{Status: 400, ErrorMessage: "Could not process image"}
+		r := p.start(t, refusal, refusal, fine)
+		look := said("Look")
+		look.Parts = append(look.Parts, llms.BinaryPart("image/png", []byte("\x89PNG\r\n\x1a\n")))
+		contains(t, "explanation", Explain(r.ask([]llms.MessageContent{look}).err), "could not take that image")
+
+		later := []llms.MessageContent{look, assistantSaid(llms.TextPart("I cannot.")), said("Never mind")}
+		r.answer(later)
+		equal(t, "images after a refusal", len(r.last().Messages[0].Images), 0)
+		r.answer(later)
+		equal(t, "images with no refusal", len(r.last().Messages[0].Images), 1)
+	})
 }
 
 func TestFilteredPromptIsARefusal(t *testing.T) {

@@ -60,6 +60,9 @@ func (t *target) prompt(g *generation, quirks quirk) (*prompt, error) {
 	if p.system, p.messages, err = readHistory(g.messages, t.address, !quirks.has(staleState)); err != nil {
 		return nil, err
 	}
+	if quirks.has(staleImages) {
+		p.dropEarlierImages()
+	}
 	if p.tools, err = readTools(g.options.Tools); err != nil {
 		return nil, err
 	}
@@ -128,6 +131,27 @@ func (p *prompt) askForCall() {
 	}
 	p.messages = appendMessage(p.messages, message{role: human, text: "(Call " + wanted + " before you answer.)"})
 	p.choice, p.reading.stateless = "", true
+}
+
+// earlier is the messages before the last one of a person's.
+func (p *prompt) earlier() []message {
+	for i, m := range slices.Backward(p.messages) {
+		if m.role == human {
+			return p.messages[:i]
+		}
+	}
+	return nil
+}
+
+func (m message) hasImages() bool { return len(m.images) > 0 }
+
+// dropEarlierImages keeps one refused image from failing every later turn of its thread.
+func (p *prompt) dropEarlierImages() {
+	for i, m := range p.earlier() {
+		if m.hasImages() {
+			p.messages[i].images, p.messages[i].text = nil, paragraphs(m.text, "(The images of this message cannot be shown to you.)")
+		}
+	}
 }
 
 func (p *prompt) hasState() bool {

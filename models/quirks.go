@@ -2,6 +2,7 @@ package models
 
 import (
 	"net/http"
+	"slices"
 	"strings"
 )
 
@@ -16,8 +17,9 @@ const (
 	noTemperature
 	noEffort
 	noSerialFlag
-	// staleState belongs to one conversation, and so is never remembered.
+	// staleState and staleImages belong to one conversation, and so are never remembered.
 	staleState
+	staleImages
 	// startsThinking: the server's template opens <think> by itself, so the
 	// content has only the closing tag.
 	startsThinking
@@ -31,6 +33,7 @@ func (q quirk) String() string {
 		noEffort:       "it refuses the reasoning_effort setting; leaving that out",
 		noSerialFlag:   "it refuses the parallel_calls setting; keeping only its first call",
 		staleState:     "it refuses its own earlier reasoning; leaving that out",
+		staleImages:    "it refuses an image; leaving out those of earlier messages",
 		startsThinking: "it sends reasoning with no opening tag; holding text back until the closing tag",
 	}[q]
 }
@@ -38,13 +41,16 @@ func (q quirk) String() string {
 func (q quirk) has(other quirk) bool { return q&other != 0 }
 
 func (t *target) quirks() quirk  { return quirk(t.learned.Load()) }
-func (t *target) learn(q quirk)  { t.learned.Or(uint32(q &^ staleState)) }
+func (t *target) learn(q quirk)  { t.learned.Or(uint32(q &^ (staleState | staleImages))) }
 func (t *target) forget(q quirk) { t.learned.And(^uint32(q)) }
 
 // diagnose returns the quirk that explains why a prompt failed, or 0.
 func diagnose(failed *failure, p *prompt) quirk {
 	if failed.kind == leaked {
 		return startsThinking
+	}
+	if failed.kind == noImages && slices.ContainsFunc(p.earlier(), message.hasImages) {
+		return staleImages
 	}
 	// OpenRouter refuses with 404, and llama.cpp with 500.
 	if failed.kind != rejected && failed.kind != notFound && failed.status != http.StatusInternalServerError {
