@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"mime"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -30,7 +29,7 @@ func attach(path string) (chat.Attachment, error) {
 	if !info.Mode().IsRegular() {
 		return chat.Attachment{}, fmt.Errorf("cannot attach %s: it is not a regular file; name one file at a time", path)
 	}
-	return chat.Attachment{Name: info.Name(), MediaType: mime.TypeByExtension(filepath.Ext(path)), Size: info.Size(), Ref: absolute}, nil
+	return chat.Attachment{Name: info.Name(), Size: info.Size(), Ref: absolute}, nil
 }
 
 // Download implements chat.Adapter.

@@ -4,6 +4,7 @@ import (
 	"archive/zip"
 	"bytes"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -106,6 +107,7 @@ func TestTextEncodings(t *testing.T) {
 		{"text/plain; charset=utf-8", "\xff\xfe\xe9\x00", "é"},
 		{"", "\xfe\xff\x00\xe9", "é"},
 		{"text/plain; charset=iso-8859-1", "\xe9", "é"},
+		{"text/csv; charset=UTF-8-SIG", "\xef\xbb\xbfé", "é"},
 		{"", late, late},
 		{"", "BMW and BM are not bitmaps", "BMW and BM are not bitmaps"},
 	} {
@@ -114,8 +116,10 @@ func TestTextEncodings(t *testing.T) {
 			t.Errorf("%.20q: got %.20q, %q, %v", c.data, doc.Text(), doc.Cut, err)
 		}
 	}
-	if doc := mustRead(t, "a.txt", "one\ncaf\xe9"); !strings.Contains(doc.Cut, "line 2") {
-		t.Errorf("a lost character is not reported: %+v", doc)
+	for _, name := range []string{"a.txt", "a.csv", "a.html"} {
+		if doc := mustRead(t, name, late+"\ncaf\xe9"); !strings.Contains(doc.Cut, "line 2") {
+			t.Errorf("%s: a lost character is not reported: %q", name, doc.Cut)
+		}
 	}
 }
 
@@ -166,12 +170,44 @@ func TestDocx(t *testing.T) {
 		"word/document.xml", `<w:document`+ns+`><w:body>
 			<w:p><w:pPr><w:pStyle w:val="berschrift2"/><w:tabs><w:tab/></w:tabs></w:pPr>`+run("Pri")+run("ces")+`</w:p>
 			<w:p><w:del><w:r><w:delText>9</w:delText></w:r></w:del><w:ins>`+run("10 &amp; up")+`</w:ins><w:r><w:footnoteReference w:id="1"/></w:r></w:p>
-			<w:p><w:pPr><w:numPr/></w:pPr><w:hyperlink r:id="r1">`+run("Shop")+`</w:hyperlink></w:p>
-			<w:tbl><w:tr>`+cell("Item")+cell("Cost")+`</w:tr><w:tr>`+cell("a|b")+cell("")+`</w:tr></w:tbl>
+			<w:p><w:pPr><w:numPr><w:numId w:val="7"/></w:numPr></w:pPr><w:hyperlink r:id="r1">`+run("Shop")+`</w:hyperlink></w:p>
+			<w:tbl><w:tr>`+cell("Item")+cell("Cost")+`</w:tr><w:tr>`+cell("a|b")+cell("")+`</w:tr>
+			<w:tr><w:tc><w:tcPr><w:gridSpan w:val="2"/></w:tcPr><w:p>`+run("Both")+`</w:p></w:tc>`+cell("Third")+`</w:tr></w:tbl>
 			<w:p><mc:AlternateContent><mc:Choice>`+box+`</mc:Choice><mc:Fallback>`+box+`</mc:Fallback></mc:AlternateContent></w:p>
 			</w:body></w:document>`))
-	const want = "## Prices\n\n10 & up[^1]\n\n- [Shop](https://example.test)\n\n| Item | Cost |\n| --- | --- |\n| a\\|b |  |\n\nBoxed\n\n# Footnotes\n\n[^1]: Net."
+	const want = "## Prices\n\n10 & up[^1]\n\n- [Shop](https://example.test)\n\n| Item | Cost |\n| --- | --- |\n| a\\|b |  |\n| Both | | Third |\n\nBoxed\n\n# Footnotes\n\n[^1]: Net."
 	if doc.Text() != want || !slices.Equal(labels(doc), []string{"Prices", "Footnotes"}) {
+		t.Errorf("got %q\nwant %q", doc.Text(), want)
+	}
+}
+
+func TestDocxListsKeepTheirNumbers(t *testing.T) {
+	level := func(index int, format, pattern string) string {
+		return fmt.Sprintf(`<lvl ilvl="%d"><start val="1"/><numFmt val=%q/><lvlText val=%q/></lvl>`, index, format, pattern)
+	}
+	paragraph := func(properties, text string) string {
+		return "<p><pPr>" + properties + "</pPr><r><t>" + text + "</t></r></p>"
+	}
+	in := func(list, depth int) string {
+		return fmt.Sprintf(`<numPr><ilvl val="%d"/><numId val="%d"/></numPr>`, depth, list)
+	}
+	doc := mustRead(t, "a.docx", zipped(t,
+		"word/styles.xml", `<styles><style styleId="h"><name val="heading 1"/><pPr><numPr><numId val="3"/></numPr></pPr></style></styles>`,
+		"word/numbering.xml", `<numbering>
+			<abstractNum abstractNumId="0">`+level(0, "decimal", "%1.")+level(1, "lowerLetter", "%1(%2)")+level(2, "bullet", "o")+`</abstractNum>
+			<abstractNum abstractNumId="1">`+level(0, "upperRoman", "Part %1")+`</abstractNum>
+			<num numId="1"><abstractNumId val="0"/></num>
+			<num numId="2"><abstractNumId val="0"/><lvlOverride ilvl="0"><startOverride val="1"/></lvlOverride></num>
+			<num numId="3"><abstractNumId val="1"/><lvlOverride ilvl="0"><startOverride val="4"/></lvlOverride></num></numbering>`,
+		"word/document.xml", "<document>"+
+			paragraph(`<pStyle val="h"/>`, "Terms")+paragraph(in(1, 0), "Pay")+paragraph(in(1, 1), "soon")+paragraph(in(1, 1), "in full")+
+			paragraph(in(1, 2), "cash")+paragraph(in(1, 0)+"<rPr><del/></rPr>", "")+paragraph(in(1, 0), "Leave")+paragraph(in(1, 1), "quietly")+
+			paragraph(in(0, 0)+"<pPrChange><pPr>"+in(1, 0)+"</pPr></pPrChange>", "Plain")+
+			paragraph(`<pStyle val="h"/>`, "Steps")+paragraph(in(2, 0), "Sign")+paragraph(in(2, 0), "Send")+paragraph(in(2, 0), "")+"</document>"))
+	want := strings.Join([]string{
+		"# Part IV Terms", "1. Pay", "  1(a) soon", "  1(b) in full", "    - cash", "2. Leave", "  2(a) quietly", "Plain", "# Part V Steps", "1. Sign", "2. Send",
+	}, "\n\n")
+	if doc.Text() != want {
 		t.Errorf("got %q\nwant %q", doc.Text(), want)
 	}
 }

@@ -12,8 +12,12 @@ import (
 	"strings"
 )
 
-// deepestWordXML is far past what tables in text boxes in tables need.
-const deepestWordXML = 200
+const (
+	// deepestWordXML is far past what tables in text boxes in tables need.
+	deepestWordXML = 200
+	// widestWordTable is Word's own limit.
+	widestWordTable = 63
+)
 
 var (
 	headingStyle = regexp.MustCompile(`(?i)^(?:heading ?([1-9])|title)$`)
@@ -34,7 +38,7 @@ var (
 func readDocx(ctx context.Context, archive fs.FS) (Document, error) {
 	var doc Document
 	var md strings.Builder
-	reader := wordReader{headings: headingLevels(archive)}
+	reader := wordReader{styles: readStyles(archive), numbering: readNumbering(archive)}
 	for _, part := range wordParts {
 		names, _ := fs.Glob(archive, part.pattern)
 		for _, name := range names {
@@ -57,25 +61,24 @@ func readDocx(ctx context.Context, archive fs.FS) (Document, error) {
 	return doc, nil
 }
 
-// headingLevels maps style IDs, which Word translates, by their names, which it does not.
-func headingLevels(archive fs.FS) map[string]int {
-	var styles struct {
-		All []struct {
-			ID   string `xml:"styleId,attr"`
-			Name struct {
-				Value string `xml:"val,attr"`
-			} `xml:"name"`
-		} `xml:"style"`
+// wordStyle is what a style says about its paragraphs.
+type wordStyle struct {
+	ID      string    `xml:"styleId,attr"`
+	Name    wordValue `xml:"name"`
+	BasedOn wordValue `xml:"basedOn"`
+	Place   listPlace `xml:"pPr>numPr"`
+}
+
+func readStyles(archive fs.FS) map[string]wordStyle {
+	var part struct {
+		All []wordStyle `xml:"style"`
 	}
-	decodeOptional(archive, "word/styles.xml", &styles)
-	levels := map[string]int{}
-	for _, style := range styles.All {
-		if match := headingStyle.FindStringSubmatch(style.Name.Value); match != nil {
-			level, _ := strconv.Atoi(match[1])
-			levels[style.ID] = min(max(level, 1), 6)
-		}
+	decodeOptional(archive, "word/styles.xml", &part)
+	styles := map[string]wordStyle{}
+	for _, style := range part.All {
+		styles[style.ID] = style
 	}
-	return levels
+	return styles
 }
 
 func linkTargets(archive fs.FS, part string) map[string]string {
@@ -102,11 +105,10 @@ func decodeOptional(archive fs.FS, name string, into any) {
 }
 
 type wordReader struct {
-	headings map[string]int
-	links    map[string]string
-	decoder  *xml.Decoder
-	// marker is what the current paragraph starts with, such as "## " or "- ".
-	marker string
+	styles    map[string]wordStyle
+	numbering numbering
+	links     map[string]string
+	decoder   *xml.Decoder
 	// linked counts the bytes of URLs written, since one can be used many times.
 	linked int
 }
@@ -122,67 +124,105 @@ func (r *wordReader) part(ctx context.Context, archive fs.FS, name string) (stri
 	return text, err
 }
 
-// children reads to the end of the current element, and counts the table cells
-// in it or, for a table, in its first row.
-func (r *wordReader) children(ctx context.Context, parent string, depth int) (text string, cells int, err error) {
+// children reads to the end of the current element, and counts the table columns
+// that it takes.
+func (r *wordReader) children(ctx context.Context, parent string, depth int) (text string, columns int, err error) {
 	if depth > deepestWordXML {
 		return "", 0, errDamaged
 	}
 	var out strings.Builder
+	var marker string
 	for rows := 0; ; {
 		token, err := r.decoder.Token()
 		if errors.Is(err, io.EOF) {
-			return out.String(), cells, nil
+			return out.String(), columns, nil
 		} else if err = cmp.Or(err, ctx.Err()); err != nil {
 			return "", 0, err
 		}
 		switch token := token.(type) {
 		case xml.EndElement:
-			return out.String(), cells, nil
+			if parent == "p" && strings.TrimSpace(strings.TrimPrefix(out.String(), marker)) == "" {
+				return "", 0, nil // a marker alone
+			}
+			return out.String(), columns, nil
 		case xml.CharData:
 			if parent == "t" {
 				out.Write(token)
 			}
 		case xml.StartElement:
-			outer := r.marker
-			if token.Name.Local == "p" {
-				r.marker = ""
-			}
-			inner, columns, err := r.children(ctx, token.Name.Local, depth+1)
+			inner, width, err := r.element(ctx, token, depth)
 			if err != nil {
 				return "", 0, err
 			}
-			out.WriteString(r.render(token, inner))
+			out.WriteString(inner)
 			switch token.Name.Local {
-			case "p":
-				r.marker = outer // a text box is a paragraph inside another
-			case "tc":
-				cells++
+			case "pPr":
+				marker = inner
+			case "tc", "tcPr":
+				columns += width
 			case "tr":
 				if rows++; rows == 1 {
-					out.WriteString(strings.Repeat("| --- ", columns) + "|\n")
+					out.WriteString(strings.Repeat("| --- ", width) + "|\n")
 				}
 			}
 		}
 	}
 }
 
+// element reads one element as Markdown.
+func (r *wordReader) element(ctx context.Context, start xml.StartElement, depth int) (text string, columns int, err error) {
+	switch start.Name.Local {
+	case "del", "moveFrom", "Fallback": // deleted text, a second copy of a text box
+		return "", 0, r.decoder.Skip()
+	case "pPr":
+		text, err = r.marker(start)
+		return text, 0, err
+	case "tcPr":
+		var cell struct {
+			Span wordValue `xml:"gridSpan"`
+		}
+		err = r.decoder.DecodeElement(&cell, &start)
+		columns, _ = strconv.Atoi(cell.Span.Value)
+		return "", min(columns, widestWordTable), err
+	}
+	text, columns, err = r.children(ctx, start.Name.Local, depth+1)
+	text = r.render(start, text)
+	if start.Name.Local == "tc" {
+		// A merged cell must not shift the next ones under other headers.
+		columns = max(columns, 1)
+		text += strings.Repeat("| ", columns-1)
+	}
+	return text, columns, err
+}
+
+// marker reads a paragraph's properties, and gives what it starts with, such as "## " or "1. ".
+func (r *wordReader) marker(start xml.StartElement) (string, error) {
+	var paragraph struct {
+		Style   wordValue  `xml:"pStyle"`
+		Place   listPlace  `xml:"numPr"`
+		Deleted *wordValue `xml:"rPr>del"`
+		Moved   *wordValue `xml:"rPr>moveFrom"`
+	}
+	if err := r.decoder.DecodeElement(&paragraph, &start); err != nil || paragraph.Deleted != nil || paragraph.Moved != nil {
+		return "", err
+	}
+	style := r.styles[paragraph.Style.Value]
+	depth, label := r.numbering.next(paragraph.Place.or(style.Place).or(r.styles[style.BasedOn.Value].Place))
+	// Word translates the IDs of styles, but not their names.
+	if match := headingStyle.FindStringSubmatch(style.Name.Value); match != nil {
+		level, _ := strconv.Atoi(match[1])
+		return strings.Repeat("#", min(max(level, 1), 6)) + " " + label, nil
+	}
+	return strings.Repeat("  ", depth) + label, nil
+}
+
 // render gives the Markdown for an element, from that of its children.
 func (r *wordReader) render(element xml.StartElement, inner string) string {
 	switch element.Name.Local {
-	case "del", "moveFrom", "Fallback", "tabs", "pPr":
-		return "" // deleted text, a second copy of a text box, formatting
-	case "pStyle":
-		if level := r.headings[attribute(element, "val")]; level > 0 {
-			r.marker = strings.Repeat("#", level) + " "
-		}
-	case "numPr":
-		r.marker = cmp.Or(r.marker, "- ")
 	case "p":
-		if strings.TrimSpace(inner) == "" {
-			return ""
+		if inner != "" {
+			return inner + "\n\n"
 		}
-		return r.marker + inner + "\n\n"
 	case "tab":
 		return "\t"
 	case "br", "cr":

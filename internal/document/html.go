@@ -39,7 +39,7 @@ func isWebPage(data []byte) bool {
 // ReadHTML returns the main content of a web page as Markdown, without its
 // menus and footers. Links are resolved against pageURL.
 func ReadHTML(data []byte, contentType, pageURL string) (Document, error) {
-	page, err := parsePage(data, contentType)
+	page, _, err := parsePage(data, contentType)
 	if err != nil {
 		return Document{}, err
 	}
@@ -54,30 +54,32 @@ func ReadHTML(data []byte, contentType, pageURL string) (Document, error) {
 
 // readWholePage keeps everything: someone who attaches a page may ask about any of it.
 func readWholePage(data []byte, contentType string) (Document, error) {
-	page, err := parsePage(data, contentType)
+	page, source, err := parsePage(data, contentType)
 	if err != nil {
 		return Document{}, err
 	}
-	return convertPage(page, titleOf(page), "")
+	doc, err := convertPage(page, titleOf(page), "")
+	doc.noteLostCharacters(source)
+	return doc, err
 }
 
-func parsePage(data []byte, contentType string) (*html.Node, error) {
+func parsePage(data []byte, contentType string) (page *html.Node, source string, err error) {
 	if len(data) > maxHTMLBytes {
-		return nil, tooLarge("page", len(data), maxHTMLBytes)
+		return nil, "", tooLarge("page", len(data), maxHTMLBytes)
 	}
 	declared, _, _ := charset.DetermineEncoding(data, contentType)
 	if declared == charmap.Windows1252 { // the library's default, not a declaration
 		declared = unicode.UTF8
 	}
-	source := decode(data, declared)
+	source = decode(data, declared)
 	if strings.Count(source, "<") > 2*maxTags {
-		return nil, errHugePage
+		return nil, "", errHugePage
 	}
-	page, err := html.Parse(strings.NewReader(source))
+	page, err = html.Parse(strings.NewReader(source))
 	if err != nil {
-		return nil, errHugePage
+		return nil, "", errHugePage
 	}
-	return page, nil
+	return page, source, nil
 }
 
 func titleOf(page *html.Node) string {

@@ -147,9 +147,15 @@ func TestXlsxCellsLookAsShownAndLoseNoDigits(t *testing.T) {
 		{123456789012, custom("0.00E+00"), "123456789012"},
 		{42, custom(";;;"), "42"},
 		{day, excelize.Style{NumFmt: 14}, "2024-05-09"},
-		{day, custom("dd.mm.yyyy"), "09.05.2024"},
-		{day, custom("mmm-yy"), "May-24"},
-		{day, custom("yyyymmdd"), "20240509"},
+		{day, custom("dd.mm.yyyy"), "2024-05-09"},
+		{day, custom("mmm-yy"), "2024-05-09"},
+		{day, custom("d/m"), "2024-05-09"},
+		{day, excelize.Style{NumFmt: 31}, "2024-05-09"},
+		{day.Add(14*time.Hour + 30*time.Minute), excelize.Style{NumFmt: 14}, "2024-05-09 14:30:00"},
+		{day.Add(23*time.Hour + 59*time.Second), custom(`[$-F800]dddd\,\ mmmm\ dd\,\ yyyy`), "2024-05-09 23:00:59"},
+		{"soon", excelize.Style{NumFmt: 14}, "soon"},
+		{3, custom(`0 "days"`), "3 days"},
+		{1.5, custom("[h]:mm"), "36:00"},
 		{0.75, custom("hh:mm"), "18:00"},
 	} {
 		book := excelize.NewFile()

@@ -1,7 +1,6 @@
 package document
 
 import (
-	"cmp"
 	"context"
 	"mime"
 	"regexp"
@@ -20,9 +19,9 @@ var (
 
 func readText(ctx context.Context, name, format, mediaType string, data []byte) (Document, error) {
 	_, parameters, _ := mime.ParseMediaType(mediaType)
-	declared, err := htmlindex.Get(cmp.Or(parameters["charset"], "utf-8"))
-	if err != nil {
-		return Document{}, problemf("The file's encoding, %q, is unknown. Save it as UTF-8.", parameters["charset"])
+	declared, err := htmlindex.Get(parameters["charset"])
+	if err != nil { // none, or no standard name: servers write "utf-8-sig" and the like
+		declared = unicode.UTF8
 	}
 	text := decode(data, declared)
 	if strings.ContainsRune(text, 0) {
@@ -32,19 +31,25 @@ func readText(ctx context.Context, name, format, mediaType string, data []byte) 
 		return Document{}, errUnsupported
 	}
 	var doc Document
-	if lost := strings.IndexRune(text, '\uFFFD'); lost >= 0 {
-		doc.leaveOut("Some characters, the first on line %d, are not UTF-8 and were read as \uFFFD. To keep them, save the file as UTF-8 (in Excel, \"CSV UTF-8\").", 1+strings.Count(text[:lost], "\n"))
-	}
+	doc.noteLostCharacters(text)
 	switch {
 	case strings.TrimSpace(text) == "":
 	case format == ".csv", format == ".tsv":
-		err = doc.addCSV(ctx, name, text, format == ".tsv")
+		if err := doc.addCSV(ctx, name, text, format == ".tsv"); err != nil {
+			return Document{}, err
+		}
 	case format == ".md", format == ".markdown", format == ".mdx":
 		doc.Sections = byHeading(text)
 	default:
 		doc.Sections = []Section{{Text: text}}
 	}
-	return doc, err
+	return doc, nil
+}
+
+func (d *Document) noteLostCharacters(text string) {
+	if lost := strings.IndexRune(text, '\uFFFD'); lost >= 0 {
+		d.leaveOut("Some characters, the first on line %d, are not UTF-8 and were read as \uFFFD. To keep them, save the file as UTF-8 (in Excel, \"CSV UTF-8\").", 1+strings.Count(text[:lost], "\n"))
+	}
 }
 
 // decode obeys a byte order mark before the declared encoding. It cannot fail:

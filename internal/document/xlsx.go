@@ -7,6 +7,7 @@ import (
 	"errors"
 	"math"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -17,7 +18,13 @@ var (
 	// oneNumber matches a number with what a format puts around it, such as "$" or "%".
 	oneNumber  = regexp.MustCompile(`^([^\d.]*)(\d[\d,]*(?:\.\d*)?|\.\d+)(\D*)$`)
 	scientific = regexp.MustCompile(`^-?[\d.]+E[+-]?\d+$`)
-	monthName  = regexp.MustCompile(`Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec|[AP]M`)
+	hourOfDay  = regexp.MustCompile(`[AP]M`)
+
+	// formatLiteral matches the parts of a number format that are not codes.
+	formatLiteral = regexp.MustCompile(`"[^"]*"|\[[^\]]*\]|[\\_*].`)
+	dateCodes     = regexp.MustCompile(`(?i)y|mmm|ddd|d[^h]*m|m[^h]*d`)
+	// builtInDates are the IDs of Excel's own date formats, with the East Asian ones.
+	builtInDates = []int{14, 15, 16, 17, 22, 27, 28, 29, 30, 31, 36, 50, 51, 54, 57, 58}
 
 	errFull = errors.New("the workbook is past a limit")
 )
@@ -33,13 +40,13 @@ func readXlsx(ctx context.Context, data []byte) (Document, error) {
 	file, err := excelize.OpenReader(bytes.NewReader(data), excelize.Options{
 		UnzipSizeLimit:    maxUnpackedBytes,
 		UnzipXMLSizeLimit: maxUnpackedBytes, // or large sheets are written to disk
-		// Excel shows its default date in the reader's locale, so it has no one look.
-		ShortDatePattern: "yyyy-mm-dd",
+		ShortDatePattern:  "yyyy-mm-dd hh:mm:ss",
 	})
 	if err != nil {
 		return Document{}, errDamaged
 	}
 	defer file.Close()
+	unifyDates(file)
 
 	var doc Document
 	book := workbook{file: file}
@@ -67,6 +74,27 @@ func readXlsx(ctx context.Context, data []byte) (Document, error) {
 		doc.leaveOut("Some formulas have no saved result, so their cells are empty. Open the workbook in a spreadsheet program and save it.")
 	}
 	return doc, nil
+}
+
+// unifyDates gives every date the short date format. A date's own format may hide
+// its time, day or year, and leave open which number is the month.
+func unifyDates(file *excelize.File) {
+	const shortDate = 14
+	if file.Styles == nil || file.Styles.CellXfs == nil {
+		return
+	}
+	custom := map[int]bool{}
+	if file.Styles.NumFmts != nil {
+		for _, format := range file.Styles.NumFmts.NumFmt {
+			codes := formatLiteral.ReplaceAllString(format.FormatCode, "")
+			custom[format.NumFmtID] = dateCodes.MatchString(codes) && !strings.ContainsAny(codes, "0#?")
+		}
+	}
+	for _, style := range file.Styles.CellXfs.Xf {
+		if id := style.NumFmtID; id != nil && (custom[*id] || slices.Contains(builtInDates, *id)) {
+			*id = shortDate
+		}
+	}
 }
 
 // rows reads a sheet twice in step: as it is shown, and as it is stored.
@@ -124,8 +152,8 @@ func cellText(shown, stored string) string {
 		return exact(value)
 	}
 	match := oneNumber.FindStringSubmatch(strings.TrimSpace(shown))
-	if match == nil || monthName.MatchString(shown) {
-		return shown // a date, a time, a phone number
+	if match == nil || hourOfDay.MatchString(shown) {
+		return strings.TrimSuffix(shown, " 00:00:00") // a date, a time, a phone number
 	}
 	before, digits, after := match[1], strings.ReplaceAll(match[2], ",", ""), match[3]
 	size := math.Abs(value)
