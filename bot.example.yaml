@@ -42,7 +42,7 @@ tools:
     allow: [slack:S0SUPPORT1]
     approvers: [slack:S0SUPPORT1]
 
-caps:
+caps: # a cap on cost needs a price for every model, in model.prices above
   - {per: person, period: day, tokens: 500000}
   - {per: channel, period: month, cost: 50}
   - {per: installation, period: month, cost: 200}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"strings"
 	"time"
 
@@ -95,6 +96,7 @@ func (c *Config) read(env *environment) {
 	c.readTools(env)
 	c.readFile(env)
 	c.chooseModels(env)
+	c.checkPrices(env)
 }
 
 // checkModel finds a malformed name, an unknown provider or a missing key.
@@ -123,6 +125,24 @@ func (c *Config) chooseModels(env *environment) {
 	for provider, base := range map[string]string{"openai": c.Models.OpenAI.BaseURL, "azure": c.Models.Azure.BaseURL} {
 		if c.Model == "" && base != "" {
 			c.Warnings = append(c.Warnings, fmt.Sprintf("a server for %s is set, but no model: set BOT_MODEL=%[1]s/NAME", provider))
+		}
+	}
+}
+
+// checkPrices refuses a cap on cost that some model's spending would never reach.
+func (c *Config) checkPrices(env *environment) {
+	if !c.Policy.CapsCost() {
+		return
+	}
+	names := append(c.Policy.Models(), c.Model, c.Models.Settings.Fallback)
+	slices.Sort(names)
+	for _, name := range slices.Compact(names) {
+		_, alone, _ := strings.Cut(name, "/")
+		_, byName := c.Models.Settings.Prices[name]
+		_, byModel := c.Models.Settings.Prices[alone]
+		if name != "" && !byName && !byModel {
+			env.problems = append(env.problems, fmt.Sprintf("%s: a cap on cost cannot count %s, which has no price: "+
+				"add `%[2]s: {input: N, output: N}` under model.prices (0 if it is free), or cap tokens instead", env.text("BOT_CONFIG", "bot.yaml"), name))
 		}
 	}
 }

@@ -97,6 +97,21 @@ retention:
 	)
 }
 
+func TestACapOnCostNeedsEveryModelsPrice(t *testing.T) {
+	const channel = "channels: {slack:C1: {model: ollama/c}}\n"
+	environ := []string{"BOT_MODEL=ollama/a", "BOT_FALLBACK_MODEL=ollama/b"}
+	_, err := load(t, files{"bot.yaml": channel + "caps: [{per: person, period: day, cost: 5}]"}, environ...)
+	wantProblems(t, err,
+		"bot.yaml: a cap on cost cannot count ollama/a, which has no price: add `ollama/a: {input: N, output: N}` under model.prices",
+		"bot.yaml: a cap on cost cannot count ollama/b", "bot.yaml: a cap on cost cannot count ollama/c")
+	_, err = load(t, files{"bot.yaml": "channels: {slack: {caps: [{per: channel, period: day, cost: 5}]}}"}, "BOT_MODEL=ollama/a")
+	wantProblems(t, err, "bot.yaml: a cap on cost cannot count ollama/a")
+
+	mustLoad(t, files{"bot.yaml": channel + "caps: [{per: person, period: day, tokens: 5, cost: 0}]"}, environ...)
+	mustLoad(t, files{"bot.yaml": channel + `caps: [{per: person, period: day, cost: 5}]
+model: {prices: {ollama/a: {input: 1, output: 2}, b: {input: 1, output: 2}, c: {input: 0, output: 0}}}`}, environ...)
+}
+
 func TestMalformedFiles(t *testing.T) {
 	for text, want := range map[string]string{
 		"limits:\n\trounds: 1\n":           "bot.yaml:2: not valid YAML",

@@ -55,6 +55,15 @@ func (p *Policy) Caps(m chat.Message) []Cap {
 	return slices.DeleteFunc(overlay(p.Spending, p.Channel(m).Caps), func(c Cap) bool { return c.Tokens == 0 && c.Cost == 0 })
 }
 
+// CapsCost reports whether cost is limited anywhere.
+func (p *Policy) CapsCost() bool {
+	caps := slices.Clone(p.Spending)
+	for _, channel := range p.Channels {
+		caps = append(caps, channel.Caps...)
+	}
+	return slices.ContainsFunc(caps, func(c Cap) bool { return c.Cost > 0 })
+}
+
 // overlay returns a new list, in which narrower caps replace those of the same scope and period.
 func overlay(wider, narrower []Cap) []Cap {
 	kept := slices.DeleteFunc(slices.Clone(wider), func(w Cap) bool {
