@@ -42,7 +42,7 @@ func fill(db audittest.DB, user, channel, word string) (running int64) {
 		SELECT thread_id, seq, 0, text, text, text, '', '' FROM messages WHERE user_id = $1`, user)
 	db.Exec(`INSERT INTO feedback (turn_id, user_id, user_name, good) VALUES ($1, $2, $3, true)`, done, user, word)
 	db.Exec(`INSERT INTO model_calls (turn_id, model, started_at, duration_ms, input_tokens, cached_tokens, output_tokens, error)
-		VALUES ($1, 'm', now(), 1, 1, 0, 1, $2)`, done, word)
+		VALUES ($1, 'm', now(), 1, 1, 0, 1, $2), (NULL, 'm', now(), 1, 1, 0, 1, $2)`, done, word)
 	db.Exec(`INSERT INTO notes (platform, workspace, channel, user_id, user_name, text) VALUES ('slack', 'T1', $1, $2, $3, $3)`, channel, user, word)
 	db.Exec(`INSERT INTO schedules (platform, workspace, channel, root, channel_name, direct, user_id, user_name, prompt, next_run_at)
 		VALUES ('slack', 'T1', $1, '', '', false, $2, $3, $3, now())`, channel, user, word)
@@ -153,13 +153,15 @@ func TestRetentionOfConversations(t *testing.T) {
 	db.Add(turn{Question: "recent"})
 	db.Add(turn{Question: "elsewhere", Channel: "C2"})
 	db.Exec(`UPDATE threads SET summary = CASE channel WHEN 'C1' THEN 'walrus' ELSE 'zebra' END`)
+	db.Exec(`INSERT INTO model_calls (turn_id, model, started_at, duration_ms, input_tokens, cached_tokens, output_tokens, error)
+		SELECT turn, 'm', now(), 1, 1, 0, 1, error FROM (VALUES (1, 'walrus'), (NULL, 'walrus'), (3, 'zebra')) failed (turn, error)`)
 	db.Seal()
 
 	retain(t, db, audit.Retention{Conversations: 24 * time.Hour})
 	if left := tablesHolding(t, db, "walrus"); len(left) > 0 {
 		t.Errorf("the word is still in %v", left)
 	}
-	if db.Number(`SELECT count(*) FROM messages`) != 3 || db.Number(`SELECT count(*) FROM turns`) != 4 || len(tablesHolding(t, db, "zebra")) != 1 {
+	if db.Number(`SELECT count(*) FROM messages`) != 3 || db.Number(`SELECT count(*) FROM turns`) != 4 || len(tablesHolding(t, db, "zebra")) != 2 {
 		t.Error("too much was removed")
 	}
 	wantFound(t, db, audit.Filter{Words: "audited"}, 1)

@@ -42,6 +42,10 @@ func (s *Store) LockTurnsToErase(ctx context.Context, target EraseTarget, thread
 // dropSummaries makes threads forget what they had summarised, and drops any summary that is being written.
 const dropSummaries = `UPDATE threads SET summary = '', summary_outside = false, summary_seq = reset_seq, revision = revision + 1`
 
+// eraseModelErrors needs a condition. A provider's error may quote the prompt,
+// and that of a summary has no turn to say whose.
+const eraseModelErrors = `UPDATE model_calls SET error = 'erased' WHERE error NOT IN ('', 'erased') AND `
+
 // EraseThreads stops the target's turns in locked threads, removes its content there, and counts what went.
 func (s *Store) EraseThreads(ctx context.Context, target EraseTarget, threads, turns []int64) (messages, calls int64, err error) {
 	rows, _ := s.db(ctx).Query(ctx, `SELECT thread_id, id FROM turns WHERE id = ANY($1) AND state <> 'done'`, turns)
@@ -64,8 +68,7 @@ func (s *Store) EraseThreads(ctx context.Context, target EraseTarget, threads, t
 		WITH summaries AS (`+dropSummaries+` WHERE id = ANY($1)),
 		names AS (UPDATE turns SET user_name = '', channel_name = '', link = '', checkpoint = NULL WHERE id = ANY($2)),
 		verdicts AS (DELETE FROM feedback WHERE turn_id = ANY($2)),
-		-- A provider's error may quote the prompt.
-		errors AS (UPDATE model_calls SET error = 'erased' WHERE turn_id = ANY($2) AND error <> ''),
+		errors AS (`+eraseModelErrors+`(turn_id = ANY($2) OR turn_id IS NULL)),
 		calls AS (UPDATE tool_calls SET `+eraseCallContent+` WHERE turn_id = ANY($2) RETURNING id),
 		entries AS (UPDATE call_index SET salt = NULL, terms = terms[1:$3] WHERE id = ANY(ARRAY(TABLE calls)))
 		SELECT count(*) FROM calls`, threads, turns, AuditLastingTerms).Scan(&calls)
@@ -95,7 +98,7 @@ func (s *Store) ThreadsToExpire(ctx context.Context, cutoff time.Time, after int
 }
 
 // ExpireMessages removes the threads' messages older than cutoff, but for
-// questions that still await an answer, and the summaries that may hold them.
+// questions that still await an answer, and the summaries and errors that may hold them.
 func (s *Store) ExpireMessages(ctx context.Context, cutoff time.Time, threads []int64) (count int64, err error) {
 	err = s.db(ctx).QueryRow(ctx, `
 		WITH locked AS (SELECT id FROM threads WHERE id = ANY($2) ORDER BY id FOR NO KEY UPDATE),
@@ -103,7 +106,9 @@ func (s *Store) ExpireMessages(ctx context.Context, cutoff time.Time, threads []
 			DELETE FROM messages m WHERE thread_id = ANY(ARRAY(TABLE locked)) AND created_at < $1
 				AND NOT EXISTS (SELECT FROM turns t WHERE t.thread_id = m.thread_id AND t.seq = m.seq AND state <> 'done')
 			RETURNING thread_id
-		), summaries AS (`+dropSummaries+` WHERE id = ANY(ARRAY(TABLE gone)))
+		), summaries AS (`+dropSummaries+` WHERE id = ANY(ARRAY(TABLE gone))),
+		errors AS (`+eraseModelErrors+`(turn_id IS NULL OR
+			turn_id = ANY(ARRAY(SELECT id FROM turns WHERE thread_id = ANY($2) AND state = 'done' AND created_at < $1))))
 		SELECT count(*) FROM gone`, cutoff, threads).Scan(&count)
 	return count, err
 }
