@@ -34,9 +34,10 @@ type callFilter struct {
 	Until    string `help:"Up to an age or a time, or through a date." placeholder:"WHEN"`
 }
 
-func (f callFilter) parse(showDirect bool) (audit.Filter, error) {
-	since, badSince := audit.ParseSince(f.Since, time.Now())
-	until, badUntil := audit.ParseUntil(f.Until, time.Now())
+func (f callFilter) parse(zone *time.Location, showDirect bool) (audit.Filter, error) {
+	now := time.Now().In(zone)
+	since, badSince := audit.ParseSince(f.Since, now)
+	until, badUntil := audit.ParseUntil(f.Until, now)
 	filter := audit.Filter{
 		Platform: f.Platform, Channel: f.Channel, User: f.User, Tool: f.Tool, Status: f.Status, Words: f.Search,
 		Since: since, Until: until, ShowDirect: showDirect,
@@ -52,7 +53,7 @@ type auditListCmd struct {
 
 // Run shows what came from direct messages too: whoever can run it can read the database.
 func (c *auditListCmd) Run(env *environment) error {
-	filter, err := c.Filter.parse(true)
+	filter, err := c.Filter.parse(env.config.TimeZone, true)
 	if err != nil {
 		return err
 	}
@@ -80,7 +81,7 @@ func (c *auditListCmd) Run(env *environment) error {
 	if c.JSON {
 		err = audit.Write(env.stdout, audit.JSONLines, calls)
 	} else {
-		err = printCalls(env.stdout, calls)
+		err = printCalls(env.stdout, calls, env.config.TimeZone)
 	}
 	if cut {
 		fmt.Fprintf(env.stderr, "These are the newest %d. --limit 0 lists them all.\n", listed)
@@ -90,7 +91,7 @@ func (c *auditListCmd) Run(env *environment) error {
 	return err
 }
 
-func printCalls(w io.Writer, calls iter.Seq2[audit.Call, error]) error {
+func printCalls(w io.Writer, calls iter.Seq2[audit.Call, error], zone *time.Location) error {
 	// A tabwriter holds every row until it is flushed.
 	const rowsAligned = 1000
 
@@ -103,7 +104,7 @@ func printCalls(w io.Writer, calls iter.Seq2[audit.Call, error]) error {
 		if rows == 0 {
 			fmt.Fprintln(table, "ID\tTIME\tUSER\tCHANNEL\tTOOL\tSTATUS\tTOOK\tARGUMENTS")
 		}
-		fmt.Fprintf(table, "%d\t%s\t%s\t%s\t%s\t%s\t%.0f ms\t%s\n", call.ID, call.Started.Local().Format(time.DateTime),
+		fmt.Fprintf(table, "%d\t%s\t%s\t%s\t%s\t%s\t%.0f ms\t%s\n", call.ID, call.Started.In(zone).Format(time.DateTime),
 			audit.Excerpt(cmp.Or(call.UserName, call.User), 20), audit.Excerpt(cmp.Or(call.ChannelName, call.Channel), 20),
 			audit.Excerpt(call.Tool, 30), call.Status, call.DurationMS, audit.Excerpt(orErased(call, call.Arguments), 60))
 		if rows++; rows%rowsAligned == 0 {
@@ -152,8 +153,8 @@ func (c *auditShowCmd) Run(env *environment) error {
 		}
 	}
 	field("Call", fmt.Sprintf("%d, in turn %d", call.ID, call.Turn))
-	field("Started", localTime(&call.Started))
-	field("Finished", localTime(call.Finished))
+	field("Started", localTime(&call.Started, env.config.TimeZone))
+	field("Finished", localTime(call.Finished, env.config.TimeZone))
 	field("Platform", call.Platform)
 	field("Channel", named(call.ChannelName, call.Channel))
 	field("User", named(call.UserName, call.User))
@@ -163,7 +164,7 @@ func (c *auditShowCmd) Run(env *environment) error {
 	field("Status", string(call.Status))
 	field("Took", fmt.Sprintf("%g ms", call.DurationMS))
 	field("Decided by", named(call.DeciderName, call.Decider))
-	field("Decided", localTime(call.Decided))
+	field("Decided", localTime(call.Decided, env.config.TimeZone))
 	field("Arguments", orErased(call, call.Arguments))
 	field("Result", orErased(call, call.Result))
 	_, err = io.WriteString(env.stdout, out.String())
@@ -177,11 +178,11 @@ func named(name, id string) string {
 	return name + " (" + id + ")"
 }
 
-func localTime(t *time.Time) string {
+func localTime(t *time.Time, zone *time.Location) string {
 	if t == nil {
 		return ""
 	}
-	return t.Local().Format("2006-01-02 15:04:05.000 MST")
+	return t.In(zone).Format("2006-01-02 15:04:05.000 MST")
 }
 
 type auditExportCmd struct {
@@ -191,7 +192,7 @@ type auditExportCmd struct {
 }
 
 func (c *auditExportCmd) Run(env *environment) error {
-	filter, err := c.Filter.parse(c.IncludeDMs)
+	filter, err := c.Filter.parse(env.config.TimeZone, c.IncludeDMs)
 	if err != nil {
 		return err
 	}

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/errandbot/errand/internal/audit/audittest"
 	"github.com/errandbot/errand/internal/pgtest"
@@ -45,6 +46,16 @@ func TestAuditListAndShow(t *testing.T) {
 	cli.fails("audit list --since tuesday", "is not a time")
 	cli.fails("audit list --status fine", "use one of ok")
 	cli.fails("audit show 99", "no call 99")
+}
+
+func TestAuditDaysAreThoseOfTheConsole(t *testing.T) {
+	cli := newAuditCLI(t)
+	cli.db.Add(audittest.Turn{Time: time.Date(2026, 1, 5, 20, 0, 0, 0, time.UTC)}, audittest.Call{})
+	for _, command := range []string{"audit list --since 2026-01-06 --until 2026-01-06", "audit show 1"} {
+		if out := cli.ok(command); !strings.Contains(out, "2026-01-06 05:00:00") {
+			t.Errorf("%s does not keep Tokyo's time: %q", command, out)
+		}
+	}
 }
 
 func TestAuditExportVerifyAndForget(t *testing.T) {
@@ -91,7 +102,7 @@ func newAuditCLI(t *testing.T) *auditCLI {
 
 func (c *auditCLI) run(command string) (code int, stdout, stderr string) {
 	var out, errs strings.Builder
-	environ := []string{"DATABASE_URL=" + c.db.Pool().Config().ConnString(), "BOT_AUDIT_KEY=" + c.key, "BOT_DATA_DIR=" + c.t.TempDir()}
+	environ := []string{"DATABASE_URL=" + c.db.Pool().Config().ConnString(), "BOT_AUDIT_KEY=" + c.key, "BOT_DATA_DIR=" + c.t.TempDir(), "BOT_TIMEZONE=Asia/Tokyo"}
 	code = run(c.t.Context(), strings.Fields(command), environ, strings.NewReader(c.stdin), &out, &errs)
 	return code, out.String(), errs.String()
 }

@@ -22,7 +22,7 @@ type callsView struct {
 	Problem string
 	Calls   []audit.Call
 	pager
-	zone *time.Location
+	now time.Time
 
 	Platforms       []string
 	Statuses        []store.CallStatus
@@ -34,8 +34,25 @@ func (p callsView) With(name, value string) string { return p.with(url.Values{na
 
 // On is the address of the same list for one day.
 func (p callsView) On(t time.Time) string {
-	day := []string{t.In(p.zone).Format(time.DateOnly)}
-	return p.with(url.Values{"since": day, "until": day})
+	date := []string{t.In(p.now.Location()).Format(time.DateOnly)}
+	return p.with(url.Values{"since": date, "until": date})
+}
+
+// day is a link to the same list for one day.
+type day struct {
+	Name, URL string
+	Chosen    bool
+}
+
+// Days are the last seven, so that "on Tuesday" takes one click.
+func (p callsView) Days() []day {
+	days := make([]day, 7)
+	for ago := range days {
+		start := time.Date(p.now.Year(), p.now.Month(), p.now.Day()-ago, 0, 0, 0, 0, p.now.Location())
+		days[ago] = day{start.Format("Mon 2"), p.On(start), p.Filter.Since.Equal(start) && p.Filter.Until.Equal(start.AddDate(0, 0, 1))}
+	}
+	days[0].Name = "Today"
+	return days
 }
 
 func (p callsView) with(changes url.Values) string {
@@ -70,7 +87,7 @@ func (c *Console) filter(v *visit) (audit.Filter, error) {
 
 func (c *Console) calls(v *visit) (err error) {
 	page := callsView{
-		Query: v.URL.Query(), zone: c.options.Location, Statuses: audit.Statuses,
+		Query: v.URL.Query(), now: c.now(), Statuses: audit.Statuses,
 		Platforms: []string{string(chat.Slack), string(chat.Discord), string(chat.Terminal), string(chat.API)},
 	}
 	// A form sends its empty fields too, which would clutter an address that people share.

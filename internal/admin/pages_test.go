@@ -49,6 +49,18 @@ func TestListsPageAndKeepTheirFilter(t *testing.T) {
 	s.post("/admin/export?before=3&user=Ana", "format", "jsonl").has("[52]", "[1]")
 }
 
+func TestARecentDayIsOneClick(t *testing.T) {
+	db := audittest.New(t)
+	then := time.Now().UTC().AddDate(0, 0, -4)
+	db.Add(turn{Time: then}, call{Arguments: "that day"})
+	db.Add(turn{}, call{Arguments: "another day"})
+	s := signedIn(t, db)
+	link := fmt.Sprintf("/admin/calls?since=%[1]s&tool=get_weather&until=%[1]s", then.Format(time.DateOnly))
+	href, name := `href="`+strings.ReplaceAll(link, "&", "&amp;")+`"`, ">"+then.Format("Mon 2")+"</a>"
+	s.get("/admin/calls?tool=get_weather").has(href + name)
+	s.get(link).has("that day", href+` aria-current="true"`+name).lacks("another day")
+}
+
 func TestDirectMessagesAreHiddenUntilAskedFor(t *testing.T) {
 	db := audittest.New(t)
 	id := db.Add(turn{Channel: "D1", Direct: true, Question: "walrus question", Answer: "walrus answer"}, call{Arguments: "walrus in", Result: "walrus out"})
