@@ -34,6 +34,8 @@ func main() {
 	flag.StringVar(&o.binary, "binary", "", "a built Errand to measure (default: build this checkout)")
 	flag.StringVar(&o.node, "node", "node", "Node 22 or later, for the baseline bots")
 	flag.StringVar(&o.profile, "cpuprofile", "", "write a CPU profile of the harness to this `file`")
+	flag.BoolVar(&o.wide, "wide", false, "time each feature of Errand, at its usual size and at ten times that")
+	flag.StringVar(&o.features, "features", names(features), "the features that -wide times")
 	flag.Parse()
 	log.SetFlags(log.Ltime)
 	debug.SetGCPercent(400) // the harness shares its cores with the bot
@@ -60,7 +62,8 @@ func run(ctx context.Context, o options) error {
 	}
 	chosenBots, badBot := pick(bots, o.bots)
 	chosenWorkloads, badWorkload := pick(workloads, o.workloads)
-	if err := errors.Join(badBot, badWorkload); err != nil {
+	chosenFeatures, badFeature := pick(features, o.features)
+	if err := errors.Join(badBot, badWorkload, badFeature); err != nil {
 		return err
 	}
 	var installed peers
@@ -75,6 +78,9 @@ func run(ctx context.Context, o options) error {
 		return err
 	}
 	defer l.close()
+	if o.wide {
+		return l.survey(ctx, chosenFeatures)
+	}
 	return l.compare(ctx, chosenBots, chosenWorkloads)
 }
 

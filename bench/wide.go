@@ -1,0 +1,214 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log"
+	"net/http"
+	"net/http/cookiejar"
+	"net/http/httptest"
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/errandbot/errand/internal/localpg"
+	"github.com/errandbot/errand/internal/rig"
+)
+
+const (
+	// repeats is the number of runs behind each median, after one that is shown apart.
+	repeats    = 5
+	benchToken = "bench-token-0123456789-abcdefghijklmn"
+)
+
+// feature is one thing that people do with Errand.
+type feature struct {
+	name  string
+	usual int
+	unit  string
+	time  timer
+}
+
+// timer does it once at a size, checks the outcome, and returns the time that a person would wait.
+type timer func(ctx context.Context, w *workshop, size int) (time.Duration, error)
+
+func (f feature) String() string { return f.name }
+
+// workshop is Errand on Slack, with all that its features need.
+type workshop struct {
+	*stage
+	// site serves pages, an HTTP action and an MCP server.
+	site   *httptest.Server
+	client *http.Client
+	// embeddedDir is the data folder of commands that run without DATABASE_URL.
+	embeddedDir string
+	// logged counts the tool calls that fillLog has made.
+	logged int
+	// documents counts those that the bot can search.
+	documents int
+}
+
+// survey times every feature at its usual size, then every one at ten times that.
+func (l *lab) survey(ctx context.Context, features []feature) error {
+	w := &workshop{site: httptest.NewServer(site())}
+	defer w.site.Close()
+	config := filepath.Join(l.dir, "wide.yaml")
+	err := os.WriteFile(config, fmt.Appendf(nil, `
+fetch: {allow: [127.0.0.1]}
+mcp: [{name: wiki, url: "%[1]s/mcp", tools: [echo], read_only: [echo]}]
+actions: [{name: lookup, description: Look up a record., method: GET, read_only: true, url: "%[1]s/records"}]
+`, w.site.URL), 0o600)
+	if err != nil {
+		return err
+	}
+	// Postgres does not run as root, so its user must be able to reach the folder.
+	if err := os.Chmod(l.dir, 0o711); err != nil {
+		return err
+	}
+	w.embeddedDir = filepath.Join(l.dir, "embedded")
+	if w.stage, err = l.start(ctx, errandOnSlack, "BOT_CONFIG="+config, "BOT_API_TOKEN="+benchToken, "BOT_ADMIN_TOKEN="+benchToken); err != nil {
+		return err
+	}
+	if err = w.signIn(ctx); err == nil {
+		err = w.timeAll(ctx, features)
+	}
+	stopping, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience)
+	defer cancel()
+	return errors.Join(w.close(err), localpg.WaitStopped(stopping, w.embeddedDir))
+}
+
+func (w *workshop) timeAll(ctx context.Context, features []feature) error {
+	rows := table{{"Feature", "Usual size", "First run (ms)", "Usual (ms)", "Ten times (ms)", "Growth"}}
+	for _, f := range features {
+		rows = append(rows, []string{f.name, fmt.Sprint(f.usual, " ", f.unit), unmeasured, unmeasured, unmeasured, unmeasured})
+	}
+	var failures []error
+	usual := make([]float64, len(features))
+	for _, scale := range []int{1, 10} {
+		for i, f := range features {
+			log.Printf("%s, at %d× its usual size", f, scale)
+			first, median, err := w.repeat(ctx, f, scale*f.usual)
+			switch row := rows[i+1]; {
+			case ctx.Err() != nil:
+				return ctx.Err()
+			case err != nil:
+				failures = append(failures, fmt.Errorf("%s failed at %d× its usual size: %w", f, scale, err))
+			case scale == 1:
+				usual[i], row[2], row[3] = median, figure(first), figure(median)
+			case usual[i] > 0:
+				row[4], row[5] = figure(median), fmt.Sprintf("%.1f×", median/usual[i])
+			}
+		}
+	}
+	rows.print(os.Stdout)
+	fmt.Printf("Medians of %d runs after the first. Tools and files go through Slack; commands are timed from start to exit.\n", repeats)
+	return errors.Join(failures...)
+}
+
+func (w *workshop) repeat(ctx context.Context, f feature, size int) (first, median float64, err error) {
+	times := make([]time.Duration, 1+repeats)
+	for i := range times {
+		if times[i], err = f.time(ctx, w, size); err != nil {
+			return 0, 0, err
+		}
+	}
+	return milliseconds(times[0]), percentile(times[1:], 50), nil
+}
+
+func site() http.Handler {
+	type words struct {
+		Text string `json:"text"`
+	}
+	wiki := mcp.NewServer(&mcp.Implementation{Name: "wiki"}, nil)
+	mcp.AddTool(wiki, &mcp.Tool{Name: "echo", Description: "Repeat a text."}, func(_ context.Context, _ *mcp.CallToolRequest, in words) (*mcp.CallToolResult, any, error) {
+		return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: in.Text}}}, nil, nil
+	})
+	mux := http.NewServeMux()
+	mux.Handle("/mcp", mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return wiki }, nil))
+	mux.HandleFunc("/records", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, prose(300)) })
+	mux.HandleFunc("/article/{paragraphs}/", func(w http.ResponseWriter, r *http.Request) {
+		n, _ := strconv.Atoi(r.PathValue("paragraphs")) // an empty page fails the feature's check
+		w.Header().Set("Content-Type", "text/html")
+		fmt.Fprint(w, `<title>Report</title><nav><a href="/">Home</a></nav><article>`, paragraphs(n, "<p>%s</p>\n"), "</article>")
+	})
+	return mux
+}
+
+func (w *workshop) signIn(ctx context.Context) error {
+	jar, err := cookiejar.New(nil)
+	if err != nil {
+		return err
+	}
+	w.client = &http.Client{Jar: jar, Timeout: patience}
+	_, err = w.request(ctx, "/admin/sign-in", formType, url.Values{"token": {benchToken}}.Encode(), "Sign out")
+	return err
+}
+
+const formType = "application/x-www-form-urlencoded"
+
+// request times a POST to Errand or, with no body, a GET. The response must hold want.
+func (w *workshop) request(ctx context.Context, path, contentType, body, want string) (time.Duration, error) {
+	method := http.MethodPost
+	if body == "" {
+		method = http.MethodGet
+	}
+	request, err := http.NewRequestWithContext(ctx, method, w.url+path, strings.NewReader(body))
+	if err != nil {
+		return 0, err
+	}
+	request.Header.Set("Content-Type", contentType)
+	request.Header.Set("Authorization", "Bearer "+benchToken)
+	start := time.Now()
+	response, err := w.client.Do(request)
+	if err != nil {
+		return 0, err
+	}
+	defer response.Body.Close()
+	page, err := io.ReadAll(response.Body)
+	took := time.Since(start)
+	if err == nil && response.StatusCode != http.StatusOK {
+		err = errors.New(response.Status)
+	}
+	return took, check(path, page, want, err)
+}
+
+// database is where a command keeps its data.
+type database bool
+
+const (
+	external database = false
+	embedded database = true
+)
+
+// command times the program from start to exit. Its output must hold want.
+// It has no bot.yaml, so it does not wait for the MCP server.
+func (w *workshop) command(ctx context.Context, db database, want string, args ...string) (time.Duration, error) {
+	env := slices.Concat(w.env, []string{"BOT_CONFIG="})
+	if db == embedded {
+		env = append(env, "DATABASE_URL=", "BOT_DATA_DIR="+w.embeddedDir)
+	}
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	start := time.Now()
+	output, err := rig.Command(ctx, w.home, env, w.binary, args...).CombinedOutput()
+	return time.Since(start), check("bot "+args[0], output, want, err)
+}
+
+func check(what string, output []byte, want string, err error) error {
+	if err == nil && !bytes.Contains(output, []byte(want)) {
+		err = fmt.Errorf("%q is missing", want)
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w\n%.500s", what, err, output)
+	}
+	return nil
+}
