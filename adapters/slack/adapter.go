@@ -42,7 +42,7 @@ type timing struct {
 	// hold is how long an event that fails is tried again in its place in the
 	// queue, before catching up has to fetch it.
 	hold time.Duration
-	// save is how often the cursor is stored.
+	// save is how often the cursor is stored, and so how soon a new replica is noticed.
 	save time.Duration
 	// overlap keeps the cursor behind the clock, for events that are on their
 	// way and clocks that differ.
@@ -55,7 +55,7 @@ type timing struct {
 }
 
 var defaultTiming = timing{
-	ping: 5 * time.Second, hold: 2 * time.Minute, save: 5 * time.Second,
+	ping: 5 * time.Second, hold: 2 * time.Minute, save: time.Second,
 	overlap: 15 * time.Second, abandoned: 30 * time.Second, stream: 4 * time.Minute,
 }
 

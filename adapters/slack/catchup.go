@@ -18,9 +18,6 @@ const (
 	activeThreadAge  = 7 * 24 * time.Hour
 	maxActiveThreads = 200
 	catchUpWorkers   = 4
-	// repairTime is how much of Slack's three seconds a new message may spend
-	// reading what its conversation missed.
-	repairTime = 2 * time.Second
 )
 
 // closeGaps fetches missed messages whenever the cursor has a gap, until ctx ends.
@@ -179,30 +176,4 @@ func (r *receiver) admit(ctx context.Context, channel string, missed []message) 
 		}
 	}
 	return nil
-}
-
-// repair lets a new message wait for the older ones of its conversation, while a
-// gap is open. It reads them once, however often the message is tried.
-func (r *receiver) repair(e *event) func(context.Context) error {
-	var missed []message
-	var readFor *gap
-	var complete bool
-	return func(ctx context.Context) error {
-		g, channel, root := r.cursor.currentGap(), string(e.Channel), rootOf(&e.message, e.ChannelType == "im")
-		if g == nil || root == e.TS || g.mended.has(channel) || g.mended.has(conversationKey(channel, root)) || r.committed.has(channel+e.TS) {
-			return nil
-		}
-		if readFor != g {
-			reading, cancel := context.WithTimeout(ctx, repairTime)
-			defer cancel()
-			// If this fails the sweep brings them, late: better than holding up the channel.
-			found, err := r.api.readAll(reading, span{channel: channel, root: root, after: stampOf(g.since), before: e.TS}, briefly)
-			missed, readFor, complete = found, g, err == nil && timeOf(e.TS).After(g.found)
-		}
-		err := r.admit(ctx, channel, missed)
-		if err == nil && complete {
-			g.mended.add(conversationKey(channel, root))
-		}
-		return err
-	}
 }

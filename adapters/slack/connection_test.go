@@ -316,19 +316,14 @@ func TestWhatWasGivenUpInAnOutageIsFetchedAfterIt(t *testing.T) {
 func TestAReplicaTakesOverTheCursorOfOneThatDied(t *testing.T) {
 	w := newWorld(t)
 	hourAgo := time.Now().Add(-time.Hour)
-	store := func(replicas map[string]position) {
-		text, err := json.Marshal(ledger{Born: hourAgo, Replicas: replicas})
-		w.must(err)
-		w.must(w.core.Set(t.Context(), "slack.cursors."+fakeslack.TeamID, string(text)))
-	}
 	before := time.Now().Add(-time.Second)
 	w.mention(w.general, "taken by the other")
-	store(map[string]position{})
+	w.storeCursors(map[string]position{})
 	w.runEager()
 	same(t, "messages so far", w.core.texts())
 
 	w.until("the message arrives", func() bool {
-		store(map[string]position{"other": {Through: before, Saved: hourAgo}})
+		w.storeCursors(map[string]position{"other": {Through: before, Saved: hourAgo}})
 		return len(w.core.texts()) == 1
 	})
 }

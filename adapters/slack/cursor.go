@@ -44,6 +44,7 @@ type cursor struct {
 
 	mu      sync.Mutex
 	through time.Time
+	others  time.Time // the earliest position of the other replicas; zero if there are none
 	gap     *gap
 	newborn bool // this is the first start, and it has yet to connect
 }
@@ -89,13 +90,18 @@ func (c *cursor) save(ctx context.Context, saved time.Time) error {
 	if err != nil {
 		return err
 	}
+	var others time.Time
+	delete(stored.Replicas, c.replica)
 	for replica, other := range stored.Replicas {
-		if replica != c.replica && time.Since(other.Saved) > c.timing.abandoned {
+		if time.Since(other.Saved) > c.timing.abandoned {
 			c.openGap(other.Through)
 			delete(stored.Replicas, replica)
+		} else if others.IsZero() || other.Through.Before(others) {
+			others = other.Through
 		}
 	}
 	c.mu.Lock()
+	c.others = others
 	stored.Born, stored.Replicas[c.replica] = c.born, position{Through: c.through, Saved: saved}
 	c.mu.Unlock()
 	text, err := json.Marshal(stored)
@@ -115,11 +121,27 @@ func (c *cursor) openGap(from time.Time) {
 	defer c.mu.Unlock()
 	c.through = earlier(c.through, from.Add(-time.Microsecond))
 	c.through = later(c.through, later(c.born, time.Now().Add(-maxCatchUp)))
-	c.gap = &gap{since: c.through, found: time.Now()}
+	c.gap = &gap{since: c.everyoneThrough(), found: time.Now()}
 	select {
 	case c.opened <- struct{}{}:
 	default:
 	}
+}
+
+// everyoneThrough needs the lock.
+func (c *cursor) everyoneThrough() time.Time {
+	if c.others.IsZero() {
+		return c.through
+	}
+	return earlier(c.through, later(c.others, time.Now().Add(-maxCatchUp)))
+}
+
+// settled returns the time up to which every replica has committed its share of
+// the messages, and whether there are other replicas.
+func (c *cursor) settled() (through time.Time, shared bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.everyoneThrough(), !c.others.IsZero()
 }
 
 // reconnected opens a gap, unless this is the first start and it connected promptly.

@@ -1,0 +1,69 @@
+package slack
+
+import (
+	"encoding/json"
+	"testing"
+	"time"
+
+	"github.com/errandbot/errand/chat"
+	"github.com/errandbot/errand/internal/fake/fakechat"
+	"github.com/errandbot/errand/internal/fake/fakeslack"
+)
+
+// besideAStuckReplica gives all that is said before start to another replica,
+// which looks alive and never commits it.
+func (w *world) besideAStuckReplica() (start func()) {
+	stuck := timeOf(string(w.say(w.general, "the last that it committed").ID))
+	return func() {
+		w.timing.save = time.Hour
+		a := w.adapter()
+		w.storeCursors(map[string]position{})
+		w.run(a)
+		c := a.running.Load().cursor
+		w.until("the gap is closed", func() bool { return c.currentGap() == nil })
+		w.storeCursors(map[string]position{"other": {Through: stuck, Saved: time.Now()}})
+		w.must(c.save(w.Context(), time.Now()))
+		same(w, "messages so far", w.core.texts())
+	}
+}
+
+func (w *world) storeCursors(replicas map[string]position) {
+	text, err := json.Marshal(ledger{Born: time.Now().Add(-time.Hour), Replicas: replicas})
+	w.must(err)
+	w.must(w.core.Set(w.Context(), "slack.cursors."+fakeslack.TeamID, string(text)))
+}
+
+func TestAMessageDoesNotOvertakeThoseThatAnotherReplicaHolds(t *testing.T) {
+	w := newWorld(t)
+	dm, old := w.slack.DM(w.ana), w.mention(w.general, "settled").Thread()
+	w.core.threads = []chat.ThreadID{threadAt(old)}
+	start := w.besideAStuckReplica()
+	young := w.mention(w.general, "root").Thread()
+	w.say(old, "first in the old thread")
+	w.say(dm, "first in the DM")
+	start()
+
+	w.failNth("conversations.replies", 1, broken)
+	for _, place := range []fakechat.Place{young, old, dm} {
+		w.say(place, "next")
+		w.settle()
+	}
+	same(t, "order", w.core.texts(), "root", "next", "first in the old thread", "next", "first in the DM", "next")
+}
+
+func TestTalkInOtherThreadsCostsNoRead(t *testing.T) {
+	w := newWorld(t)
+	theirs := w.say(w.general, "settled").Thread()
+	w.besideAStuckReplica()()
+	w.say(theirs, "talk")
+	w.received("talk")
+	equal(t, "reads", w.slack.Calls("conversations.replies"), 0)
+}
+
+func TestALongRateLimitDoesNotHoldUpADM(t *testing.T) {
+	w := newWorld(t)
+	w.besideAStuckReplica()()
+	w.failAll(limitedLong, "conversations.history")
+	w.say(w.slack.DM(w.ana), "now")
+	w.received("now")
+}
