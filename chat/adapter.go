@@ -50,7 +50,8 @@ type Inbox interface {
 	// Edit replaces the remembered text of a message. It never starts a turn.
 	Edit(ctx context.Context, message Message) error
 	// Delete forgets a message, the bot's own included. Where the platform does
-	// not say which thread it was in, the room is enough.
+	// not say which thread it was in, the room is enough. With no ID, it forgets
+	// the whole thread.
 	Delete(ctx context.Context, thread ThreadID, id MessageID) error
 	// Act handles a button. The note, if any, is for the presser's eyes only.
 	Act(ctx context.Context, action Action) (note string, err error)

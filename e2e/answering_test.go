@@ -49,7 +49,7 @@ func TestTheMainJob(t *testing.T) {
 
 		w.wantAudit("get_weather ok", "web_search ok")
 		row := w.audit("--tool", "get_weather")[0]
-		w.wantIn(row.line, `"platform":"`+string(w.Platform.Name()), w.channel.Channel, string(w.ana), "Oslo", `"duration_ms"`, `"time"`, fakemodel.Model)
+		w.wantIn(row.line, `"platform":"`+string(w.Name()), w.channel.Channel, string(w.ana), "Oslo", `"duration_ms"`, `"time"`, fakemodel.Model)
 		w.wantIn(w.run("audit", "show", fmt.Sprint(row.ID)), "get_weather", "Ana", fakeweather.Temperature("Oslo"))
 		w.run("audit", "verify")
 	})

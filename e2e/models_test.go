@@ -48,9 +48,11 @@ func TestAFailingModelGivesOneMessageAndTheThreadGoesOn(t *testing.T) {
 		w.ask(w.ana, thread, "Two")
 		w.model.SetScript(fakemodel.Sequence(fakemodel.Response{Text: "Half an", Stop: fakemodel.Length}))
 		w.ask(w.ana, thread, "Three")
-		w.model.SetScript(obliging)
+		w.model.SetScript(fakemodel.Sequence(fakemodel.Response{Text: "The steps are", Stop: fakemodel.Refusal}))
 		w.ask(w.ana, thread, "Four")
-		w.wantReplies(thread, "key", "empty", "output limit", "Re: Four")
+		w.model.SetScript(obliging)
+		w.ask(w.ana, thread, "Five")
+		w.wantReplies(thread, "key", "empty", "output limit", "may be incomplete", "Re: Five")
 	})
 }
 

@@ -63,7 +63,7 @@ func TestMarkdownRenders(t *testing.T) {
 		w.serve()
 		answer := w.ask(w.ana, w.channel, "Format")
 		w.wantIn(answer.Text, "**Bold**", "[a label](", "https://example.com/a?b=1&c=2", "`a | *b*`", "Fjord", "https://example.com/map")
-		if w.Platform.Name() == chat.Discord {
+		if w.Name() == chat.Discord {
 			w.wantNotIn(answer.Text, "|---|")
 		}
 		w.wantReplies(answer.Place, "Bold")
@@ -254,9 +254,9 @@ func TestDoctorAndSetup(t *testing.T) {
 		w.model.SetScript(fakemodel.Sequence(fakemodel.Response{Calls: []fakemodel.Call{{Name: "get_weather", Arguments: `{"location":"Oslo"}`}}}))
 		report := w.run("doctor")
 		w.wantIn(report, "ok    database", "ok    weather", "ok    search", "ok    model")
-		w.wantIn(strings.ToLower(report), string(w.Platform.Name()))
+		w.wantIn(strings.ToLower(report), string(w.Name()))
 
-		if w.Platform.Name() == chat.Slack {
+		if w.Name() == chat.Slack {
 			w.wantIn(w.run("setup", "slack"), "app_mentions:read", "https://api.slack.com/apps?new_app=1")
 		} else {
 			steps := w.run("setup", "discord")
@@ -269,7 +269,7 @@ func TestDoctorAndSetup(t *testing.T) {
 		at := slices.IndexFunc(w.env, func(setting string) bool { return strings.Contains(setting, "_BOT_TOKEN=") })
 		w.env[at] += "0"
 		result := w.try("", "doctor")
-		w.wantIn(result.stdout, "FAIL  search", "FAIL  model", "prompt mode", "FAIL  "+map[chat.Platform]string{chat.Slack: "Slack", chat.Discord: "Discord"}[w.Platform.Name()])
+		w.wantIn(result.stdout, "FAIL  search", "FAIL  model", "prompt mode", "FAIL  "+map[chat.Platform]string{chat.Slack: "Slack", chat.Discord: "Discord"}[w.Name()])
 		if result.code != 1 {
 			w.Errorf("doctor exited with %d", result.code)
 		}

@@ -114,7 +114,7 @@ func TestDocuments(t *testing.T) {
 		w.wantIn(open, "eighteen weeks", "Sources:", "Parents")
 		w.wantNotIn(open, "ninety")
 		w.wantIn(w.ask(w.ana, finance, question).Text, "ninety")
-		if w.Platform.Name() == chat.Slack {
+		if w.Name() == chat.Slack {
 			w.wantNotIn(w.ask(guest, w.channel, question).Text, "eighteen")
 		}
 		w.run("docs", "remove", "handbook")

@@ -95,8 +95,22 @@ func TestDiscordWithoutTheContentIntent(t *testing.T) {
 	w.ask(w.ana, thread, "Again")
 	w.wantReplies(thread, "Re: Mentioned", "Re: Again")
 	w.wantIn(w.ask(w.ana, w.DM(w.ana), "Direct").Text, "Re: Direct")
+	w.wantIn(w.ask(w.ana, w.channel, "Today?\ncall read_channel {}").Text, "Message Content intent is off")
 	w.wantIn(bot.Output(), "Message Content intent is off")
 	w.wantIn(w.try("", "doctor").stdout, "note  Discord intents", "Switch on Message Content Intent")
+}
+
+func TestADeletedDiscordThreadIsForgotten(t *testing.T) {
+	discord := fakediscord.New()
+	w := newWorld(t).connect(discord)
+	w.serve()
+	file := chat.File{Name: "r.txt", MediaType: "text/plain; charset=ISO-8859-1", Data: []byte("Récapitulatif")}
+	thread := w.ask(w.ana, w.channel, "Doomed", file).Place
+	w.wantIn(w.lastPrompt(), "Récapitulatif") // whatever charset Discord guessed
+	w.ask(w.ana, w.DM(w.ana), "Spared")
+	discord.DeleteThread(thread)
+	w.until("the thread is forgotten", func() bool { return w.holdsAnywhere("Doomed")+w.holdsAnywhere("capitulatif") == "" })
+	w.wantIn(w.holdsAnywhere("Spared"), "messages")
 }
 
 func TestARateLimitInTheMiddleOfALongAnswerRepeatsNothing(t *testing.T) {

@@ -140,7 +140,7 @@ func (w *world) configure(format string, args ...any) {
 }
 
 // member is how bot.yaml names a person, group or channel.
-func (w *world) member(id any) string { return fmt.Sprintf("%s:%s", w.Platform.Name(), id) }
+func (w *world) member(id any) string { return fmt.Sprintf("%s:%s", w.Name(), id) }
 
 // replica is a running `bot serve`.
 type replica struct {

@@ -62,6 +62,8 @@ func (o *owner) route(ctx context.Context, e event) error {
 		return handle(ctx, o, e, o.onGuildChange)
 	case "CHANNEL_CREATE", "CHANNEL_UPDATE", "THREAD_CREATE", "THREAD_UPDATE":
 		return handle(ctx, o, e, o.onChannel)
+	case "THREAD_DELETE":
+		return handle(ctx, o, e, o.onThreadGone)
 	case "MESSAGE_CREATE":
 		return handle(ctx, o, e, o.onMessage)
 	case "MESSAGE_UPDATE":
@@ -211,6 +213,12 @@ type subject struct {
 func (o *owner) onGuildChange(_ context.Context, _ event, changed *subject) error {
 	o.dir.guilds.drop(changed.ID)
 	o.dir.guilds.drop(changed.GuildID)
+	return nil
+}
+
+// onThreadGone is all the notice there is: Discord reports no deletion for each message.
+func (o *owner) onThreadGone(ctx context.Context, e event, c *channel) error {
+	o.queue(ctx, e, c.room(), func(ctx context.Context) error { return o.inbox.Delete(ctx, c.thread(""), "") })
 	return nil
 }
 

@@ -112,6 +112,13 @@ func (a *Adapter) Recent(ctx context.Context, m chat.Message, since time.Time, l
 	if asker.Stranger {
 		return nil, errNoHistory
 	}
+	app, err := a.dir.application(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if !app.readsContent() && !m.Channel.Direct { // the channel would look empty
+		return nil, errors.New(contentMissing + ". " + contentMend)
+	}
 	if s.isForum() {
 		if s.channel, err = a.dir.channel(ctx, s.GuildID, string(m.Thread.Root)); err != nil {
 			return nil, err

@@ -60,7 +60,8 @@ func (a *Adapter) convert(ctx context.Context, s site, m *message, author chat.P
 	}
 	result.Text = joinFilled(sections, "\n\n")
 	for _, file := range m.files() {
-		result.Attachments = append(result.Attachments, chat.Attachment{Name: file.Filename, MediaType: file.ContentType, Size: file.Size, Ref: file.URL})
+		mediaType, _, _ := strings.Cut(file.ContentType, ";") // Discord guesses the charset, and mislabels UTF-8
+		result.Attachments = append(result.Attachments, chat.Attachment{Name: file.Filename, MediaType: mediaType, Size: file.Size, Ref: file.URL})
 	}
 	return result
 }

@@ -36,8 +36,11 @@ func (s *Store) Edit(ctx context.Context, message chat.Message) error {
 }
 
 // Delete forgets a message with its answer, and stops its turn. For one of the
-// bot's own messages, it forgets that answer.
+// bot's own messages, it forgets that answer; with no ID, the whole thread.
 func (s *Store) Delete(ctx context.Context, thread chat.ThreadID, id chat.MessageID) error {
+	if id == "" {
+		return s.deleteThread(ctx, thread)
+	}
 	said, err := s.placesOf(ctx, thread.Room, id)
 	if err != nil {
 		return err
@@ -60,6 +63,17 @@ func (s *Store) Delete(ctx context.Context, thread chat.ThreadID, id chat.Messag
 	}
 	return s.revise(ctx, answered, func(at place) []Write {
 		return []Write{write(`UPDATE messages SET answer = NULL, rounds = NULL WHERE thread_id = $1 AND seq = $2`, at.Thread, at.Seq)}
+	})
+}
+
+func (s *Store) deleteThread(ctx context.Context, thread chat.ThreadID) error {
+	rows, _ := s.db(ctx).Query(ctx, `SELECT id, summary_seq FROM threads t WHERE `+threadIs, threadArgs(thread)...)
+	summaryEnd, err := pgx.CollectRows(rows, pgx.RowToStructByPos[place])
+	if err != nil {
+		return err
+	}
+	return s.revise(ctx, summaryEnd, func(at place) []Write {
+		return []Write{write(`DELETE FROM messages WHERE thread_id = $1`, at.Thread), write(stopTurns+`thread_id = $1`, at.Thread)}
 	})
 }
 

@@ -93,6 +93,8 @@ func (a *attempt) answer(result agent.Result, script script) ending {
 		a.notices = append(a.notices, "The answer is cut off: the model reached its output limit.")
 	case last.Stop == models.StopRefusal && last.Text == "":
 		end = failure(paragraphs(text, "The model declined to answer this."))
+	case last.Stop == models.StopRefusal:
+		a.notices = append(a.notices, "The model or its provider stopped this answer, so it may be incomplete.")
 	case last.Text == "":
 		end = failure(paragraphs(text, "I could not complete an answer."))
 	}

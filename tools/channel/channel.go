@@ -72,7 +72,7 @@ func transcript(messages []chat.Message, hours int, zone *time.Location) string 
 	}
 	slices.Reverse(lines)
 
-	heading := fmt.Sprintf("%d messages in the last %d hours, without replies inside threads.", len(lines), hours)
+	heading := fmt.Sprintf("%d messages in the last %d hours; replies inside threads may be missing.", len(lines), hours)
 	if len(lines) < len(messages) || len(messages) == maxMessages {
 		heading = fmt.Sprintf("Only the newest %d messages of the last %d hours fit; say that earlier ones are missing.", len(lines), hours)
 	}

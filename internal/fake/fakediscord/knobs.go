@@ -53,6 +53,19 @@ func (s *Server) Archive(thread fakechat.Place) {
 	s.setArchived(s.at(thread, s.bot), true)
 }
 
+// DeleteThread deletes a thread with one event, and none for its messages.
+func (s *Server) DeleteThread(thread fakechat.Place) {
+	defer s.lock()()
+	c := s.at(thread, s.bot)
+	delete(s.channels, c.ID)
+	s.dispatch(intentGuilds, "THREAD_DELETE", struct {
+		ID       id  `json:"id"`
+		Type     int `json:"type"`
+		GuildID  id  `json:"guild_id"`
+		ParentID id  `json:"parent_id"`
+	}{c.ID, c.Type, c.GuildID, c.ParentID})
+}
+
 // SetNick gives a member of the first server a nickname.
 func (s *Server) SetNick(who chat.UserID, nick string) {
 	defer s.lock()()
