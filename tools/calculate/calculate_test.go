@@ -50,6 +50,9 @@ var exact = map[string]string{
 	"max((1,200), 900)":                "1200",
 	"gcd(48,180)":                      "12",
 	"sum(100,200,300)":                 "600",
+	"sum([100,200,300])":               "600",
+	"median([1, 2, 9])":                "2",
+	"2 * ([1 + 2] * [3 + 4])":          "42",
 	"lcm(4, 6)":                        "12",
 	"√6.25":                            "2.5",
 	"cbrt(-27)":                        "-3",
@@ -226,4 +229,8 @@ func FuzzCalculate(f *testing.F) {
 			t.Fatalf("%q gave %s, which reads back %s", expression, number, again)
 		}
 	})
+}
+
+func TestAListIsNeverOneNumber(t *testing.T) {
+	tooltest.Refuses(t, tool, tooltest.Arguments{"expression": "max([100,200], 5)"}, "one number or several")
 }

@@ -19,7 +19,7 @@ import (
 //	product = signed {("*" | "/" | "mod" | "of") signed}
 //	signed  = ("+" | "-" | "√") signed | postfix ["^" signed]
 //	postfix = primary {"!" | "%" | "°"}
-//	primary = number | constant | function "(" sum {"," sum} ")" | "(" sum ")"
+//	primary = number | constant | function "(" sum {"," sum} ")" | "(" sum ")" | "[" sum "]"
 type parser struct {
 	arithmetic
 	ctx   context.Context
@@ -39,10 +39,13 @@ type operand struct {
 
 var symbols = strings.NewReplacer(
 	"×", "*", "·", "*", "÷", "/", "−", "-", "–", "-", "**", "^", "π", "pi",
-	"[", "(", "]", ")", "$", "", "€", "", "£", "", "¥", "")
+	"$", "", "€", "", "£", "", "¥", "")
+
+// bracketedList is how programs pass a list, as in sum([100,200]).
+var bracketedList = regexp.MustCompile(`\( *\[([^\[\]]*)\] *\)`)
 
 func newParser(ctx context.Context, expression string, precision uint32) *parser {
-	text := symbols.Replace(strings.ToLower(expression))
+	text := bracketedList.ReplaceAllString(symbols.Replace(strings.ToLower(expression)), "($1)")
 	return &parser{arithmetic: arithmetic{precision: precision}, ctx: ctx, rest: text}
 }
 
@@ -171,12 +174,15 @@ var (
 )
 
 func (p *parser) primary() (operand, error) {
-	if p.take("(") != "" {
+	if opening := p.take("(", "["); opening != "" {
 		defer func(was bool) { p.inList = was }(p.inList)
-		p.inList = false
+		closing := ")"
+		if p.inList = opening == "["; p.inList {
+			closing = "]"
+		}
 		inner, err := p.sum()
-		if err == nil && p.take(")") == "" {
-			err = p.expected(`an operator or ")"`)
+		if err == nil && p.take(closing) == "" {
+			err = p.expected("an operator or " + strconv.Quote(closing))
 		}
 		return inner, err
 	}
