@@ -43,7 +43,7 @@ func compile(cacheDir string) (*engine, error) {
 	if _, err := wasi.Instantiate(ctx); err != nil {
 		return nil, err
 	}
-	compiled, err := runtime.CompileModule(ctx, addCheckpoints(quickjs.QuickJSWASM))
+	compiled, err := runtime.CompileModule(ctx, rewrite(quickjs.QuickJSWASM))
 	return &engine{runtime, compiled}, err
 }
 

@@ -69,6 +69,15 @@ function prelude(maxLength) {
     return (/[-−(]/.test(before) ? -1 : 1) * (after.includes("%") ? plain + "e-2" : plain);
   };
 
+  // Without Intl, QuickJS ignores a locale and a time zone, and gives a wrong time.
+  for (const name of ["toLocaleString", "toLocaleDateString", "toLocaleTimeString"]) {
+    const format = Date.prototype[name];
+    Date.prototype[name] = function (locale = "en-US", options = undefined) {
+      if (locale === "en-US" && options === undefined) return format.call(this);
+      throw new RangeError(`${name} has no locales, options or time zones here; use toISOString or the getUTC methods`);
+    };
+  }
+
   // show is JSON, except that it hides nothing: NaN, undefined, a Map and a
   // BigInt appear as what they are. It stops once it has written enough.
   function show(root) {

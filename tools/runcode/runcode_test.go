@@ -94,6 +94,19 @@ func TestLimits(t *testing.T) {
 	}
 }
 
+func TestRecursion(t *testing.T) {
+	// Each level allocates, so a stack that overlapped the heap would spoil the result.
+	const deep = `const f = (n) => { const mine = Array(100).fill(n); return n ? f(n - 1) + mine[99] : 0 }; f(5000)`
+	expect(t, tooltest.Thread{}, deep, "12502500")
+	tooltest.Refuses(t, tool, code(`JSON.parse("[".repeat(1e6))`), "too deeply")
+}
+
+func TestATimeZoneIsNeverIgnored(t *testing.T) {
+	tooltest.Refuses(t, tool, code(`new Date(0).toLocaleString("en-US", {timeZone: "Asia/Tokyo"})`), "time zones")
+	tooltest.Refuses(t, tool, code(`new Date(0).toLocaleDateString("en-GB")`), "locales")
+	expect(t, tooltest.Thread{}, `new Date(864e5).toLocaleDateString()`, "01/02/1970")
+}
+
 // stopper ends a run once its code is known to be running.
 type stopper struct {
 	tooltest.Thread

@@ -9,11 +9,17 @@ import (
 	"github.com/tetratelabs/wazero/api"
 )
 
+// This file mends two things in the QuickJS module before it is compiled. The
+// sandbox's walls depend on neither, since wazero validates the result.
+//
 // Compiled WebAssembly must return to Go now and then, or nothing can stop it,
 // and Go's collector cannot pause it. wazero's own way is to return on every
 // pass of every loop, which makes QuickJS several times slower. QuickJS's own
-// interrupts miss its native loops. So this file rewrites the module to count
-// passes, and to call checkpoint only when the count runs out.
+// interrupts miss its native loops. So the module is rewritten to count passes,
+// and to call checkpoint only when the count runs out.
+//
+// The module's C stack is 64 KB, or under 200 JavaScript calls, and overflows
+// unchecked into its static data. So it gets a larger one, which traps when full.
 
 const (
 	passesPerCheckpoint = 1000
@@ -21,6 +27,11 @@ const (
 	// checkpointImport is replaced by checkpoint. Taking over an import that a
 	// sandbox without files never needs saves renumbering every function.
 	checkpointImport = "fd_close"
+
+	// The new stack lies after the memory that the module declares, which is all
+	// that its allocator takes without growing it. Its lowest page is left for
+	// leaf functions, which use the stack without moving its pointer.
+	stackPages = 64
 )
 
 // checkpoint ends the call into the sandbox once its context is done.
@@ -37,9 +48,11 @@ const (
 	headerBytes = 8
 
 	importSection = 2
+	memorySection = 5
 	globalSection = 6
 	codeSection   = 10
 
+	opTrap      = 0x00
 	opLoop      = 0x03
 	opIf        = 0x04
 	opEnd       = 0x0b
@@ -49,6 +62,7 @@ const (
 	opGlobalSet = 0x24
 	opConst     = 0x41
 	opIsZero    = 0x45
+	opIsLess    = 0x48
 	opSubtract  = 0x6b
 	opExtended  = 0xfc
 
@@ -58,13 +72,17 @@ const (
 	typeNone = 0x40
 	typeI32  = 0x7f
 	mutable  = 1
+
+	// The linker makes this the first global.
+	stackPointer = 0
 )
 
-// addCheckpoints returns the rewritten module. It is for the one module that is
-// pinned in go.mod, and panics on an instruction that this does not use.
-func addCheckpoints(wasm []byte) []byte {
-	refill := binary.AppendUvarint([]byte{opConst}, passesPerCheckpoint)
-	var call, countDown []byte
+// rewrite returns the mended module. It is for the one module that is pinned in
+// go.mod, and panics on an instruction that this does not use. After an upgrade,
+// TestEndlessCodeIsStopped and TestRecursion show whether it still holds.
+func rewrite(wasm []byte) []byte {
+	refill := constant(passesPerCheckpoint)
+	var call, countDown, stackTop, checkStack []byte
 
 	module := reader(wasm)
 	rewritten := slices.Clone(module.bytes(headerBytes))
@@ -73,15 +91,22 @@ func addCheckpoints(wasm []byte) []byte {
 		switch id {
 		case importSection:
 			call = slices.Concat([]byte{opConst, 0, opCall}, number(section.importIndex(checkpointImport)), []byte{opDrop})
+		case memorySection:
+			head, pages := section.bytes(2), section.number() // one memory, with no maximum
+			stackTop = constant((pages + stackPages) * wasmPageBytes)
+			checkStack = slices.Concat([]byte{opGlobalGet, stackPointer}, constant((pages+1)*wasmPageBytes), []byte{opIsLess, opIf, typeNone, opTrap, opEnd})
+			section = slices.Concat(head, number(pages+stackPages))
 		case globalSection:
 			counter := section.number() // the new global comes last
+			pointerType := section.bytes(2)
+			section.instruction() // the stack pointer's first value
 			get, set := append([]byte{opGlobalGet}, number(counter)...), append([]byte{opGlobalSet}, number(counter)...)
 			countDown = slices.Concat(get, []byte{opConst, 1, opSubtract}, set, get, []byte{opIsZero, opIf, typeNone}, refill, set, call, []byte{opEnd})
-			section = slices.Concat(number(counter+1), []byte(section), []byte{typeI32, mutable}, refill, []byte{opEnd})
+			section = slices.Concat(number(counter+1), pointerType, stackTop, []byte(section), []byte{typeI32, mutable}, refill, []byte{opEnd})
 		case codeSection:
 			functions := number(section.number())
 			for len(section) > 0 {
-				functions = appendSized(functions, rewriteFunction(section.sized(), countDown, call))
+				functions = appendSized(functions, rewriteFunction(section.sized(), countDown, call, checkStack))
 			}
 			section = functions
 		}
@@ -91,14 +116,18 @@ func addCheckpoints(wasm []byte) []byte {
 }
 
 // rewriteFunction starts each loop with countDown. A bulk copy or fill can take
-// as long as millions of passes, so it is followed by a call of its own.
-func rewriteFunction(body reader, countDown, call []byte) []byte {
+// as long as millions of passes, so it is followed by a call of its own. Each
+// move of the stack pointer is followed by checkStack.
+func rewriteFunction(body reader, countDown, call, checkStack []byte) []byte {
 	rewritten := make([]byte, 0, 2*len(body))
 	pending := body
 	body.skipNumbers(2 * body.number()) // the locals
 	for len(body) > 0 {
 		var extra []byte
+		start := body
 		switch op, extended := body.instruction(); {
+		case op == opGlobalSet && start[1] == stackPointer:
+			extra = checkStack
 		case op == opLoop:
 			extra = countDown
 		case extended == extendedCopy, extended == extendedFill:
@@ -113,6 +142,17 @@ func rewriteFunction(body reader, countDown, call []byte) []byte {
 }
 
 func number(n int) []byte { return binary.AppendUvarint(nil, uint64(n)) }
+
+// constant pushes n, which is not negative. Constants are signed, so a last byte
+// with its sign bit set needs another after it.
+func constant(n int) []byte {
+	code := append([]byte{opConst}, number(n)...)
+	if last := len(code) - 1; code[last]&0x40 != 0 {
+		code[last] |= 0x80
+		code = append(code, 0)
+	}
+	return code
+}
 
 func appendSized(to, content []byte) []byte {
 	return append(append(to, number(len(content))...), content...)
