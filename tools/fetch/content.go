@@ -2,6 +2,7 @@ package fetch
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -38,14 +39,15 @@ func read(ctx context.Context, response *http.Response) (content, error) {
 	address := response.Request.URL
 
 	switch isText := strings.HasPrefix(sniffed, "text/"); {
-	case isText && (strings.Contains(strings.ToLower(declared), "html") || strings.HasPrefix(sniffed, "text/html")):
+	case isText && strings.Contains(strings.ToLower(cmp.Or(declared, sniffed)), "html"):
 		return readUpTo(body, maxPageBytes, func(data []byte, _ bool) (document.Document, error) {
 			return document.ReadHTML(data, declared, address.String())
 		})
 	case isText:
-		// JSON and CSV stay as they are, which is shortest and which code can parse.
+		// JSON, CSV and source code stay as they are, which is shortest and which code
+		// can parse. Under the name of a template, HTML source is not taken for a sign-in page.
 		return readUpTo(body, maxTextBytes, func(data []byte, partial bool) (document.Document, error) {
-			doc, err := document.Read(ctx, "text.txt", declared, data)
+			doc, err := document.Read(ctx, "text.tmpl", declared, data)
 			if partial {
 				doc.Cut = "" // it would blame the encoding for a character that we split
 			}

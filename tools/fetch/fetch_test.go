@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/errandbot/errand/tools"
 	"github.com/errandbot/errand/tools/fetch"
@@ -66,6 +67,8 @@ func TestDataStaysAsItIs(t *testing.T) {
 		"application/json":         `{"id": 12345678901234567890, "name": "<b>é</b>"}`,
 		"text/csv":                 "id,name\n007,\"Bo, Ana\"",
 		"application/octet-stream": "plain after all",
+		"text/plain":               "<!DOCTYPE html>\n<script>start()</script>",
+		"text/markdown":            "<p align=center>Logo</p>\n\n# Title\n\nList<String> names",
 	} {
 		if got := tooltest.Answers(t, local, at(serveBody(t, mediaType, body)+"/data.php")).Text; got != body {
 			t.Errorf("%s: got %q", mediaType, got)
@@ -80,6 +83,23 @@ func TestDocument(t *testing.T) {
 	fmt.Fprint(part, `<w:document xmlns:w="http://schemas.openxmlformats.org/wordprocessingml/2006/main"><w:body><w:p><w:r><w:t>Launch on 9 May</w:t></w:r></w:p></w:body></w:document>`)
 	archive.Close()
 	tooltest.Contains(t, tooltest.Answers(t, local, at(serveBody(t, "text/html", file.String())+"/download")).Text, "Launch on 9 May")
+}
+
+func TestPDF(t *testing.T) {
+	const pdf = `%PDF-1.4
+1 0 obj <</Type/Catalog/Pages 2 0 R>> endobj
+2 0 obj <</Type/Pages/Count 1/Kids[3 0 R]>> endobj
+3 0 obj <</Type/Page/Parent 2 0 R/MediaBox[0 0 300 200]/Contents 4 0 R
+/Resources<</Font<</F1<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>>>>>>> endobj
+4 0 obj <</Length 46>> stream
+BT /F1 12 Tf 20 100 Td (Launch on 9 May) Tj ET
+endstream endobj
+trailer <</Root 1 0 R>>`
+	// Compiling the reader on a loaded machine can outlast the tool's own time limit.
+	patient := *local
+	patient.Timeout = 5 * time.Minute
+	text := tooltest.Answers(t, &patient, at(serveBody(t, "application/octet-stream", pdf)+"/download")).Text
+	tooltest.Contains(t, text, "Page 1", "Launch on 9 May")
 }
 
 func TestPrivateAddressesAreRefused(t *testing.T) {
