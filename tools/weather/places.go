@@ -7,6 +7,9 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
+
+	"golang.org/x/text/unicode/norm"
 )
 
 type place struct {
@@ -32,12 +35,22 @@ func (p place) within(qualifiers []string) bool {
 		qualifier = strings.TrimSpace(qualifier)
 		inFull := abbreviations[strings.ToUpper(strings.ReplaceAll(qualifier, ".", ""))]
 		if !slices.ContainsFunc(areas, func(area string) bool {
-			return area != "" && (strings.EqualFold(area, qualifier) || strings.EqualFold(area, inFull))
+			return area != "" && (plain(area) == plain(qualifier) || plain(area) == plain(inFull))
 		}) {
 			return false
 		}
 	}
 	return true
+}
+
+// plain is a name without what people leave out: capitals, accents and "The".
+func plain(name string) string {
+	return strings.TrimPrefix(strings.Map(func(r rune) rune {
+		if unicode.Is(unicode.Mn, r) {
+			return -1
+		}
+		return unicode.ToLower(r)
+	}, norm.NFD.String(name)), "the ")
 }
 
 func cacheKey(location string) string { return strings.ToLower(location) }
@@ -81,14 +94,16 @@ func searchesFor(location string) []search {
 		return []search{{location, 10, parts[2:]}, {parts[0], most, parts[1:]}}
 	}
 	searches := []search{{location, 1, nil}}
-	if space := strings.LastIndexByte(location, ' '); space > 0 {
-		searches = append(searches, search{location[:space], most, []string{location[space:]}}) // "Paris France"
+	// The last word or two may be a qualifier: "Paris France", "London United Kingdom".
+	words := strings.Fields(location)
+	for cut := len(words) - 1; cut >= max(len(words)-2, 1); cut-- {
+		searches = append(searches, search{strings.Join(words[:cut], " "), most, []string{strings.Join(words[cut:], " ")}})
 	}
 	return searches
 }
 
 var abbreviations = map[string]string{
-	"UK": "GB", "USA": "US", "UAE": "AE",
+	"UK": "GB", "USA": "US", "UNITED STATES OF AMERICA": "US", "UAE": "AE",
 
 	"AL": "Alabama", "AK": "Alaska", "AZ": "Arizona", "AR": "Arkansas", "CA": "California", "CO": "Colorado",
 	"CT": "Connecticut", "DC": "District of Columbia", "DE": "Delaware", "FL": "Florida", "GA": "Georgia",

@@ -62,12 +62,16 @@ func TestQualifiersAreNeverDropped(t *testing.T) {
 		fake.FilterLate.Store(olderServer)
 		tool := weather.New(options)
 		for location, want := range map[string]string{
-			"Paris":             "Paris, Île-de-France, France",
-			"Paris France":      "Paris, Île-de-France, France",
-			"Paris, TX":         "Paris, Texas, United States",
-			"paris, texas, USA": "Paris, Texas, United States",
-			"London, U.K.":      "London, England, United Kingdom",
-			"London, Canada":    "London, Ontario, Canada",
+			"Paris":                                  "Paris, Île-de-France, France",
+			"Paris France":                           "Paris, Île-de-France, France",
+			"Paris, TX":                              "Paris, Texas, United States",
+			"paris, texas, USA":                      "Paris, Texas, United States",
+			"London, U.K.":                           "London, England, United Kingdom",
+			"Paris, Ile-de-France, France":           "Paris, Île-de-France, France",
+			"London United Kingdom":                  "London, England, United Kingdom",
+			"London, the United Kingdom":             "London, England, United Kingdom",
+			"Paris, Texas, United States of America": "Paris, Texas, United States",
+			"London, Canada":                         "London, Ontario, Canada",
 		} {
 			tooltest.Contains(t, tooltest.Answers(t, tool, in(location)).Text, "**"+want+"**")
 		}
