@@ -19,6 +19,8 @@ const MaxArgumentBytes = 256 << 10
 var (
 	validName  = regexp.MustCompile(`^[a-zA-Z0-9_-]{1,64}$`)
 	jsonNumber = regexp.MustCompile(`^-?(0|[1-9]\d*)(\.\d+)?([eE][+-]?\d+)?$`)
+	// The validator names each schema on the way down, and the last name holds the rest.
+	outerPaths = regexp.MustCompile(`^(?:validating (/\S*: ))+`)
 	wholeFloat = regexp.MustCompile(`^(-?\d+)\.0+$`)
 )
 
@@ -113,6 +115,7 @@ func (t *Tool) Prepare(arguments string) (Invocation, error) {
 func complaint(err error) string {
 	const kept = 500
 	text := strings.TrimPrefix(err.Error(), "validating root: ")
+	text = strings.Replace(outerPaths.ReplaceAllString(text, "$1"), "<invalid reflect.Value>", "null", 1)
 	if len(text) <= 2*kept {
 		return text
 	}
@@ -174,7 +177,7 @@ func coerce(value any, schema *jsonschema.Schema) any {
 	case map[string]any:
 		for name, member := range value {
 			property := schema.Properties[name]
-			if member == nil && property != nil && refusesNull(property) && !slices.Contains(schema.Required, name) {
+			if property != nil && isBlank(member, property) && !slices.Contains(schema.Required, name) {
 				delete(value, name)
 				continue
 			}
@@ -204,6 +207,11 @@ func allows(schema *jsonschema.Schema, kind string) bool {
 	return schema.Type == kind || slices.Contains(schema.Types, kind)
 }
 
-func refusesNull(schema *jsonschema.Schema) bool {
-	return (schema.Type != "" || len(schema.Types) > 0) && !allows(schema, "null")
+// isBlank reports whether value is a model's way to leave an argument out: a
+// null or an empty choice that the schema would refuse.
+func isBlank(value any, schema *jsonschema.Schema) bool {
+	if value == "" {
+		return len(schema.Enum) > 0 && !slices.Contains(schema.Enum, value)
+	}
+	return value == nil && (schema.Type != "" || len(schema.Types) > 0) && !allows(schema, "null")
 }

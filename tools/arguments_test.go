@@ -53,6 +53,7 @@ func TestSchemaComesFromTheStruct(t *testing.T) {
 }
 
 var mended = map[string]string{
+	`{"item": "", "size": ""}`:                              `{"item":""}`,
 	`{"item": "<a> & é"}`:                                   `{"item":"<a> & é"}`,
 	`{"item": "70", "count": " 70 "}`:                       `{"count":70,"item":"70"}`,
 	`{"item": 1.50, "count": 3.0}`:                          `{"count":3,"item":"1.50"}`,
@@ -73,6 +74,7 @@ func TestWhatHasOneMeaningIsMended(t *testing.T) {
 }
 
 var complaints = map[string]string{
+	`{"item": "a", "parts": [null]}`:         "invalid arguments: /properties/parts/items: type: null has",
 	``:                                       "item",
 	`null`:                                   "item",
 	`{"item": null}`:                         "item",
