@@ -87,10 +87,10 @@ func convert(from *sdk.CallToolResult) (tools.Result, error) {
 		case *sdk.ResourceLink:
 			parts = append(parts, fmt.Sprintf("[Resource %s: %s]", content.Name, content.URI))
 		case *sdk.EmbeddedResource:
-			if resource := content.Resource; resource != nil && len(resource.Blob) > 0 {
+			if resource := content.Resource; resource != nil && len(resource.Blob) > 0 && !strings.HasPrefix(resource.MIMEType, "text/") {
 				parts = append(parts, attach(&result, resource.MIMEType, resource.Blob))
 			} else if resource != nil {
-				parts = append(parts, resource.Text)
+				parts = append(parts, resource.Text+string(resource.Blob))
 			}
 		default:
 			parts = append(parts, "[Content that is neither text nor an image was left out.]")

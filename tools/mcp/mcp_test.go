@@ -58,6 +58,7 @@ func TestResults(t *testing.T) {
 		"image":      {Content: []sdk.Content{&sdk.TextContent{Text: "Look:"}, &sdk.ImageContent{MIMEType: "image/png", Data: []byte("pixels")}}},
 		"structured": {StructuredContent: map[string]int{"sum": 3}},
 		"fails":      {Content: []sdk.Content{&sdk.TextContent{Text: "no such ticket"}}, IsError: true},
+		"blob":       {Content: []sdk.Content{&sdk.EmbeddedResource{Resource: &sdk.ResourceContents{URI: "file:///a", MIMEType: "text/csv", Blob: []byte("a,b")}}}},
 		"rejects":    nil,
 	} {
 		server.AddTool(&sdk.Tool{Name: name, InputSchema: anyObject}, func(context.Context, *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
@@ -73,6 +74,9 @@ func TestResults(t *testing.T) {
 		t.Errorf("got %+v", image)
 	}
 	if got := tooltest.Succeeds(t, offered(t, client, "s_structured"), ana, `{}`).Text; got != `{"sum":3}` {
+		t.Errorf("got %q", got)
+	}
+	if got := tooltest.Succeeds(t, offered(t, client, "s_blob"), ana, `{}`).Text; got != "a,b" {
 		t.Errorf("got %q", got)
 	}
 	for _, name := range []string{"s_fails", "s_rejects"} {
