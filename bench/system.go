@@ -1,12 +1,12 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"net/url"
 	"os"
-	"path/filepath"
 	"strconv"
 	"strings"
 	"time"
@@ -19,8 +19,9 @@ import (
 // postgres is a server with fsync on. It holds one bot's database at a time.
 type postgres struct {
 	cluster *pgtest.Cluster
-	admin   *pgx.Conn
-	pid     int
+	// admin is queried without cancellation, which would close it.
+	admin *pgx.Conn
+	pid   int
 }
 
 func startPostgres(ctx context.Context) (*postgres, error) {
@@ -58,7 +59,7 @@ func (p *postgres) freshDatabase(ctx context.Context) (string, error) {
 }
 
 func (p *postgres) connections(ctx context.Context) (n int, err error) {
-	err = p.admin.QueryRow(ctx, `SELECT count(*) FROM pg_stat_activity WHERE datname = 'bench' AND backend_type = 'client backend'`).Scan(&n)
+	err = p.admin.QueryRow(context.WithoutCancel(ctx), `SELECT count(*) FROM pg_stat_activity WHERE datname = 'bench' AND backend_type = 'client backend'`).Scan(&n)
 	return n, err
 }
 
@@ -84,30 +85,27 @@ func megabytes(pid int, field string) (float64, error) {
 // cpuTimes is the processor time used so far.
 type cpuTimes struct{ bot, postgres, harness time.Duration }
 
-func readCPUTimes(botPID, postgresPID int) cpuTimes {
-	const tick = 10 * time.Millisecond
+func (s *stage) cpuTimes(ctx context.Context) (cpuTimes, error) {
+	var workers []int
+	if err := s.postgres.admin.QueryRow(context.WithoutCancel(ctx), `SELECT array_agg(pid) FROM pg_stat_activity`).Scan(&workers); err != nil {
+		return cpuTimes{}, err
+	}
+	return cpuTimes{cpuTime(s.process.PID()), cpuTime(append(workers, s.postgres.pid)...), cpuTime(os.Getpid())}, nil
+}
 
-	var times cpuTimes
-	paths, _ := filepath.Glob("/proc/[0-9]*/stat") // the pattern is valid
-	for _, path := range paths {
-		data, err := os.ReadFile(path)
-		stat := string(data)
-		fields := strings.Fields(stat[strings.LastIndex(stat, ")")+1:])
-		if err != nil || len(fields) < 15 {
-			continue // the process has ended
+// cpuTime includes the children of these processes that have ended.
+func cpuTime(pids ...int) (total time.Duration) {
+	const tick, firstTime, lastTime = 10 * time.Millisecond, 11, 14 // fields of /proc/PID/stat, after the name
+
+	for _, pid := range pids {
+		stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
+		if err != nil {
+			continue // it has ended, and is now counted with its parent
 		}
-		number := func(text string) int { n, _ := strconv.Atoi(text); return n }
-		pid, parent := number(filepath.Base(filepath.Dir(path))), number(fields[1])
-		own := time.Duration(number(fields[11])+number(fields[12])) * tick
-		endedChildren := time.Duration(number(fields[13])+number(fields[14])) * tick
-		switch {
-		case pid == botPID || parent == botPID:
-			times.bot += own + endedChildren
-		case pid == postgresPID || parent == postgresPID:
-			times.postgres += own + endedChildren
-		case pid == os.Getpid():
-			times.harness = own
+		for _, field := range strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))[firstTime : lastTime+1] {
+			ticks, _ := strconv.Atoi(field) // the kernel writes numbers here
+			total += time.Duration(ticks) * tick
 		}
 	}
-	return times
+	return total
 }

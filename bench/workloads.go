@@ -74,8 +74,12 @@ func throughput(ctx context.Context, s *stage, f figures) error {
 		started, finished atomic.Int64
 		over              atomic.Bool
 	)
+	before, err := s.cpuTimes(ctx)
+	if err != nil {
+		return err
+	}
 	group, ctx := errgroup.WithContext(ctx)
-	before, start := readCPUTimes(s.process.PID(), s.postgres.pid), time.Now()
+	start := time.Now()
 	for _, person := range s.people {
 		group.Go(func() error {
 			for !over.Load() {
@@ -92,9 +96,9 @@ func throughput(ctx context.Context, s *stage, f figures) error {
 	case <-ctx.Done():
 	}
 	turns, elapsed := float64(finished.Load()), time.Since(start)
-	after := readCPUTimes(s.process.PID(), s.postgres.pid)
+	after, err := s.cpuTimes(ctx)
 	over.Store(true)
-	if err := group.Wait(); err != nil {
+	if err := errors.Join(err, group.Wait()); err != nil {
 		return err
 	}
 	peak, err := megabytes(s.process.PID(), residentPeak)
@@ -212,7 +216,7 @@ func waiting(ctx context.Context, s *stage, f figures) error {
 		for all := false; !all; {
 			time.Sleep(250 * time.Millisecond)
 			all = held.Load() == waitingTurns
-			n, err := s.postgres.connections(context.WithoutCancel(ctx)) // cancelling would close the connection
+			n, err := s.postgres.connections(ctx)
 			if err := errors.Join(err, ctx.Err()); err != nil {
 				return err
 			}
