@@ -17,6 +17,6 @@ type Options struct {
 	Offline bool
 	// NoSync turns fsync off, for data that need not outlive a power cut.
 	NoSync bool
-	// MaxConnections replaces PostgreSQL's default when it is not zero.
+	// MaxConnections replaces the default when it is not zero.
 	MaxConnections int
 }

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"log/slog"
 	"net/url"
 	"os"
@@ -66,6 +67,9 @@ func open(ctx context.Context, options Options) (*Server, error) {
 		return nil, err
 	}
 	hold, err := folder.open(holdersPipe, os.O_RDWR)
+	if errors.Is(err, fs.ErrPermission) {
+		return nil, fmt.Errorf("%w; run the bot as the folder's owner, or set BOT_DATA_DIR to a folder of your own", err)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -218,6 +218,17 @@ func TestDefaultsInAnAwkwardFolder(t *testing.T) {
 	}
 }
 
+func TestThereIsRoomForDozensOfCommands(t *testing.T) {
+	t.Parallel()
+	const commands, connectionsEach = 25, 6
+	server := openUntilEnd(t, quick(t.TempDir()))
+	for range commands * connectionsEach {
+		conn, err := pgx.Connect(t.Context(), server.URL())
+		must(t, err)
+		t.Cleanup(func() { conn.Close(context.Background()) })
+	}
+}
+
 func TestTheURLEscapesTheFolder(t *testing.T) {
 	const dir = "/Users/ana/Application Support/a+b&c=d#é%"
 	config, err := pgx.ParseConfig(urlOf(dir))
@@ -285,5 +296,13 @@ func TestRootJoinsAnOrdinaryUsersServer(t *testing.T) {
 	must(t, user.Wait())
 	if got := query(t, server.URL(), readNote); got != "kept" {
 		t.Errorf("root reads %q", got)
+	}
+
+	must(t, os.Chmod(dir, 0o711))
+	stranger := startHolder(t, program, dir, &syscall.Credential{Uid: account.Uid + 1, Gid: account.Gid + 1})
+	stranger.input.Close()
+	said, _ := io.ReadAll(stranger.output)
+	if err := stranger.Wait(); err == nil || !strings.Contains(string(said), "as the folder's owner") {
+		t.Errorf("another user is told %q (%v)", said, err)
 	}
 }

@@ -21,6 +21,8 @@ import (
 const (
 	superuser  = "postgres"
 	maxLogSize = 1 << 20
+	// Each bot process takes several, and a script may run dozens of commands at once.
+	maxConnections = 300
 )
 
 // watchAndExec becomes PostgreSQL, after forking a watcher that belongs to no
@@ -218,6 +220,7 @@ func (l launcher) settings() []string {
 		"--unix_socket_directories=.",
 		"--unix_socket_permissions=0700",
 		"--cluster_name=errand",
+		"--max_connections=" + strconv.Itoa(cmp.Or(l.options.MaxConnections, maxConnections)),
 		// An error's detail can quote a row, and so a message.
 		"--log_error_verbosity=terse",
 		"--log_checkpoints=off",
@@ -226,9 +229,6 @@ func (l launcher) settings() []string {
 	}
 	if l.options.NoSync {
 		settings = append(settings, "--fsync=off", "--full_page_writes=off")
-	}
-	if l.options.MaxConnections > 0 {
-		settings = append(settings, "--max_connections="+strconv.Itoa(l.options.MaxConnections))
 	}
 	return settings
 }
