@@ -38,8 +38,10 @@ type turn struct {
 	// answering is played only if informed accepts the request.
 	answering fakemodel.Response
 	informed  func(fakemodel.Request) bool
-	// observe, if set, sees each request, and may keep it waiting.
+	// observe, if set, sees each request.
 	observe func(fakemodel.Request)
+	// grace is added to the usual patience.
+	grace time.Duration
 }
 
 // script plays the model's part in every turn.
@@ -123,7 +125,7 @@ type answered struct {
 // ask mentions the bot, and returns once the whole answer shows and its stream is closed.
 func (s *stage) ask(ctx context.Context, t *turn, person chat.UserID, place fakechat.Place) (answered, error) {
 	defer s.turns.Delete(t.place)
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, patience+t.grace)
 	defer cancel()
 	earlier := 0
 	if place.Thread != "" {

@@ -201,6 +201,7 @@ func waiting(ctx context.Context, s *stage, f figures) error {
 				return ctx.Err()
 			}
 			t := s.weatherTurn()
+			t.grace = 10 * time.Minute // it waits for all the others
 			arrive := sync.OnceFunc(func() { held.Add(1); <-arriving })
 			t.observe, t.calling.Hold = func(fakemodel.Request) { arrive() }, release
 			group.Go(func() error {
@@ -210,7 +211,6 @@ func waiting(ctx context.Context, s *stage, f figures) error {
 		}
 		return nil
 	})
-	var memory float64
 	var connections int
 	group.Go(func() error {
 		for all := false; !all; {
@@ -223,8 +223,10 @@ func waiting(ctx context.Context, s *stage, f figures) error {
 			connections = max(connections, n)
 		}
 		defer close(release)
-		var err error
-		memory, err = megabytes(s.process.PID(), residentPeak)
+		memory, err := megabytes(s.process.PID(), residentPeak)
+		if err == nil {
+			f[waitingMemory], f[waitingConnections] = memory, float64(connections)
+		}
 		return err
 	})
 	if err := group.Wait(); err != nil {
@@ -234,7 +236,7 @@ func waiting(ctx context.Context, s *stage, f figures) error {
 	if err != nil {
 		return err
 	}
-	f[waitingMemory], f[waitingConnections], f[drainingMemory] = memory, float64(connections), peak
+	f[drainingMemory] = peak
 	return nil
 }
 
