@@ -66,6 +66,8 @@ func TestDirectMessagesAreHiddenUntilAskedFor(t *testing.T) {
 	id := db.Add(turn{Channel: "D1", Direct: true, Question: "walrus question", Answer: "walrus answer"}, call{Arguments: "walrus in", Result: "walrus out"})
 	addModelCall(db, id, "m", nil, "walrus error")
 	addPending(db, id, "send", "walrus pending")
+	madeUp := db.AddCall(id, call{Tool: "walrus tool", Status: store.CallInvalid})
+	db.Exec(`UPDATE tool_calls SET effect = '' WHERE id = $1`, madeUp)
 	db.Seal()
 	s, other := signedIn(t, db), signedIn(t, db)
 	wantHidden := func(s site) {
@@ -81,7 +83,7 @@ func TestDirectMessagesAreHiddenUntilAskedFor(t *testing.T) {
 	wantEvents(t, db, 0, `action LIKE 'dm-%'`)
 
 	s.post("/admin/direct", "show", "yes", "next", "/admin/turns/1").goesTo("/admin/turns/1")
-	s.get("/admin/turns/1").has("walrus question", "walrus answer", "walrus in", "walrus out", "walrus error", "walrus pending")
+	s.get("/admin/turns/1").has("walrus question", "walrus answer", "walrus in", "walrus out", "walrus error", "walrus pending", "walrus tool")
 	s.get("/admin/calls?q=walrus").has("walrus in", "walrus pending")
 	s.post("/admin/export", "format", "csv").has("walrus out")
 	s.get("/admin/").lacks("walrus")
@@ -114,7 +116,9 @@ func TestTrace(t *testing.T) {
 	addModelCall(db, id, "local/llama", nil, "")
 	s := signedIn(t, db)
 	s.get("/admin/turns/1").has("Cold in Oslo?", "Quite.", `href="https://chat.example/p1"`, "2.5 s", "120 ms", "snow",
-		"Approved by <strong><bdi>Bo", "Bad: <bdi>Bo", "local/llama", "1,200 in, 34 out", "<dd>unknown").lacks("cost 0", "<dd>0")
+		"Approved by <strong><bdi>Bo", "Bad: <bdi>Bo", "local/llama", "1,200 in, 34 out", "<dd>unknown").lacks("cost 0", "<dd>0", "by a schedule")
+	db.Exec(`UPDATE turns SET message_id = 'schedule:1:0'`)
+	s.get("/admin/turns/1").has("by a schedule")
 	addModelCall(db, id, "openai/gpt", new(0.25), "")
 	s.get("/admin/turns/1").has("0.25 &#43; unknown", "2,400 in, 68 out")
 

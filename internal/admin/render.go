@@ -138,7 +138,8 @@ func pretty(text string) string {
 }
 
 func platformName(platform string) string {
-	return cmp.Or(map[string]string{"slack": "Slack", "discord": "Discord", "terminal": "Terminal", "api": "API"}[platform], audit.Excerpt(platform, 20))
+	return cmp.Or(map[string]string{"slack": "Slack", "discord": "Discord", "terminal": "Terminal", "api": "API", "database": "Database"}[platform],
+		audit.Excerpt(platform, 20))
 }
 
 // place names a channel.

@@ -20,6 +20,9 @@ func Show(call store.AuditCall, showDirect bool) Call {
 	shown := Call{AuditCall: call}
 	if call.Direct && !showDirect && !shown.Erased() {
 		shown.Arguments, shown.Result, shown.Hidden = "", "", true
+		if call.Effect == "" {
+			shown.Tool = "(unknown tool)" // Its name is whatever the model wrote.
+		}
 	}
 	return shown
 }

@@ -12,7 +12,7 @@ type TraceTurn struct {
 	ID                             int64
 	Platform, Channel, ChannelName string
 	User, UserName                 string
-	Direct                         bool
+	Direct, Scheduled              bool
 	Link                           string
 	// State is the outcome, once there is one.
 	State    string
@@ -51,8 +51,8 @@ type Trace struct {
 
 func (s *Store) traceTurns(ctx context.Context, rest string, args ...any) pgx.Rows {
 	rows, _ := s.db(ctx).Query(ctx, `
-		SELECT t.id, platform, channel, channel_name, t.user_id, t.user_name, direct, link, coalesce(outcome, state),
-			t.created_at, finished_at, m.text, m.answer, EXISTS (SELECT FROM erasures WHERE turn_id = t.id)
+		SELECT t.id, platform, channel, channel_name, t.user_id, t.user_name, direct, starts_with(t.message_id, '`+scheduledPrefix+`'),
+			link, coalesce(outcome, state), t.created_at, finished_at, m.text, m.answer, EXISTS (SELECT FROM erasures WHERE turn_id = t.id)
 		FROM (SELECT * FROM turns `+rest+`) t LEFT JOIN messages m USING (thread_id, seq) ORDER BY t.id DESC`, args...)
 	return rows
 }
