@@ -2,6 +2,7 @@ package agent
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/errandbot/errand/models"
 )
@@ -31,6 +32,13 @@ type Call struct {
 	// Refusal, if not empty, is why the call must be recorded but not run.
 	Refusal string `json:"refusal,omitempty"`
 	Outcome
+}
+
+// MadeWith reports whether two calls came in one response, so that the model
+// had seen the result of neither.
+func (c Call) MadeWith(other Call) bool {
+	attempt, _, found := strings.Cut(c.Key, "-")
+	return found && strings.HasPrefix(other.Key, attempt+"-")
 }
 
 // Outcome is how a call ended, as the model is told.

@@ -46,9 +46,14 @@ type Channel struct {
 	Parent string `json:"parent,omitempty"`
 	// Direct marks a conversation between one person and the bot.
 	Direct bool `json:"direct,omitempty"`
+	// Personal marks a DM among several people.
+	Personal bool `json:"personal,omitempty"`
 	// Shared marks a channel that people of other organisations can read.
 	Shared bool `json:"shared,omitempty"`
 }
+
+// Confidential reports whether admins must ask, on the record, to see what is said here.
+func (c Channel) Confidential() bool { return c.Direct || c.Personal }
 
 // Person is the author of a message, as the platform vouches for them.
 type Person struct {

@@ -11,6 +11,7 @@ import (
 	"github.com/errandbot/errand/chat"
 	"github.com/errandbot/errand/internal/fake/fakechat"
 	"github.com/errandbot/errand/internal/fake/fakemodel"
+	"github.com/errandbot/errand/internal/fake/fakeslack"
 	"github.com/errandbot/errand/internal/fake/fakeweather"
 )
 
@@ -128,6 +129,30 @@ func TestForgetErasesEverywhereAndKeepsDedupe(t *testing.T) {
 		w.wantNotIn(w.lastPrompt(), "zebra")
 		w.wantReplies(thread, "zebra-one", "Re: File", "Re: Anyone?")
 	})
+}
+
+func TestForgetReachesWhatReadChannelQuoted(t *testing.T) {
+	onBoth(t, func(w *world) {
+		w.serve()
+		w.say(w.ana, w.channel, "zebra crossing")
+		w.wantIn(w.ask(w.bo, w.channel, "Today?\ncall read_channel {}").Text, "zebra")
+		w.settle()
+		w.run("forget", "--user", string(w.ana))
+		if tables := w.holdsAnywhere("zebra"); tables != "" {
+			w.Errorf("her words are still in %s", tables)
+		}
+		w.run("audit", "verify")
+	})
+}
+
+func TestAGroupDMIsHiddenLikeAnyDM(t *testing.T) {
+	slack := fakeslack.New()
+	w := newWorld(t).connect(slack)
+	group := slack.AddGroupDM()
+	w.serve()
+	w.ask(w.ana, group, "Sum\n"+`call calculate {"expression": "4321 + 1"}`)
+	w.wantIn(w.run("audit", "export"), "calculate", "hidden")
+	w.wantNotIn(w.run("audit", "export"), "4321 + 1")
 }
 
 func TestVerifyCatchesTampering(t *testing.T) {

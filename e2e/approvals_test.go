@@ -172,6 +172,48 @@ func TestHowAWaitEnds(t *testing.T) {
 	})
 }
 
+func TestThoseQueuedBeforeAWaitAreToldOfIt(t *testing.T) {
+	onBoth(t, func(w *world) {
+		w.helpDesk("")
+		thinking := w.newBarrier()
+		w.model.SetScript(func(request fakemodel.Request) fakemodel.Response {
+			response := obliging(request)
+			response.Hold = thinking.held
+			return response
+		})
+		w.serve()
+		thread := w.mention(w.ana, w.channel, callTicket).Thread()
+		w.mention(w.bo, thread, "Me next")
+		w.untilSQL(`(SELECT count(*) FROM turns) = 2`)
+		thinking.release()
+		w.waitFor(thread, saying("waiting for approval"))
+	})
+}
+
+func TestApproversMustBeAdmittedAndAbleToSee(t *testing.T) {
+	onBoth(t, func(w *world) {
+		desk := w.helpDesk("blocked: [" + w.member(w.bo) + "]\ntools: {ticket: {approvers: [" + w.member(w.bo) + "]}}")
+		w.serve()
+		w.wantIn(w.ask(w.ana, w.DM(w.ana), callTicket).Text, "cannot see this conversation")
+		request := w.requestApproval(w.ana)
+		w.check(w.Press(request, w.bo, chat.Approve))
+		w.waitFor(request.Place, saying("Only people who may use me"))
+		desk.want(0)
+	})
+}
+
+func TestAFailureNamesTheWriteThatDidHappen(t *testing.T) {
+	w := newWorld(t)
+	desk := w.helpDesk("tools: {ticket: {allow: [terminal]}}")
+	w.model.SetScript(fakemodel.Sequence(
+		fakemodel.Response{Calls: []fakemodel.Call{{Name: "ticket", Arguments: `{"title":"x"}`}}},
+		fakemodel.Response{Status: http.StatusUnauthorized},
+	))
+	result := w.try("", "ask", "File it")
+	w.wantIn(result.stdout+result.stderr, "ticket did run")
+	desk.want(1)
+}
+
 func TestTheTerminalAsksToo(t *testing.T) {
 	w := newWorld(t)
 	desk := w.helpDesk("")

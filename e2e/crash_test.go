@@ -102,6 +102,21 @@ func TestARollingRestartHandsOver(t *testing.T) {
 	})
 }
 
+func TestShutdownAnswersAnAPICallerWhoIsStillWaiting(t *testing.T) {
+	w := newWorld(t)
+	rest := w.holdAnswers(0)
+	bot := w.serve("BOT_API_TOKEN=" + apiToken)
+	stopped := make(chan error, 1)
+	go func() {
+		<-rest.reached
+		stopped <- bot.Stop()
+	}()
+	if status, body := w.request(http.MethodPost, bot.url+"/api/question", apiToken, `{"userQuestion": "Slow"}`); status != http.StatusServiceUnavailable {
+		t.Errorf("got %d %s", status, body)
+	}
+	w.check(receive(w, stopped))
+}
+
 func TestAFrozenReplicaThatWakesLeavesNoTrace(t *testing.T) {
 	onBoth(t, func(w *world) {
 		post := w.holdPost("Re: frozen", false)

@@ -76,6 +76,7 @@ func TestItReadsTheThreadItIsBroughtInto(t *testing.T) {
 		w.serve()
 		launch := w.say(w.bo, w.channel, "The launch is on 9 May").Thread()
 		w.say(w.bo, launch, "cc "+w.Mention(w.ana))
+		w.ask(w.ana, launch, "help")
 		w.ask(w.ana, launch, "When is it?")
 		w.wantIn(w.lastPrompt(), "[Bo, ", "9 May", "@Ana")
 		w.wantNotIn(w.lastPrompt(), string(w.ana))
@@ -196,6 +197,25 @@ func TestStopWorksFromAnyReplica(t *testing.T) {
 			w.waitFor(thread, finished)
 			w.wantReplies(thread, "Stopped.")
 		}
+	})
+}
+
+func TestAnOldStopStopsNothing(t *testing.T) {
+	onBoth(t, func(w *world) {
+		bot := w.serve()
+		thread := w.ask(w.bo, w.channel, "Start").Place
+		old := w.say(w.ana, thread, "stop")
+		w.untilSQL(`EXISTS (SELECT FROM messages WHERE text = 'stop')`)
+		w.check(bot.Stop()) // so that only the database knows of it
+		w.serve()
+		rest := w.holdAnswers(0)
+		w.mention(w.ana, thread, "Long")
+		receive(w, rest.reached)
+		w.Redeliver(old)
+		w.say(w.bo, thread, "Marker")
+		w.untilSQL(`EXISTS (SELECT FROM messages WHERE text = 'Marker')`)
+		rest.release()
+		w.wantReplies(thread, "Re: Start", "Re: Long")
 	})
 }
 

@@ -159,6 +159,40 @@ func TestAScheduleFiresOnceWhereItWasMade(t *testing.T) {
 	})
 }
 
+func TestAScheduleCannotSmuggleAnAddress(t *testing.T) {
+	w := newWorld(t)
+	w.model.SetScript(calling("schedule", `{"prompt": "Read example.com/status.", "in": "1h"}`))
+	w.run("ask", "Watch https://example.com/status")
+	w.run("ask", "Remind me")
+	w.wantAudit("schedule ok", "schedule denied")
+}
+
+func TestOnlyWhatTheModelHasReadNeedsApproval(t *testing.T) {
+	w := newWorld(t)
+	w.run("ask", "Both\n"+callSearch+"\n"+`call remember {"text": "Unprompted"}`)
+	w.wantAudit("web_search ok", "remember ok")
+}
+
+func TestAScheduleOutlastsAPlatformOutage(t *testing.T) {
+	onBoth(t, func(w *world) {
+		bot := w.serve()
+		thread := w.ask(w.ana, w.channel, "Remind me\n"+`call schedule {"prompt": "reset", "in": "20m"}`).Place
+		w.check(bot.Stop())
+		w.serve()
+		var failures atomic.Int32
+		w.Faults().Set(func(fakechat.Call) fakechat.Fault {
+			if failures.Add(1) <= 3 {
+				return fakechat.Fault{Status: http.StatusServiceUnavailable}
+			}
+			return fakechat.Fault{}
+		})
+		w.sql(`UPDATE schedules SET next_run_at = now()`)
+		w.answer(thread, 2)
+		w.wantReplies(thread, "Re: Remind me", "Re: reset")
+		w.untilSQL(`(SELECT max(crashes) FROM turns) = 0`)
+	})
+}
+
 func TestAScheduleRunsWithItsMakersCurrentPermissions(t *testing.T) {
 	onBoth(t, func(w *world) {
 		bot := w.serve()

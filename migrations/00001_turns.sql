@@ -101,6 +101,7 @@ CREATE TABLE turns (
     channel_name text NOT NULL,
     user_id      text NOT NULL,
     user_name    text NOT NULL,
+    -- A DM of any kind; see chat.Channel.Confidential.
     direct       boolean NOT NULL,
     link         text NOT NULL,
     -- The River queue of the processes that can deliver the answer.
@@ -114,6 +115,8 @@ CREATE TABLE turns (
     envelope     json,
     checkpoint   json,
     sent         text[] NOT NULL DEFAULT '{}',
+    -- People whose words its tools read, so that forgetting one of them finds it.
+    quoted       text[],
     created_at   timestamptz NOT NULL DEFAULT now(),
     finished_at  timestamptz,
     CONSTRAINT turns_identity UNIQUE (thread_id, message_id),

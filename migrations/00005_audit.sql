@@ -6,6 +6,7 @@
 
 -- The writer's proof that it holds the audit key; see audit.Log.Vouch.
 ALTER TABLE tool_calls ADD COLUMN voucher bytea;
+ALTER TABLE events ADD COLUMN voucher bytea;
 
 -- Calls and events that are not sealed yet, and finished turns that activity does not count yet.
 CREATE TABLE backlog (

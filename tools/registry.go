@@ -2,6 +2,7 @@ package tools
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -47,6 +48,11 @@ func Find(among []*Tool, name string) *Tool {
 	}
 	return nil
 }
+
+var addressLike = regexp.MustCompile(`://|\.\pL{2}`)
+
+// LooksLikeAddress reports whether a word could be taken for a web address.
+func LooksLikeAddress(word string) bool { return addressLike.MatchString(word) }
 
 // Shorten cuts text to at most limit bytes, between characters, and marks the
 // cut with an ellipsis.

@@ -109,6 +109,8 @@ type Result struct {
 	Credit string `json:"credit,omitempty"`
 	// Files are posted with the answer.
 	Files []chat.File `json:"files,omitempty"`
+	// Quotes lists the people whose words Text holds. Forgetting one erases the result.
+	Quotes []chat.UserID `json:"-"`
 }
 
 // Source is where part of a result came from. A document has no URL.
@@ -117,8 +119,8 @@ type Source struct {
 	URL   string `json:"url,omitempty"`
 }
 
-// Cautious is implemented by the input of a read tool when some of its calls
-// need approval all the same.
+// Cautious is implemented by the input of a tool when some of its calls
+// need approval whatever its effect.
 type Cautious interface {
 	// NeedsApproval returns the reason to show the approver, or "" for none.
 	NeedsApproval(call Call) string

@@ -140,13 +140,13 @@ func (d *directory) channel(ctx context.Context, id string, maxAge time.Duration
 			return err
 		})
 		if hasCode(err, "channel_not_found", "missing_scope") {
-			// Nothing says that outsiders cannot read it.
-			return channel{Channel: chat.Channel{Shared: true}, private: true, hidden: true}, nil
+			// Nothing says that outsiders cannot read it, or that it is not a DM between people.
+			return channel{Channel: chat.Channel{Shared: true, Personal: true}, private: true, hidden: true}, nil
 		} else if err != nil {
 			return channel{}, err
 		}
 		return channel{
-			Channel:  chat.Channel{Name: info.Name, Direct: info.IsIM, Shared: info.IsExtShared || info.IsPendingExtShared},
+			Channel:  chat.Channel{Name: info.Name, Direct: info.IsIM, Personal: info.IsMpIM, Shared: info.IsExtShared || info.IsPendingExtShared},
 			private:  info.IsPrivate || info.IsIM || info.IsMpIM,
 			archived: info.IsArchived,
 			peer:     chat.UserID(info.User),

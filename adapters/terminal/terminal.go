@@ -208,5 +208,12 @@ func (a *Adapter) note(text string) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.screen.erase()
-	fmt.Fprintln(a.editor.around(a.options.Err), printable(text))
+	fmt.Fprintln(a.Notes(), printable(text))
 }
+
+// Notes is Options.Err, for lines that may come while the person is typing.
+func (a *Adapter) Notes() io.Writer { return notes{a} }
+
+type notes struct{ *Adapter }
+
+func (n notes) Write(line []byte) (int, error) { return n.editor.around(n.options.Err).Write(line) }

@@ -196,11 +196,11 @@ func (c *auditExportCmd) Run(env *environment) error {
 	if err != nil {
 		return err
 	}
-	st, log, err := openAuditLog(env)
+	log, err := openAuditLog(env)
 	if err != nil {
 		return err
 	}
-	if err := audit.Export(env.ctx, st, env.stdout, c.Format, filter, env.operator()); err != nil {
+	if err := log.Export(env.ctx, env.stdout, c.Format, filter, env.operator()); err != nil {
 		return err
 	}
 	return log.Seal(env.ctx)
@@ -219,7 +219,7 @@ func (c *auditVerifyCmd) Run(env *environment) error {
 		}
 		logged = append(logged, head)
 	}
-	_, log, err := openAuditLog(env)
+	log, err := openAuditLog(env)
 	if err != nil {
 		return err
 	}
@@ -284,15 +284,14 @@ func (c *auditRekeyCmd) Run(env *environment) (err error) {
 	return nil
 }
 
-func openAuditLog(env *environment) (*store.Store, *audit.Log, error) {
+func openAuditLog(env *environment) (*audit.Log, error) {
 	key, err := env.auditKey()
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	st, err := env.openStore()
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	log, err := audit.Open(env.ctx, st, key, env.logger)
-	return st, log, err
+	return audit.Open(env.ctx, st, key, env.logger)
 }

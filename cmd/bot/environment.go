@@ -47,16 +47,20 @@ func (e *environment) configure(environ []string) error {
 	e.redactor = redact.New(e.config.Secrets()...)
 	document.SetCacheDir(e.cacheDir())
 
-	// A person at a terminal wants the command's output, not a log of normal work.
-	level := e.config.LogLevel
-	if level == slog.LevelInfo {
-		level = slog.LevelWarn
-	}
-	e.logger = slog.New(slog.NewTextHandler(e.redactor.Writer(e.stderr), &slog.HandlerOptions{Level: level, ReplaceAttr: dropTime}))
+	e.logTo(e.stderr)
 	for _, warning := range e.config.Warnings {
 		e.logger.Warn(warning)
 	}
 	return nil
+}
+
+// logTo logs for a person, who wants the command's output and not a record of normal work.
+func (e *environment) logTo(w io.Writer) {
+	level := e.config.LogLevel
+	if level == slog.LevelInfo {
+		level = slog.LevelWarn
+	}
+	e.logger = slog.New(slog.NewTextHandler(e.redactor.Writer(w), &slog.HandlerOptions{Level: level, ReplaceAttr: dropTime}))
 }
 
 func dropTime(_ []string, attr slog.Attr) slog.Attr {

@@ -22,7 +22,7 @@ func (c *forgetCmd) Run(env *environment) error {
 			target = store.EraseTarget{Platform: platform, User: strings.TrimPrefix(c.User, platform+":"), Channel: strings.TrimPrefix(c.Channel, platform+":")}
 		}
 	}
-	_, log, err := openAuditLog(env)
+	log, err := openAuditLog(env)
 	if err != nil {
 		return err
 	}

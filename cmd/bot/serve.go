@@ -50,7 +50,7 @@ func (serveCmd) Run(env *environment) error {
 	if err != nil {
 		return err
 	}
-	console := admin.New(options.Store, admin.Options{Token: token, PublicURL: cfg.PublicURL, Location: cfg.TimeZone, Health: health.connections}, env.logger)
+	console := admin.New(options.Store, options.Audit, admin.Options{Token: token, PublicURL: cfg.PublicURL, Location: cfg.TimeZone, Health: health.connections}, env.logger)
 	options.SignInLink = console.SignInLink
 	api := httpapi.New(cfg.APIToken)
 	if cfg.APIToken != "" {
@@ -70,8 +70,11 @@ func (serveCmd) Run(env *environment) error {
 	if cfg.APIToken != "" {
 		mux.Handle("/api/question", api.Handler(runner))
 	}
+	requests, endRequests := context.WithCancel(context.WithoutCancel(env.ctx))
+	defer endRequests()
 	server := &http.Server{
-		Handler: mux, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
+		BaseContext: func(net.Listener) context.Context { return requests },
+		Handler:     mux, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
 		ErrorLog: slog.NewLogLogger(env.logger.Handler(), slog.LevelWarn),
 	}
 	var background sync.WaitGroup
@@ -89,11 +92,15 @@ func (serveCmd) Run(env *environment) error {
 	env.logger.Info("stopping")
 	grace, cancel := context.WithTimeout(context.WithoutCancel(env.ctx), shutdownGrace)
 	defer cancel()
-	// API callers are waiting on their turns, so they go before the runner does.
-	if server.Shutdown(grace) != nil {
-		_ = server.Close()
-	}
+	background.Go(func() {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(grace), shutdownGrace+2*time.Second)
+		defer cancel()
+		if server.Shutdown(ctx) != nil {
+			_ = server.Close()
+		}
+	})
 	runner.Stop(grace)
+	endRequests() // an API caller who still has no answer gets a 503
 	background.Wait()
 	return err
 }

@@ -52,6 +52,7 @@ type chatCmd struct {
 func (c chatCmd) Run(env *environment) error {
 	options := env.terminalOptions(terminal.Options{Thread: c.Thread})
 	adapter := terminal.New(options)
+	env.logTo(adapter.Notes())
 	runner, err := env.startTerminal(adapter, options.User.ID)
 	if err != nil {
 		return err

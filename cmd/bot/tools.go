@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -64,6 +65,17 @@ func (e *environment) mcpServers() *mcp.Client {
 	return e.mcp
 }
 
+// awaitMCP gives slow servers time to start, for a command that is about their tools.
+func (e *environment) awaitMCP() {
+	ctx, cancel := context.WithTimeout(e.ctx, checkTimeout)
+	defer cancel()
+	e.mcpServers().Check(ctx) // a server that fails says so in the log
+}
+
+func (e *environment) mayComeFromMCP(tool string) bool {
+	return slices.ContainsFunc(e.config.MCP, func(server mcp.Server) bool { return strings.HasPrefix(tool, server.Name+"_") })
+}
+
 // checkToolNames refuses a rule for a tool that does not exist: a misspelt
 // "deny" would deny nothing. An MCP server may be down, so its tools only warn.
 func (e *environment) checkToolNames(all []*tools.Tool) error {
@@ -72,8 +84,7 @@ func (e *environment) checkToolNames(all []*tools.Tool) error {
 		names[i] = tool.Name
 	}
 	for _, pattern := range e.config.Policy.Unmatched(names) {
-		fromServer := slices.ContainsFunc(e.config.MCP, func(server mcp.Server) bool { return strings.HasPrefix(pattern, server.Name+"_") })
-		if !fromServer && !strings.Contains(pattern, "*") {
+		if !e.mayComeFromMCP(pattern) && !strings.Contains(pattern, "*") {
 			return fmt.Errorf("%s has a rule for %q, but there is no such tool; check the spelling", e.config.File, pattern)
 		}
 		e.logger.Warn("bot.yaml has a rule that matches no tool at present", "tool", pattern)
@@ -91,6 +102,7 @@ type toolListCmd struct {
 }
 
 func (c toolListCmd) Run(env *environment) error {
+	env.awaitMCP()
 	registry, err := env.toolbox(nil, nil) // nothing runs, so no database is needed
 	if err != nil {
 		return err
@@ -115,5 +127,8 @@ type toolRunCmd struct {
 
 func (c toolRunCmd) Run(env *environment) error {
 	env.config.RateLimit = 0 // the limit protects the model's budget, and this needs no model
+	if env.mayComeFromMCP(c.Name) {
+		env.awaitMCP()
+	}
 	return c.ask(env, "/tool "+c.Name+" "+cmp.Or(c.Arguments, "{}"), terminal.Options{})
 }

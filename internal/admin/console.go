@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/errandbot/errand/internal/audit"
 	"github.com/errandbot/errand/internal/store"
 )
 
@@ -48,6 +49,7 @@ type Options struct {
 // Console serves everything under /admin/.
 type Console struct {
 	store   *store.Store
+	log     *audit.Log
 	options Options
 	logger  *slog.Logger
 	views   func() views
@@ -55,10 +57,10 @@ type Console struct {
 }
 
 // New makes a console. It does no work until the first request.
-func New(st *store.Store, options Options, logger *slog.Logger) *Console {
+func New(st *store.Store, log *audit.Log, options Options, logger *slog.Logger) *Console {
 	options.Location = cmp.Or(options.Location, time.UTC)
 	options.PublicURL = strings.TrimSuffix(options.PublicURL, "/")
-	c := &Console{store: st, options: options, logger: logger, views: lazyViews(options.Location)}
+	c := &Console{store: st, log: log, options: options, logger: logger, views: lazyViews(options.Location)}
 
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /admin/static/{name}", serveStatic)
@@ -152,7 +154,7 @@ func (c *Console) open(handle func(*visit) error) http.Handler {
 // record adds an event in the name of the visit's admin.
 func (c *Console) record(v *visit, event store.Event) error {
 	event.Actor = v.session.actor()
-	return c.store.Record(v.Context(), event)
+	return c.log.Record(v.Context(), event)
 }
 
 func (c *Console) now() time.Time { return time.Now().In(c.options.Location) }

@@ -38,7 +38,7 @@ func serve(t testing.TB, db audittest.DB, options admin.Options) site {
 	if options.PublicURL == "" {
 		options.PublicURL = "http://" + server.Listener.Addr().String()
 	}
-	console := admin.New(db.Store, options, slog.New(slog.NewTextHandler(t.Output(), nil)))
+	console := admin.New(db.Store, db.Log, options, slog.New(slog.NewTextHandler(t.Output(), nil)))
 	server.Config.Handler = console
 	server.Start()
 	t.Cleanup(server.Close)

@@ -125,7 +125,7 @@ func BenchmarkConsole(b *testing.B) {
 	})
 	for _, format := range []audit.Format{audit.CSV, audit.JSONLines} {
 		once("export "+string(format), func() error {
-			return audit.Export(b.Context(), db.Store, io.Discard, format, audit.Filter{ShowDirect: true}, "benchmark")
+			return db.Log.Export(b.Context(), io.Discard, format, audit.Filter{ShowDirect: true}, "benchmark")
 		})
 	}
 }

@@ -93,7 +93,7 @@ func (c *Console) overview(v *visit) error {
 		return err
 	}
 	for _, schedule := range schedules[:min(len(schedules), listed)] {
-		if schedule.Channel.Direct {
+		if schedule.Channel.Confidential() {
 			schedule.Prompt = ""
 		}
 		page.Schedules = append(page.Schedules, schedule)

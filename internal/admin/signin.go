@@ -119,7 +119,7 @@ func (c *Console) signIn(v *visit) error {
 
 	secret := rand.Text()
 	admitted := session{store.ConsoleSession{PassHolder: holder}, c.hash(secret)}
-	if err := c.store.Record(v.Context(), store.Event{Actor: admitted.actor(), Action: "sign-in", Detail: "from " + v.source()}); err != nil {
+	if err := c.log.Record(v.Context(), store.Event{Actor: admitted.actor(), Action: "sign-in", Detail: "from " + v.source()}); err != nil {
 		return err
 	}
 	if err := c.store.AddPass(v.Context(), store.SessionPass, admitted.hash, holder, sessionLife); err != nil {
@@ -153,7 +153,7 @@ func (c *Console) admitByToken(v *visit) (nobody store.PassHolder, err error) {
 	if given != "" && hmac.Equal(c.hash(given), c.hash(strings.TrimSpace(c.options.Token))) {
 		return nobody, c.store.UncountSignIn(v.Context(), v.source())
 	}
-	err = c.store.Record(v.Context(), store.Event{Actor: "unknown", Action: "sign-in refused", Detail: "a wrong token from " + v.source()})
+	err = c.log.Record(v.Context(), store.Event{Actor: "unknown", Action: "sign-in refused", Detail: "a wrong token from " + v.source()})
 	return nobody, cmp.Or[error](err, refusal{http.StatusUnauthorized, "That is not the admin token."})
 }
 

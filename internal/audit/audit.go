@@ -68,6 +68,11 @@ func (l *Log) Vouch(turn int64, callKey string) []byte {
 	return l.key.voucher(turn, callKey)
 }
 
+// Record adds an event. One that is written any other way counts as inserted by SQL.
+func (l *Log) Record(ctx context.Context, event store.Event) error {
+	return l.store.AddEvent(ctx, event, l.key.eventVoucher)
+}
+
 // save signs the chain's ends and stores them with the batch.
 func (l *Log) save(ctx context.Context, chain store.Chain, batch *store.SealBatch) error {
 	chain.Fingerprint = l.key.fingerprint()

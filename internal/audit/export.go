@@ -26,7 +26,7 @@ const (
 )
 
 // Export records who asked, and then streams the calls that match, newest first.
-func Export(ctx context.Context, st *store.Store, w io.Writer, format Format, filter Filter, actor string) error {
+func (l *Log) Export(ctx context.Context, w io.Writer, format Format, filter Filter, actor string) error {
 	if format != CSV && format != JSONLines {
 		return fmt.Errorf("there is no format %q: use %s or %s", format, CSV, JSONLines)
 	}
@@ -38,10 +38,10 @@ func Export(ctx context.Context, st *store.Store, w io.Writer, format Format, fi
 		direct = "with"
 	}
 	detail := fmt.Sprintf("%s, as %s, %s the content of direct messages", filter, format, direct)
-	if err := st.Record(ctx, store.Event{Actor: actor, Action: "export", Detail: detail}); err != nil {
+	if err := l.Record(ctx, store.Event{Actor: actor, Action: "export", Detail: detail}); err != nil {
 		return err
 	}
-	return Write(w, format, Find(ctx, st, filter))
+	return Write(w, format, Find(ctx, l.store, filter))
 }
 
 // Write writes calls in a format. No control character gets out as it is, but for tabs and line feeds in CSV.

@@ -94,7 +94,7 @@ func TestFindPagesAcrossBlocksAndBatches(t *testing.T) {
 func export(t *testing.T, db audittest.DB, format audit.Format, filter audit.Filter) *bytes.Buffer {
 	t.Helper()
 	var out bytes.Buffer
-	if err := audit.Export(t.Context(), db.Store, &out, format, filter, "Bo"); err != nil {
+	if err := db.Log.Export(t.Context(), &out, format, filter, "Bo"); err != nil {
 		t.Fatal(err)
 	}
 	if strings.ContainsAny(out.String(), "\x1b\u009b\x7f\u202e") {
@@ -149,7 +149,7 @@ func TestExportHidesDirectMessagesAndIsRecorded(t *testing.T) {
 
 	db.Exec(`ALTER TABLE events ADD CHECK (false) NOT VALID`)
 	var out bytes.Buffer
-	if err := audit.Export(t.Context(), db.Store, &out, audit.CSV, audit.Filter{}, "Bo"); err == nil || out.Len() > 0 {
+	if err := db.Log.Export(t.Context(), &out, audit.CSV, audit.Filter{}, "Bo"); err == nil || out.Len() > 0 {
 		t.Errorf("an export that could not be recorded wrote %q, %v", &out, err)
 	}
 }

@@ -52,7 +52,7 @@ func (l *Log) Forget(ctx context.Context, target store.EraseTarget, actor string
 		if len(threads) == 0 && erased == (Erased{}) && others == 0 {
 			return ErrNothingHeld
 		}
-		return l.store.Record(ctx, store.Event{Actor: actor, Action: "erasure", Detail: fmt.Sprintf("%s; threads: %d", name, len(threads))})
+		return l.Record(ctx, store.Event{Actor: actor, Action: "erasure", Detail: fmt.Sprintf("%s; threads: %d", name, len(threads))})
 	})
 	if err != nil {
 		return erased, err

@@ -118,3 +118,11 @@ func (k key) voucher(turn int64, callKey string) []byte {
 func (k key) vouchedFor(c store.AuditCall) bool {
 	return c.Voucher != nil && k.accepts(c.Voucher, k.voucher(c.Turn, c.Key))
 }
+
+func (k key) eventVoucher(e store.AuditEvent) []byte {
+	return k.sign(fieldsOf("event voucher").number(e.ID).number(e.Turn).time(&e.Time).text(e.Actor, e.Action, e.Detail))[:16]
+}
+
+func (k key) vouchedForEvent(e store.AuditEvent) bool {
+	return e.Voucher != nil && k.accepts(e.Voucher, k.eventVoucher(e))
+}

@@ -66,7 +66,7 @@ func Rekey(ctx context.Context, st *store.Store, change KeyChange, logger *slog.
 		if old == nil {
 			checked = "not verified, as the old key was lost"
 		}
-		return st.Record(ctx, store.Event{Actor: change.Actor, Action: "rekey", Detail: fmt.Sprintf(
+		return l.Record(ctx, store.Event{Actor: change.Actor, Action: "rekey", Detail: fmt.Sprintf(
 			"from key %s to key %s at seal %d; %s; problems: %d", chain.Fingerprint, l.key.fingerprint(), chain.Head.Position, checked, report.ProblemCount)})
 	})
 	if err != nil {
@@ -134,7 +134,7 @@ func (l *Log) resignErasures(ctx context.Context, old key) error {
 	}
 }
 
-// resignVouchers serves the calls that have no seal yet; a seal has no more need of one.
+// resignVouchers serves the rows that have no seal yet; a seal has no more need of one.
 func (l *Log) resignVouchers(ctx context.Context, old key) error {
 	var vouchers []store.AuditSignature
 	for call, err := range unsealedCalls(ctx, l.store, math.MaxInt64) {
@@ -145,5 +145,18 @@ func (l *Log) resignVouchers(ctx context.Context, old key) error {
 			vouchers = append(vouchers, store.AuditSignature{ID: call.ID, Signature: l.Vouch(call.Turn, call.Key)})
 		}
 	}
-	return l.store.SignVouchers(ctx, vouchers)
+	if err := l.store.SignVouchers(ctx, vouchers); err != nil {
+		return err
+	}
+	events, err := l.store.SealableEvents(ctx, math.MaxInt32)
+	if err != nil {
+		return err
+	}
+	vouchers = nil
+	for _, event := range events {
+		if old.vouchedForEvent(event) {
+			vouchers = append(vouchers, store.AuditSignature{ID: event.ID, Signature: l.key.eventVoucher(event)})
+		}
+	}
+	return l.store.SignEventVouchers(ctx, vouchers)
 }

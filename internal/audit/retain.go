@@ -48,7 +48,7 @@ func (l *Log) expire(ctx context.Context, keep Retention, now time.Time) error {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
 		defer cancel()
 		detail := fmt.Sprintf("removed %s from before %s: %d", what, cutoff.UTC().Format(time.RFC3339), count)
-		return errors.Join(err, l.store.Record(ctx, store.Event{Actor: "Errand", Action: "retention", Detail: detail}))
+		return errors.Join(err, l.Record(ctx, store.Event{Actor: "Errand", Action: "retention", Detail: detail}))
 	}
 	return errors.Join(apply(keep.Conversations, "messages", l.expireMessages), apply(keep.Audit, "calls and events", l.expireSeals))
 }

@@ -156,8 +156,8 @@ func (k key) forgedCall(chain store.Chain, call store.AuditCall) bool {
 }
 
 // forgedEvent judges an event that has no seal yet.
-func forgedEvent(chain store.Chain, event store.AuditEvent) bool {
-	return event.Time.Before(horizon(chain))
+func (k key) forgedEvent(chain store.Chain, event store.AuditEvent) bool {
+	return event.Time.Before(horizon(chain)) || !k.vouchedForEvent(event)
 }
 
 // sealer extends a chain in memory. It seals a forgery too, marked as one, so that the evidence lasts.
@@ -185,7 +185,7 @@ func (s *sealer) addCall(call store.AuditCall) {
 }
 
 func (s *sealer) addEvent(event store.AuditEvent) {
-	seal := s.next(store.SealOfEvent, event.ID, forgedEvent(s.chain, event))
+	seal := s.next(store.SealOfEvent, event.ID, s.key.forgedEvent(s.chain, event))
 	s.add(seal, eventHash(s.chain.Head.Hash, seal, event))
 }
 

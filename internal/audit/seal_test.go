@@ -58,9 +58,16 @@ func sealedLog(t *testing.T) audittest.DB {
 	for range 5 {
 		db.Add(turn{}, call{Arguments: `{"location":"Oslo"}`, Result: "snow"})
 	}
-	db.Exec(`INSERT INTO events (actor, action, detail) VALUES ('Ana', 'export', 'all calls')`)
+	recordExport(t, db)
 	db.Seal()
 	return db
+}
+
+func recordExport(t *testing.T, db audittest.DB) {
+	t.Helper()
+	if err := db.Log.Record(t.Context(), store.Event{Actor: "Ana", Action: "export", Detail: "all calls"}); err != nil {
+		t.Fatal(err)
+	}
 }
 
 const copyOfCall = `INSERT INTO tool_calls (turn_id, call_key, voucher, started_at, platform, workspace, channel, channel_name, direct, user_id, user_name,
@@ -87,6 +94,8 @@ func TestTamperingIsNamed(t *testing.T) {
 		"changed event":         {`UPDATE events SET actor = 'Bo'`, "event 1 was changed"},
 		"removed event":         {`DELETE FROM events`, "event 1 was removed"},
 		"backdated event":       {`INSERT INTO events (created_at, actor, action, detail) VALUES (now() - interval '1 day', 'Bo', 'export', '')`, "event 2 was inserted"},
+		"forged event":          {`INSERT INTO events (actor, action, detail) VALUES ('Bo', 'export', '')`, "event 2 was inserted"},
+		"copied event":          {`INSERT INTO events (created_at, actor, action, detail, voucher) SELECT created_at, actor, action, detail, voucher FROM events`, "event 2 was inserted"},
 		"copied call":           {copyOfCall, "call 6 was inserted"},
 		"call past the sealer":  {copyOfCall + `DELETE FROM backlog`, "call 6 was inserted"},
 		"removed before a seal": {copyOfCall + `DELETE FROM tool_calls WHERE id = 6`, "call 6 was removed before it was sealed"},
@@ -286,6 +295,7 @@ func TestChangeOfKey(t *testing.T) {
 				t.Fatal(err)
 			}
 			waiting := db.AddCall(1, call{Status: store.CallWaiting})
+			recordExport(t, db)
 			head := wantIntact(t, db.Log).Head
 
 			_, err := audit.Open(t.Context(), db.Store, newKey, quiet)

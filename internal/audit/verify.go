@@ -257,7 +257,7 @@ func (v *verifier) checkUnsealed(ctx context.Context) error {
 	events, err := v.store.SealableEvents(ctx, math.MaxInt32)
 	for _, event := range events {
 		v.Unsealed++
-		if forgedEvent(v.chain, event) {
+		if v.key.forgedEvent(v.chain, event) {
 			v.problem("event %d %s", event.ID, inserted)
 		}
 	}

@@ -46,6 +46,20 @@ func (s *Store) approval(ctx context.Context, where string, id int64) (Approval,
 	return approval, err
 }
 
+// BehindWait returns the approval that a turn waits for, and the messages queued
+// behind it, less their text. There are none if the wait has already ended.
+func (s *Store) BehindWait(ctx context.Context, turn TurnJob) (Approval, []chat.Message, error) {
+	wait, err := s.approval(ctx, `a.turn_id = $1`, turn.Turn)
+	if errors.Is(err, ErrNotFound) {
+		return wait, nil, nil
+	} else if err != nil {
+		return wait, nil, err
+	}
+	rows, _ := s.db(ctx).Query(ctx, `SELECT envelope FROM turns WHERE thread_id = $1 AND state <> 'done' AND id <> $2`, turn.Thread, turn.Turn)
+	behind, err := pgx.CollectRows(rows, pgx.RowTo[chat.Message])
+	return wait, behind, err
+}
+
 // ExpiredApprovals returns the waits that have run out.
 func (s *Store) ExpiredApprovals(ctx context.Context) ([]Approval, error) {
 	rows, _ := s.db(ctx).Query(ctx, approvalQuery+`a.expires_at <= now()`)

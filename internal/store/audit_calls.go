@@ -47,6 +47,7 @@ const eraseCallContent = `arguments = '', result = '', user_name = '', channel_n
 type AuditEvent struct {
 	ID int64
 	Event
+	Voucher []byte
 }
 
 // auditCalls reads the calls that the rest of a query selects from c.
@@ -89,7 +90,7 @@ func (s *Store) SealableCalls(ctx context.Context, limit int) ([]AuditCall, erro
 }
 
 func (s *Store) auditEvents(ctx context.Context, rest string, args ...any) ([]AuditEvent, error) {
-	rows, _ := s.db(ctx).Query(ctx, `SELECT id, created_at, actor, action, detail, coalesce(turn_id, 0) FROM events `+rest, args...)
+	rows, _ := s.db(ctx).Query(ctx, `SELECT id, created_at, actor, action, detail, coalesce(turn_id, 0), voucher FROM events `+rest, args...)
 	return pgx.CollectRows(rows, pgx.RowToStructByPos[AuditEvent])
 }
 

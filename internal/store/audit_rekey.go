@@ -36,6 +36,11 @@ func (s *Store) SignVouchers(ctx context.Context, signatures []AuditSignature) e
 		UPDATE tool_calls c SET voucher = new.signature FROM `+newSignatures+` WHERE c.id = new.id AND c.id = ANY($1)`, signatures)
 }
 
+// SignEventVouchers replaces the vouchers of events.
+func (s *Store) SignEventVouchers(ctx context.Context, signatures []AuditSignature) error {
+	return s.writeSignatures(ctx, `UPDATE events e SET voucher = new.signature FROM `+newSignatures+` WHERE e.id = new.id`, signatures)
+}
+
 const newSignatures = `unnest($1::bigint[], $2::bytea[]) new (id, signature)`
 
 func (s *Store) writeSignatures(ctx context.Context, query string, signatures []AuditSignature) error {

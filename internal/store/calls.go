@@ -33,7 +33,7 @@ func OpenCall(turn int64, asked chat.Message, call Call, voucher []byte) Write {
 		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18,
 		        CASE WHEN $16 <> '' THEN now() END, CASE WHEN $14 NOT IN ('waiting', 'running') THEN now() END)
 		ON CONFLICT ON CONSTRAINT tool_calls_identity DO NOTHING`,
-		turn, call.Key, string(asked.Thread.Platform), asked.Thread.Workspace, asked.Thread.Channel, asked.Channel.Name, asked.Channel.Direct,
+		turn, call.Key, string(asked.Thread.Platform), asked.Thread.Workspace, asked.Thread.Channel, asked.Channel.Name, asked.Channel.Confidential(),
 		string(asked.Author.ID), asked.Author.Name,
 		call.Model, call.Tool, call.Effect, call.Arguments, string(call.Status), call.Result, string(call.DecidedBy), call.DeciderName, voucher)
 }
@@ -49,6 +49,11 @@ func CloseCall(turn int64, call Call, took time.Duration) Write {
 		UPDATE tool_calls SET status = $3, result = $4, duration_ms = $5, finished_at = now()
 		WHERE turn_id = $1 AND call_key = $2 AND finished_at IS NULL`,
 		turn, call.Key, string(call.Status), call.Result, milliseconds(took))
+}
+
+// MarkQuoted records whose words a turn's tool read.
+func MarkQuoted(turn int64, people []chat.UserID) Write {
+	return write(`UPDATE turns SET quoted = ARRAY(SELECT DISTINCT unnest(quoted || $2::text[])) WHERE id = $1`, turn, idStrings(people))
 }
 
 func milliseconds(d time.Duration) float64 { return float64(d.Microseconds()) / 1000 }

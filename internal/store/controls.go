@@ -54,6 +54,10 @@ func (s *Store) Stop(ctx context.Context, turn TurnJob) error {
 func (s *Store) StopByWord(ctx context.Context, word Question, turns []TurnRef) (fresh bool, err error) {
 	thread := turns[0].Thread
 	err = s.withThread(ctx, thread, func(ctx context.Context) error {
+		// It may have been kept as context, at a time when it had nothing to stop.
+		if places, err := s.placesOf(ctx, word.Thread.Room, word.ID); err != nil || len(places) > 0 {
+			return err
+		}
 		var batch pgx.Batch
 		queueQuestion(&batch, word).QueryRow(func(row pgx.Row) error { return row.Scan(nil, &fresh) })
 		if err := s.db(ctx).SendBatch(ctx, &batch).Close(); err != nil || !fresh {

@@ -17,6 +17,9 @@ type EraseTarget struct {
 // targeted selects the rows of an EraseTarget, given as the first three parameters.
 const targeted = `($1 = '' OR platform = $1) AND ($2 = '' OR user_id = $2) AND ($3 = '' OR channel = $3)`
 
+// targetedTurns adds the turns whose tools read the target's words.
+const targetedTurns = `(` + targeted + ` OR ($1 = '' OR platform = $1) AND $2 = ANY(quoted))`
+
 func (t EraseTarget) args(more ...any) []any {
 	// Never a cached plan: the best one depends on which fields are empty.
 	return append([]any{pgx.QueryExecModeDescribeExec, t.Platform, t.User, t.Channel}, more...)
@@ -26,7 +29,7 @@ func (t EraseTarget) args(more ...any) []any {
 func (s *Store) ThreadsToErase(ctx context.Context, target EraseTarget) ([]int64, error) {
 	rows, _ := s.db(ctx).Query(ctx, `
 		SELECT thread_id FROM messages JOIN threads ON id = thread_id WHERE `+targeted+`
-		UNION SELECT thread_id FROM turns WHERE `+targeted+` ORDER BY 1`, target.args()...)
+		UNION SELECT thread_id FROM turns WHERE `+targetedTurns+` ORDER BY 1`, target.args()...)
 	return pgx.CollectRows(rows, pgx.RowTo[int64])
 }
 
@@ -35,7 +38,7 @@ func (s *Store) LockTurnsToErase(ctx context.Context, target EraseTarget, thread
 	if _, err := s.db(ctx).Exec(ctx, `SELECT FROM threads WHERE id = ANY($1) ORDER BY id FOR NO KEY UPDATE`, threads); err != nil {
 		return nil, err
 	}
-	rows, _ := s.db(ctx).Query(ctx, `SELECT id FROM turns WHERE `+targeted+` AND thread_id = ANY($4)`, target.args(threads)...)
+	rows, _ := s.db(ctx).Query(ctx, `SELECT id FROM turns WHERE `+targetedTurns+` AND thread_id = ANY($4)`, target.args(threads)...)
 	return pgx.CollectRows(rows, pgx.RowTo[int64])
 }
 
@@ -67,6 +70,7 @@ func (s *Store) EraseThreads(ctx context.Context, target EraseTarget, threads, t
 	err = s.db(ctx).QueryRow(ctx, `
 		WITH summaries AS (`+dropSummaries+` WHERE id = ANY($1)),
 		names AS (UPDATE turns SET user_name = '', channel_name = '', link = '', checkpoint = NULL WHERE id = ANY($2)),
+		answers AS (UPDATE messages m SET answer = NULL, rounds = NULL FROM turns u WHERE u.id = ANY($2) AND (m.thread_id, m.seq) = (u.thread_id, u.seq)),
 		verdicts AS (DELETE FROM feedback WHERE turn_id = ANY($2)),
 		errors AS (`+eraseModelErrors+`(turn_id = ANY($2) OR turn_id IS NULL)),
 		calls AS (UPDATE tool_calls SET `+eraseCallContent+` WHERE turn_id = ANY($2) RETURNING id),

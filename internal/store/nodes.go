@@ -63,6 +63,8 @@ type Reaper struct {
 	// Witness says that it has been connected for DeadAfter. Otherwise silence
 	// from other nodes may only mean that the database was away.
 	Witness bool
+	// MaxCrashes is how often a turn is recovered before it is abandoned.
+	MaxCrashes int
 }
 
 // Stalled is a thread whose job will never finish its turn.
@@ -71,7 +73,8 @@ type Stalled struct {
 	Job    int64
 	// Turn is zero if the job did finish it, and died before passing the thread on.
 	Turn int64
-	// Abandoned says that only a process that is now dead could have delivered the answer.
+	// Abandoned says that nobody can deliver the answer: only a process that is
+	// now dead could have, or too many have tried.
 	Abandoned bool
 }
 
@@ -82,10 +85,10 @@ const NodePrefix = "node-"
 func (s *Store) FindStalled(ctx context.Context, reaper Reaper) ([]Stalled, error) {
 	rows, _ := s.db(ctx).Query(ctx, `
 		WITH alive AS (SELECT id FROM nodes WHERE id = $1 OR NOT $3 OR seen_at > now() - $4::interval)
-		SELECT t.id, t.job_id, coalesce(u.id, 0), coalesce(abandoned, false)
+		SELECT t.id, t.job_id, coalesce(u.id, 0), coalesce(abandoned OR u.crashes >= $6, false)
 		FROM threads t
 		LEFT JOIN river_job j ON j.id = t.job_id
-		LEFT JOIN LATERAL (SELECT id, queue FROM turns WHERE thread_id = t.id AND state <> 'done' ORDER BY seq LIMIT 1) u
+		LEFT JOIN LATERAL (SELECT id, queue, crashes FROM turns WHERE thread_id = t.id AND state <> 'done' ORDER BY seq LIMIT 1) u
 		       ON j.id IS NULL OR u.id = (j.args->>'turn')::bigint,
 		LATERAL (SELECT j.attempted_by[cardinality(j.attempted_by)] AS worker,
 		                starts_with(u.queue, $5) AND u.queue NOT IN (TABLE alive) AS abandoned) facts
@@ -94,7 +97,7 @@ func (s *Store) FindStalled(ctx context.Context, reaper Reaper) ([]Stalled, erro
 			OR j.state = 'running' AND worker NOT IN (TABLE alive)
 			-- This node lost the job: its fetch or its completion went down with a connection.
 			OR j.state = 'running' AND worker = $1 AND j.id <> ALL($2) AND j.attempted_at < now() - $4::interval)`,
-		reaper.Node, append([]int64{}, reaper.Jobs...), reaper.Witness, DeadAfter, NodePrefix)
+		reaper.Node, append([]int64{}, reaper.Jobs...), reaper.Witness, DeadAfter, NodePrefix, reaper.MaxCrashes)
 	return pgx.CollectRows(rows, pgx.RowToStructByPos[Stalled])
 }
 

@@ -79,39 +79,40 @@ type Question struct {
 	Queue string
 }
 
-// Receipt says what became of a question.
-type Receipt struct {
-	// Fresh is false for a message that already has a turn.
-	Fresh bool
-	// Wait is the approval that the thread is waiting for, if any.
-	Wait *Approval
-}
-
 // Ask commits a question and its turn, and dispatches the turn if the thread is
-// idle. Turns run in the order in which they commit.
-func (s *Store) Ask(ctx context.Context, question Question) (Receipt, error) {
-	var receipt Receipt
-	err := s.InTx(ctx, func(ctx context.Context) error {
-		var idle bool
+// idle. Turns run in the order in which they commit, and a repeat does nothing.
+// It returns the approval that a new question must wait behind, if any. An
+// approval that its own author asked for is withdrawn instead.
+func (s *Store) Ask(ctx context.Context, question Question) (behind *Approval, err error) {
+	err = s.InTx(ctx, func(ctx context.Context) error {
+		var idle, fresh bool
 		var next head
 		var batch pgx.Batch
-		queueQuestion(&batch, question).QueryRow(func(row pgx.Row) error { return row.Scan(&idle, &receipt.Fresh) })
+		queueQuestion(&batch, question).QueryRow(func(row pgx.Row) error { return row.Scan(&idle, &fresh) })
 		batch.Queue(headQuery+`WHERE `+threadIs+headOrder, threadArgs(question.Lane)...).
 			QueryRow(func(row pgx.Row) error { return scanHead(row, &next) })
-		if err := s.db(ctx).SendBatch(ctx, &batch).Close(); err != nil || !receipt.Fresh {
+		if err := s.db(ctx).SendBatch(ctx, &batch).Close(); err != nil || !fresh {
 			return err
 		}
 		if idle && next.queued {
 			return s.dispatch(ctx, next)
 		}
 		wait, err := s.approval(ctx, `a.turn_id = $1`, next.Turn)
-		if errors.Is(err, ErrNotFound) {
+		switch {
+		case errors.Is(err, ErrNotFound):
+			return nil
+		case err != nil:
+			return err
+		case wait.Question.Author.ID != question.Author.ID || IsScheduled(question.ID):
+			behind = &wait
 			return nil
 		}
-		receipt.Wait = &wait
-		return err
+		if err := s.Decide(ctx, wait, Decision{Status: CallDenied, By: question.Author, Reason: "The asker wrote again instead of approving."}); err != nil {
+			return err
+		}
+		return s.Stop(ctx, wait.TurnJob)
 	})
-	return receipt, err
+	return behind, err
 }
 
 // queueQuestion's statement locks the thread, and returns whether the thread is
@@ -138,7 +139,7 @@ func queueQuestion(batch *pgx.Batch, q Question) *pgx.QueuedQuery {
 		)
 		SELECT job_id IS NULL, EXISTS (SELECT FROM turn) FROM thread`,
 		threadArgs(q.Lane, string(q.ID), string(q.Author.ID), q.Author.Name, private, q.Time,
-			q.Channel.Name, q.Channel.Direct, q.Link, q.Queue, envelope(q.Message), q.Text, q.Stamp, filesOf(q.Message))...)
+			q.Channel.Name, q.Channel.Confidential(), q.Link, q.Queue, envelope(q.Message), q.Text, q.Stamp, filesOf(q.Message))...)
 }
 
 // Overhear takes a message that does not address the bot. Outside the bot's

@@ -4,6 +4,8 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"io"
+	"net"
 	"slices"
 	"time"
 
@@ -133,7 +135,10 @@ func Transient(err error) bool {
 	if failure, ok := errors.AsType[*pgconn.PgError](err); ok {
 		return slices.Contains([]string{"08", "25", "40", "53", "57"}, failure.Code[:2])
 	}
-	return err != nil && !errors.Is(err, ErrFenced)
+	_, unreachable := errors.AsType[*pgconn.ConnectError](err)
+	_, broken := errors.AsType[net.Error](err) // a deadline is one too
+	return unreachable || broken || pgconn.SafeToRetry(err) || errors.Is(err, pgconn.ErrConnClosed) ||
+		errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, context.Canceled)
 }
 
 // SaveCheckpoint stores a turn's work so far.
@@ -146,7 +151,7 @@ func SaveSent(turn int64, sent []chat.MessageID) Write {
 	return write(`UPDATE turns SET sent = $2 WHERE id = $1`, turn, idStrings(sent))
 }
 
-func idStrings(ids []chat.MessageID) []string {
+func idStrings[ID ~string](ids []ID) []string {
 	plain := make([]string, len(ids))
 	for i, id := range ids {
 		plain[i] = string(id)

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"unicode"
@@ -44,6 +45,8 @@ func explain(err error) string {
 		return noModel
 	case errors.Is(err, errUnrecorded):
 		return "I could not write to the audit log, and I run no tool without a record. An admin should check the database."
+	case errors.Is(err, errGaveUp):
+		return "I was interrupted several times while working on this, and have given up."
 	case errors.Is(err, errTooSlow):
 		return "This took too long, so I gave up. Please ask again, perhaps for less at once."
 	case errors.Is(err, errInternal), errors.Is(err, errCrashed):
@@ -77,7 +80,7 @@ func (a *attempt) conclude(result agent.Result, gate *gate, script script, err e
 	if err != nil || result.Text() == "" {
 		end.rounds = append(slices.Clone(result.Rounds), agent.Round{Text: "(No answer was completed. The person saw: " + end.Text + ")"})
 	}
-	end.Text = a.Redactor.String(paragraphs(end.Text, strings.Join(append(a.notices, callNotices(gate, result.Rounds)...), "\n")))
+	end.Text = a.Redactor.String(paragraphs(end.Text, strings.Join(append(a.notices, callNotices(gate, result.Rounds, end.Failed)...), "\n")))
 	return end
 }
 
@@ -87,7 +90,7 @@ func (a *attempt) answer(result agent.Result, script script) ending {
 	text := result.Text()
 	end := reply(text)
 	switch last := result.Rounds[len(result.Rounds)-1]; {
-	case script.verbatim && calls[0].Failed:
+	case script.plan != nil && calls[0].Failed: // a command rests on its first call
 		end = failure(text)
 	case last.Stop == models.StopLength:
 		a.notices = append(a.notices, "The answer is cut off: the model reached its output limit.")
@@ -146,8 +149,10 @@ func sourceList(sources []tools.Source, text string) string {
 	return "Sources: " + strings.Join(append(cited, rest...), " · ")
 }
 
-// callNotices report decisions and unknown outcomes, which must not depend on the model's telling.
-func callNotices(gate *gate, rounds []agent.Round) []string {
+// callNotices report decisions and unknown outcomes, which must not depend on
+// the model's telling. After a failure they also name what did take effect, so
+// that nobody asks for it again.
+func callNotices(gate *gate, rounds []agent.Round, failed bool) []string {
 	var notices []string
 	for _, call := range agent.Calls(rounds) {
 		row, _ := gate.latest(call.Key)
@@ -159,10 +164,12 @@ func callNotices(gate *gate, rounds []agent.Round) []string {
 			notices = append(notices, tool+" did not run: nobody approved it in time.")
 		case row.Status == store.CallDenied:
 			notices = append(notices, tool+" did not run: "+decider+" did not approve it.")
-		case row.Status == store.CallWaiting:
-			notices = append(notices, tool+" did not run.")
-		case row.DecidedBy != "":
+		case row.Status == store.CallOK && failed && tools.Effect(row.Effect) != tools.Read:
+			notices = append(notices, tool+" did run, so do not ask for that part again.")
+		case row.DecidedBy != "" && (row.Status == store.CallOK || row.Status == store.CallError):
 			notices = append(notices, decider+" approved "+tool+".")
+		case row.DecidedBy != "" || row.Status == store.CallWaiting:
+			notices = append(notices, tool+" did not run.")
 		}
 	}
 	return notices
@@ -176,7 +183,7 @@ func (a *attempt) approvalRequest(gate *gate) string {
 	return paragraphs(
 		fmt.Sprintf("**May I run %s?** %s", markdown.Escape(gate.waiting.Tool), markdown.Escape(gate.waitReason)),
 		markdown.CodeBlock("json", legible(gate.waiting.Arguments)),
-		fmt.Sprintf("%s can decide within %s.", decider, strings.Replace(a.ApprovalWait.String(), "m0s", " minutes", 1)),
+		fmt.Sprintf("%s can decide within %.0f min.", decider, math.Ceil(a.ApprovalWait.Minutes())),
 	)
 }
 

@@ -11,14 +11,16 @@ import (
 
 	"github.com/errandbot/errand/agent"
 	"github.com/errandbot/errand/chat"
+	"github.com/errandbot/errand/internal/node"
 	"github.com/errandbot/errand/internal/store"
 )
 
-// After maxCrashes attempts, a turn only says that it failed. After two more, it just ends.
+// After maxCrashes attempts, a turn only says that it failed. After two more, the reaper ends it.
 const maxCrashes = 6
 
 var (
 	errStopped  = errors.New("stopped")
+	errGaveUp   = errors.New("the turn keeps crashing")
 	errTooSlow  = errors.New("the turn ran out of time")
 	errWaiting  = errors.New("waiting for approval")
 	errInternal = errors.New("internal error")
@@ -36,6 +38,8 @@ type attempt struct {
 	progress *progress
 	logger   *slog.Logger
 
+	// halt, if set, is why the turn must end without doing more.
+	halt       error
 	checkpoint *checkpoint
 	// history is the thread's memory before the question.
 	history []agent.Exchange
@@ -75,23 +79,27 @@ func (a *attempt) run(life, work context.Context) (err error) {
 	defer a.survivePanic("delivering", &err)
 	entries := a.turn.Memory.Entries
 	deleted := len(entries) == 0 || entries[len(entries)-1].Seq != a.turn.Seq
-	if a.adapter == nil || a.turn.Crashes > maxCrashes+1 {
-		return a.end(ending{outcome: store.Undelivered}, a.turn.Sent)
-	}
 	if deleted && !a.resumed() {
+		a.journal.later(store.MarkCrowded(a.id.Thread)) // who else is here was never read
 		return a.end(ending{outcome: store.Stopped}, nil)
+	}
+	switch {
+	case deleted || a.turn.StopAsked:
+		a.halt = errStopped
+	case a.turn.Crashes >= maxCrashes:
+		a.halt = errGaveUp
 	}
 	if !deleted {
 		a.question.Text = entries[len(entries)-1].Text
 	}
-	a.turn.StopAsked = a.turn.StopAsked || deleted
+	// One crash is bad luck. After more, whatever causes them gets time to pass.
+	node.Sleep(work, time.Duration(max(a.turn.Crashes-1, 0))*time.Second/2)
 
-	if store.IsScheduled(a.question.ID) {
+	if store.IsScheduled(a.question.ID) && a.halt == nil {
 		if gone, err := a.refreshMaker(work); err != nil || gone {
 			return err
 		}
 	}
-
 	a.progress = a.startProgress(life)
 	defer a.progress.stop()
 	end := a.think(work)
@@ -105,7 +113,12 @@ func (a *attempt) run(life, work context.Context) (err error) {
 // have left, the schedule goes too.
 func (a *attempt) refreshMaker(ctx context.Context) (gone bool, err error) {
 	if service, ok := a.adapter.(chat.Service); ok {
-		if a.question.Author, a.question.Channel, err = service.Describe(ctx, a.question.Thread, a.question.Author.ID); err != nil {
+		maker := a.question.Author.ID
+		err := a.insist(ctx, func(ctx context.Context) (err error) {
+			a.question.Author, a.question.Channel, err = service.Describe(ctx, a.question.Thread, maker)
+			return err
+		})
+		if err != nil {
 			return false, fmt.Errorf("looking up a schedule's maker: %w", err)
 		}
 		a.question = a.heard(a.question).Message
@@ -124,9 +137,12 @@ func (a *attempt) refreshMaker(ctx context.Context) (gone bool, err error) {
 func (a *attempt) think(ctx context.Context) (end ending) {
 	end = failure(explain(errInternal)) // what a panic leaves
 	defer a.survivePanic("working on a turn", nil)
+	if memory := &a.turn.Memory; a.turn.Seq == 1 && len(memory.Entries) == 1 && a.turn.Crashes < maxCrashes {
+		memory.Entries = append(a.readEarlier(a.journal.life), memory.Entries...)
+	}
 	switch {
-	case a.turn.Crashes >= maxCrashes:
-		return failure("I was interrupted several times while working on this, and have given up. Please ask again.")
+	case a.halt != nil:
+		return a.converse(ctx, script{})
 	case !a.Policy.Admits(a.question):
 		return limited("You are not on the list of people who may use me. An admin can add you.")
 	case a.RateLimit > 0 && a.turn.RecentTurns >= a.RateLimit && !store.IsScheduled(a.question.ID):

@@ -80,7 +80,7 @@ func (r *Runner) decide(ctx context.Context, action chat.Action) (string, error)
 		return "", store.ErrNotFound
 	}
 	if objection := r.objection(approval, action); objection != "" {
-		return objection, r.Store.Record(ctx, store.Event{
+		return objection, r.Audit.Record(ctx, store.Event{
 			Actor:  fmt.Sprintf("%s (%s %s)", action.By.Name, action.Thread.Platform, action.By.ID),
 			Action: "decision refused",
 			Detail: fmt.Sprintf("pressed %s on call %d to %s", action.Verb, approval.Call, approval.Tool),
@@ -102,8 +102,8 @@ func (r *Runner) objection(approval store.Approval, action chat.Action) string {
 	switch {
 	case action.Verb == chat.Deny && action.By.ID == asker.ID:
 		return ""
-	case action.By.Stranger || action.By.Bot:
-		return "Only members of this team can decide."
+	case action.By.Stranger || action.By.Bot || !r.Policy.Admits(chat.Message{Thread: action.Thread, Author: action.By}):
+		return "Only people who may use me can decide."
 	case action.By.Guest && tools.Effect(approval.Effect) == tools.Write:
 		return "Guests cannot approve a tool that changes things."
 	case len(approvers) > 0 && !approvers.Has(action.Thread.Platform, action.By):

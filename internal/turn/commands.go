@@ -51,6 +51,9 @@ const help = `Ask me anything, and attach files if they help. Say **stop** to st
 
 // parseCommand returns no command for a question, such as "/etc/hosts is what?".
 func parseCommand(message chat.Message) (name command, argument string) {
+	if store.IsScheduled(message.ID) { // a reminder to "reset" is about something else
+		return "", ""
+	}
 	text := strings.TrimSpace(message.Text)
 	if isStop(text) {
 		return stopCommand, ""
@@ -220,6 +223,6 @@ func (a *attempt) signIn(ctx context.Context) ending {
 }
 
 func (a *attempt) internalFailure(err error) ending {
-	a.logger.Error("a command failed", "error", err)
+	a.logger.Error("a turn failed", "error", err)
 	return failure(explain(errInternal))
 }

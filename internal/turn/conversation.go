@@ -42,9 +42,11 @@ func (c *conversation) allCalls() []agent.Call {
 	return append(calls, c.calls...)
 }
 
-// holdsOutside reports whether the model may have read text from outside the team.
-func (c *conversation) holdsOutside() bool {
-	return c.prompt.HoldsOutside() || slices.ContainsFunc(c.allCalls(), func(call agent.Call) bool { return call.Outside })
+// holdsOutside reports whether the model may have read text from outside the
+// team before it made this call.
+func (c *conversation) holdsOutside(call agent.Call) bool {
+	return c.prompt.HoldsOutside() ||
+		slices.ContainsFunc(c.allCalls(), func(other agent.Call) bool { return other.Outside && !other.MadeWith(call) })
 }
 
 func (c *conversation) Offered(url string) bool {
@@ -62,6 +64,9 @@ func wroteURL(text, url string) bool {
 	}
 	for word := range strings.FieldsFuncSeq(strings.ReplaceAll(text, "](", " "), func(r rune) bool { return r <= ' ' || strings.ContainsRune(`<>"|`+"`", r) }) {
 		word = strings.TrimLeft(word, "(['*_")
+		if !tools.LooksLikeAddress(word) {
+			continue
+		}
 		word = strings.TrimPrefix(strings.TrimPrefix(word, "https://"), "http://")
 		if rest, found := strings.CutPrefix(word, bare); found && strings.Trim(rest, "/.,;:!?)]'*_") == "" {
 			return true

@@ -3,7 +3,6 @@ package turn
 import (
 	"cmp"
 	"context"
-	"errors"
 	"slices"
 
 	"github.com/tmc/langchaingo/llms"
@@ -36,19 +35,16 @@ func (h host) Checkpoint(rounds []agent.Round) { h.checkpoint.setRounds(rounds) 
 func (a *attempt) converse(ctx context.Context, script script) ending {
 	var err error
 	if a.checkpoint, err = a.openCheckpoint(); err != nil {
-		return a.conclude(agent.Result{}, nil, script, errors.Join(errInternal, err))
+		return a.internalFailure(err)
 	}
-	prompt, err := a.prompt(ctx)
-	if err != nil {
-		return a.conclude(agent.Result{}, nil, script, cmp.Or(context.Cause(ctx), err))
-	}
-	prompt.Directions += script.directions
+	var prompt agent.Prompt
 	gate, err := a.openGate(&prompt)
-	if err != nil {
-		return a.conclude(agent.Result{}, nil, script, err)
+	if err = cmp.Or(err, a.halt); err == nil {
+		prompt, err = a.prompt(ctx)
+		prompt.Directions += script.directions
 	}
-	if a.turn.StopAsked {
-		return a.conclude(agent.Result{Rounds: gate.recall(a.checkpoint.Rounds)}, gate, script, errStopped)
+	if err != nil {
+		return a.conclude(agent.Result{Rounds: gate.recall(a.checkpoint.Rounds)}, gate, script, cmp.Or(context.Cause(ctx), err))
 	}
 
 	result, err := agent.Run(ctx, agent.Task{

@@ -56,10 +56,23 @@ func (a *attempt) deliver(ctx context.Context, end ending) error {
 	case err != nil:
 		return err
 	case end.Approval != 0:
-		return a.journal.release(store.SaveSent(a.id.Turn, reply.Sent()), store.Park(a.id.Turn))
+		return a.park(ctx, reply.Sent())
 	}
 	a.delivered = true
 	return a.end(end, reply.Sent())
+}
+
+// park ends the attempt until its approval is decided, and tells those who are
+// already queued behind it.
+func (a *attempt) park(ctx context.Context, sent []chat.MessageID) error {
+	if err := a.journal.release(store.SaveSent(a.id.Turn, sent), store.Park(a.id.Turn)); err != nil {
+		return err
+	}
+	wait, behind, err := a.Store.BehindWait(ctx, a.id)
+	for _, message := range behind {
+		a.tellOfWait(a.adapter, message, wait)
+	}
+	return err
 }
 
 // insist repeats a call to a platform until it works or is refused for good.
@@ -71,7 +84,7 @@ func (a *attempt) insist(ctx context.Context, call func(context.Context) error) 
 		if err == nil || errors.Is(err, chat.ErrUndeliverable) || ctx.Err() != nil {
 			return err
 		}
-		a.logger.Warn("delivery failed; trying again", "error", err, "pause", pause)
+		a.logger.Warn("a call to the platform failed; trying again", "error", err, "pause", pause)
 		if !node.Sleep(ctx, pause) {
 			return err
 		}

@@ -43,13 +43,13 @@ func (a *attempt) openGate(prompt *agent.Prompt) (*gate, error) {
 		return g, nil
 	}
 	if err := a.journal.commit(store.CloseOrphans(a.id.Turn)); err != nil {
-		return nil, errors.Join(errUnrecorded, err)
+		return g, errors.Join(errUnrecorded, err)
 	}
 	return g, g.loadRows()
 }
 
 func (g *gate) loadRows() error {
-	return g.attempt.journal.persist(func(ctx context.Context) error {
+	err := g.attempt.journal.persist(func(ctx context.Context) error {
 		rows, err := g.attempt.Store.TurnCalls(ctx, g.attempt.id.Turn)
 		g.mu.Lock()
 		defer g.mu.Unlock()
@@ -60,6 +60,10 @@ func (g *gate) loadRows() error {
 		}
 		return err
 	})
+	if err != nil {
+		return errors.Join(errInternal, err)
+	}
+	return nil
 }
 
 // latest returns a call's newest row, which is zero for a new call, and the number of its rows.
@@ -84,12 +88,13 @@ func (g *gate) Call(ctx context.Context, call agent.Call) (_ agent.Outcome, err 
 	row, _ := g.latest(call.Key)
 	switch row.Status {
 	case "", store.CallWaiting, store.CallApproved, store.CallInterrupted:
-		if row, err = g.pass(ctx, call); err != nil {
-			return agent.Outcome{}, err
-		}
+		row, err = g.pass(ctx, call)
 		g.mu.Lock()
 		g.rows[call.Key] = append(g.rows[call.Key], row)
 		g.mu.Unlock()
+		if err != nil {
+			return agent.Outcome{}, err
+		}
 	}
 	call.Outcome = g.outcome(call, row)
 	if ctx.Err() == nil { // an abandoned call is no part of the conversation
@@ -137,7 +142,7 @@ func (g *gate) pass(ctx context.Context, call agent.Call) (store.Call, error) {
 	switch row.Status {
 	case store.CallWaiting:
 		if err := g.loadRows(); err != nil { // for the row's ID, which the buttons carry
-			return row, errors.Join(errUnrecorded, err)
+			return row, err
 		}
 		return row, g.wait(call.Key, ruling.ask)
 	case store.CallRunning:
@@ -171,6 +176,9 @@ func (g *gate) run(ctx context.Context, call agent.Call, ruling ruling, row stor
 		if err == nil {
 			a.checkpoint.setExtras(call.Key, g.redacted(result))
 		}
+		if len(result.Quotes) > 0 {
+			a.journal.later(store.MarkQuoted(a.id.Turn, result.Quotes))
+		}
 		return err
 	}
 
@@ -186,6 +194,9 @@ func (g *gate) run(ctx context.Context, call agent.Call, ruling ruling, row stor
 		err = a.journal.commit(store.CloseCall(a.id.Turn, row, time.Since(start)))
 	}
 	if err != nil {
+		if row.Status = store.CallInterrupted; ruling.Effect == tools.Write {
+			row.Status = store.CallUnknown // as the audit log will have it
+		}
 		return row, errors.Join(errInternal, err)
 	}
 

@@ -2,7 +2,6 @@ package turn
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -45,15 +44,11 @@ func (r *Runner) Receive(ctx context.Context, message chat.Message) error {
 		}
 	}
 
-	receipt, err := r.Store.Ask(ctx, question)
-	if err != nil || receipt.Wait == nil {
-		return err
+	wait, err := r.Store.Ask(ctx, question)
+	if err == nil && wait != nil {
+		r.tellOfWait(adapter, question.Message, *wait)
 	}
-	if receipt.Wait.Question.Author.ID == message.Author.ID {
-		return r.supersede(ctx, *receipt.Wait, question.Author)
-	}
-	r.tellOfWait(adapter, question.Message, *receipt.Wait)
-	return nil
+	return err
 }
 
 func (r *Runner) question(adapter chat.Adapter, message chat.Message) store.Question {
@@ -123,31 +118,18 @@ func (r *Runner) stopByWord(ctx context.Context, word store.Question) (bool, err
 	return true, err
 }
 
-// supersede ends a wait for approval because its asker has moved on.
-func (r *Runner) supersede(ctx context.Context, wait store.Approval, asker chat.Person) error {
-	return r.Store.InTx(ctx, func(ctx context.Context) error {
-		err := r.Store.Decide(ctx, wait, store.Decision{Status: store.CallDenied, By: asker, Reason: "The asker wrote again instead of approving."})
-		if errors.Is(err, store.ErrNotFound) {
-			return nil
-		}
-		if err != nil {
-			return err
-		}
-		return r.Store.Stop(ctx, wait.TurnJob)
-	})
-}
-
 // tellOfWait explains why an answer will be late. It is a courtesy, and may be lost.
 func (r *Runner) tellOfWait(adapter chat.Adapter, to chat.Message, wait store.Approval) {
 	text := fmt.Sprintf("This thread is waiting for approval to run %s, which %s asked for. I will answer you once that is decided.",
 		markdown.Escape(wait.Tool), markdown.Escape(wait.Question.Author.Name))
-	if _, shared := adapter.(chat.Service); !shared || to.Slash != "" {
+	if _, shared := adapter.(chat.Service); !shared || to.Slash != "" || store.IsScheduled(to.ID) {
 		return // their one reply is the answer
 	}
 	go func() {
 		ctx, cancel := context.WithTimeout(r.life, time.Minute)
 		defer cancel()
-		delivery := chat.Delivery{Key: deliveryKey("notice", to), Question: to}
+		// Resumed, because the turn that waits may be saying the same.
+		delivery := chat.Delivery{Key: deliveryKey("notice", to), Question: to, Resumed: true}
 		if err := adapter.Reply(ctx, delivery).Finish(ctx, chat.Answer{Text: text}); err != nil {
 			r.Logger.Warn("could not say what a thread is waiting for", "error", err)
 		}

@@ -84,10 +84,12 @@ func periodStart(period policy.Period) time.Time {
 
 // AfterModel implements agent.Meter.
 func (m *meter) AfterModel(request models.Request) {
-	usage, status := request.Usage, "ok"
+	// A provider's nonsense must not make the turn impossible to store.
+	sane := func(tokens int) int { return min(max(tokens, 0), 100_000_000) }
+	status := "ok"
 	call := store.ModelCall{
 		Turn: m.turn, Model: request.Model, Start: request.Start, Duration: request.Duration,
-		Input: usage.Input, Cached: usage.Cached, Output: usage.Output, Cost: request.Cost,
+		Input: sane(request.Usage.Input), Cached: sane(request.Usage.Cached), Output: sane(request.Usage.Output), Cost: request.Cost,
 	}
 	if request.Err != nil {
 		call.Error, status = tools.Shorten(m.runner.Redactor.String(request.Err.Error()), 1000), "error"
@@ -96,7 +98,7 @@ func (m *meter) AfterModel(request models.Request) {
 
 	metrics := m.runner.Metrics
 	metrics.ModelCalls.WithLabelValues(request.Model, status).Observe(request.Duration.Seconds())
-	metrics.Tokens.WithLabelValues(request.Model, "input").Add(float64(max(usage.Input, 0)))
-	metrics.Tokens.WithLabelValues(request.Model, "cached").Add(float64(max(usage.Cached, 0)))
-	metrics.Tokens.WithLabelValues(request.Model, "output").Add(float64(max(usage.Output, 0)))
+	metrics.Tokens.WithLabelValues(request.Model, "input").Add(float64(call.Input))
+	metrics.Tokens.WithLabelValues(request.Model, "cached").Add(float64(call.Cached))
+	metrics.Tokens.WithLabelValues(request.Model, "output").Add(float64(call.Output))
 }

@@ -33,13 +33,7 @@ func (a *attempt) prompt(ctx context.Context) (agent.Prompt, error) {
 		Notes:        noteLines(a.turn.Notes),
 		Summary:      agent.Summary{Text: memory.Summary, Outside: memory.SummaryOutside},
 	}
-	if a.turn.StopAsked {
-		return prompt, nil
-	}
 	entries := memory.Entries
-	if a.turn.Seq == 1 && len(entries) == 1 {
-		entries = append(a.readEarlier(ctx), entries...)
-	}
 	exchanges, err := exchangesOf(entries)
 	if err != nil {
 		return prompt, err

@@ -61,6 +61,10 @@ func (g *gate) rule(call agent.Call) ruling {
 	r.Invocation, r.arguments = invocation, a.Redactor.String(string(invocation.Arguments))
 
 	r.ask = g.reasonToAsk(call, invocation, rule.Verdict)
+	private := a.question.Channel.Direct || a.question.Slash != ""
+	if r.ask != "" && private && len(rule.Approvers) > 0 && !rule.Approvers.Has(a.question.Thread.Platform, a.question.Author) {
+		return r.refuse(store.CallRefused, "This call needs one of its named approvers, who cannot see this conversation. Ask in a channel that they are in.")
+	}
 	if r.Effect != tools.Write {
 		return r
 	}
@@ -86,7 +90,7 @@ func (g *gate) reasonToAsk(call agent.Call, invocation tools.Invocation, verdict
 	case invocation.Effect == tools.Write:
 		return "It changes something outside this chat."
 	// A command is the person's own wish, whatever the thread holds.
-	case invocation.Effect == tools.Local && call.Model != "" && g.conversation.holdsOutside():
+	case invocation.Effect == tools.Local && call.Model != "" && g.conversation.holdsOutside(call):
 		return "This conversation holds text from the web, a file or a bot, which could have prompted it."
 	}
 	return ""

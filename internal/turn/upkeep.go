@@ -44,7 +44,7 @@ func (r *Runner) obeyStops(ctx context.Context) error {
 func (r *Runner) reap(ctx context.Context) error {
 	_, jobs := r.inFlight()
 	all, err := r.Store.FindStalled(ctx, store.Reaper{
-		Node: r.Node.ID(), Jobs: jobs, Witness: r.Node.AliveSince(time.Now().Add(-store.DeadAfter)),
+		Node: r.Node.ID(), Jobs: jobs, MaxCrashes: maxCrashes + 1, Witness: r.Node.AliveSince(time.Now().Add(-store.DeadAfter)),
 	})
 	if err != nil {
 		return err

@@ -52,7 +52,11 @@ func New(services []chat.Service) *tools.Tool {
 		if err != nil {
 			return tools.Result{}, fmt.Errorf("could not read the channel: %w", err)
 		}
-		return tools.Result{Text: transcript(messages, hours, call.Now.Location())}, nil
+		result := tools.Result{Text: transcript(messages, hours, call.Now.Location())}
+		for _, message := range messages {
+			result.Quotes = append(result.Quotes, message.Author.ID)
+		}
+		return result, nil
 	})
 }
 

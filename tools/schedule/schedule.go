@@ -38,6 +38,21 @@ type input struct {
 // ReadOnly implements tools.Mixed.
 func (in input) ReadOnly() bool { return in.Action == "list" }
 
+// NeedsApproval implements tools.Cautious. When the prompt fires it counts as a
+// person's words, so an address in it would then open unasked.
+func (in input) NeedsApproval(call tools.Call) string {
+	for word := range strings.FieldsSeq(in.Prompt) {
+		address := strings.Trim(word, `.,;:!?()<>"'`)
+		if !strings.Contains(address, "://") {
+			address = "https://" + address
+		}
+		if tools.LooksLikeAddress(word) && !call.Conversation.Offered(address) {
+			return "Its prompt holds an address that nobody here wrote."
+		}
+	}
+	return ""
+}
+
 type scheduler struct{ db *store.Store }
 
 // New returns the schedule tool.

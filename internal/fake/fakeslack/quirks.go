@@ -98,3 +98,10 @@ func (s *Server) StopSession(place fakechat.Place, id chat.UserID) {
 
 // SendEvent delivers any inner event, for shapes that Say does not produce.
 func (s *Server) SendEvent(event []byte) { s.with(func() { s.emit(nil, rawJSON(event)) }) }
+
+// AddGroupDM adds a DM among several people and the bot.
+func (s *Server) AddGroupDM() fakechat.Place {
+	place := s.AddChannel("mpdm-ana--bo--errand-1")
+	s.with(func() { s.channels[place.Channel].groupDM = true })
+	return place
+}

@@ -45,6 +45,7 @@ type channel struct {
 	id, name string
 	peer     string // the person in a DM
 	shared   bool
+	groupDM  bool
 	archived bool
 	left     []string
 	top      []*message // oldest first, without thread replies
@@ -55,6 +56,9 @@ func (c *channel) kind() string {
 	if c.peer != "" {
 		return "im"
 	}
+	if c.groupDM {
+		return "mpim"
+	}
 	return "channel"
 }
 
@@ -63,7 +67,7 @@ func (c *channel) wire() object {
 		return object{"id": c.id, "is_im": true, "user": c.peer}
 	}
 	return object{
-		"id": c.id, "name": c.name, "is_channel": true, "is_member": true,
+		"id": c.id, "name": c.name, "is_channel": !c.groupDM, "is_mpim": c.groupDM, "is_member": true,
 		"is_archived": c.archived, "is_shared": c.shared, "is_ext_shared": c.shared,
 	}
 }
