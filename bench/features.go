@@ -50,9 +50,9 @@ var features = []feature{
 	{"mcp", 200, "words", tool(func(_ *workshop, n int) ([]fakemodel.Call, string) {
 		return []fakemodel.Call{call("wiki_echo", `{"text":%q}`, prose(n))}, marker
 	})},
-	{"action", 1, "call", func(ctx context.Context, w *workshop, n int) (time.Duration, error) {
-		return w.chat(ctx, w.toolTurn(marker, repeated(n, func(int) fakemodel.Call { return call("lookup", `{}`) })...), w.channels[0])
-	}},
+	{"action", 1, "call", tool(func(_ *workshop, n int) ([]fakemodel.Call, string) {
+		return repeated(n, func(i int) fakemodel.Call { return call("lookup", `{"id":"%d"}`, i) }), marker
+	})},
 	{"fetch_url", 50, "paragraphs", fetchPage},
 	{"read_channel", 30, "messages", readChannel},
 	{"remember", 1, "note", remember},

@@ -42,6 +42,8 @@ type turn struct {
 	observe func(fakemodel.Request)
 	// grace is added to the usual patience.
 	grace time.Duration
+	// unusable is the request that informed did not accept.
+	unusable atomic.Pointer[fakemodel.Request]
 }
 
 // script plays the model's part in every turn.
@@ -113,6 +115,7 @@ func (s *script) respond(request fakemodel.Request) fakemodel.Response {
 	case t.informed(request):
 		return t.answering
 	}
+	t.unusable.Store(&request)
 	return fakemodel.Response{Text: uninformed}
 }
 
@@ -155,6 +158,11 @@ func (s *stage) ask(ctx context.Context, t *turn, person chat.UserID, place fake
 	})
 	if err != nil {
 		return a, fmt.Errorf("no whole answer about %s, only %+v: %w", t.place, replies[earlier:], ctx.Err())
+	}
+	if request := t.unusable.Load(); failure != nil && request != nil {
+		for _, message := range request.Messages[len(request.Messages)-max(len(request.Results()), 1):] {
+			failure = fmt.Errorf("%w\nit got %.200q", failure, message.Text)
+		}
 	}
 	return a, failure
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"log"
 	"net/http"
 	"net/http/cookiejar"
@@ -65,7 +66,7 @@ func (l *lab) survey(ctx context.Context, features []feature) error {
 	err := os.WriteFile(config, fmt.Appendf(nil, `
 fetch: {allow: [127.0.0.1]}
 mcp: [{name: wiki, url: "%[1]s/mcp", tools: [echo], read_only: [echo]}]
-actions: [{name: lookup, description: Look up a record., method: GET, read_only: true, url: "%[1]s/records"}]
+actions: [{name: lookup, description: Look up a record., method: GET, read_only: true, url: "%[1]s/records?id={{id}}", parameters: {id: {description: Which record}}}]
 `, w.site.URL), 0o600)
 	if err != nil {
 		return err
@@ -83,7 +84,10 @@ actions: [{name: lookup, description: Look up a record., method: GET, read_only:
 	}
 	stopping, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience)
 	defer cancel()
-	return errors.Join(w.close(err), localpg.WaitStopped(stopping, w.embeddedDir))
+	if lingering := localpg.WaitStopped(stopping, w.embeddedDir); !errors.Is(lingering, fs.ErrNotExist) {
+		err = errors.Join(err, lingering)
+	}
+	return w.close(err)
 }
 
 func (w *workshop) timeAll(ctx context.Context, features []feature) error {
