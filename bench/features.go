@@ -196,7 +196,7 @@ func attachment(name string, generate func(size int) ([]byte, error)) timer {
 			question := request.Messages[len(request.Messages)-1]
 			return strings.Contains(question.Text, marker) || len(question.Images) > 0
 		}
-		return w.chat(ctx, t, w.channels[0])
+		return w.chat(ctx, t, w.newChannel()) // or the bot would also read the files of earlier runs
 	}
 }
 
