@@ -32,16 +32,19 @@ func (r *reply) adopt(ctx context.Context, first part) error {
 	if err != nil {
 		return err
 	}
+	var seen []shown
 	for _, c := range chains {
 		if !r.owns(c, o, first) {
 			continue
 		}
 		for _, m := range c {
 			r.messages = slices.DeleteFunc(r.messages, func(known shown) bool { return known.id == m.ID })
-			r.messages = append(r.messages, shown{m.ID, m.look()})
+			seen = append(seen, shown{m.ID, m.look()})
 		}
 	}
-	slices.SortFunc(r.messages, func(x, y shown) int { return cmp.Compare(parseSnowflake(x.id), parseSnowflake(y.id)) })
+	slices.SortFunc(seen, func(x, y shown) int { return cmp.Compare(parseSnowflake(x.id), parseSnowflake(y.id)) })
+	// Messages that history lacks may have been deleted, so none is kept in place of one that it has.
+	r.messages = slices.Concat(seen, r.messages)
 	return nil
 }
 

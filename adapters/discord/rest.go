@@ -17,6 +17,7 @@ import (
 
 	"github.com/errandbot/errand/chat"
 	"github.com/errandbot/errand/internal/httpx"
+	"github.com/errandbot/errand/internal/permit"
 )
 
 const (
@@ -184,6 +185,11 @@ func (c *client) do(ctx context.Context, r request, result any) error {
 func (c *client) send(ctx context.Context, r request, contentType string, payload []byte) ([]byte, error) {
 	if time.Since(time.Unix(c.rejectedAt.Load(), 0)) < rejectionPause {
 		return nil, errBadToken
+	}
+	if r.method != http.MethodGet {
+		if err := permit.Check(ctx); err != nil {
+			return nil, err
+		}
 	}
 	timeout := requestTimeout
 	if len(r.files) > 0 {

@@ -128,6 +128,8 @@ type receiver struct {
 	fatal     chan error
 	links     atomic.Int32 // open sockets, or the listener
 	heard     atomic.Int64 // when the socket last showed life, in Unix nanoseconds
+	// repairsFailing is since when every read by repair has failed, likewise, or zero.
+	repairsFailing atomic.Int64
 }
 
 const maxCommits = 64

@@ -15,7 +15,7 @@ const (
 	// repairTime is how much of Slack's three seconds a new message may spend
 	// reading what came before it.
 	repairTime = 2 * time.Second
-	// repairPatience is how long after its arrival a message waits for that read to work.
+	// repairPatience is how long such reads may all fail before messages go ahead without.
 	repairPatience = 20 * time.Second
 )
 
@@ -23,7 +23,7 @@ const (
 // some may be uncommitted: lost in a gap, or given to another replica, which may
 // be slow, frozen or dead. It reads them once, however often the message is tried.
 func (r *receiver) repair(e *event) func(context.Context) error {
-	channel, root, arrived := string(e.Channel), rootOf(&e.message, e.ChannelType == "im"), time.Now()
+	channel, root := string(e.Channel), rootOf(&e.message, e.ChannelType == "im")
 	var missed []message
 	var read bool
 	return func(ctx context.Context) error {
@@ -50,11 +50,13 @@ func (r *receiver) repair(e *event) func(context.Context) error {
 			if err != nil {
 				// Ahead of its root, a follow-up would be dropped as talk in someone else's thread.
 				needsRoot := timeOf(root).After(settled) && !r.committed.has(channel+root)
-				if !isRefusal(err) && (needsRoot || time.Since(arrived) < repairPatience && !isLongLimit(err)) {
+				if !isRefusal(err) && (needsRoot || r.worthWaitingOut(err)) {
 					return err
 				}
+				r.log.Warn("taking a message that may be ahead of its turn", "channel", channel, "error", err)
 				return nil // the others come late: better than holding up the channel
 			}
+			r.repairsFailing.Store(0)
 			missed, read = found, true
 		}
 		err := r.admit(ctx, channel, missed)
@@ -78,7 +80,11 @@ func (r *receiver) couldBeQuestion(ctx context.Context, e *event, root string, s
 	return slices.Contains(active, r.self.thread(string(e.Channel), root)), err
 }
 
-func isLongLimit(err error) bool {
-	limited, ok := errors.AsType[*slackgo.RateLimitedError](err)
-	return ok && limited.RetryAfter > time.Duration(briefly)
+// worthWaitingOut says that a failed read is likely to work soon.
+func (r *receiver) worthWaitingOut(err error) bool {
+	if limited, ok := errors.AsType[*slackgo.RateLimitedError](err); ok && limited.RetryAfter > time.Duration(briefly) {
+		return false
+	}
+	now := time.Now().UnixNano()
+	return r.repairsFailing.CompareAndSwap(0, now) || time.Duration(now-r.repairsFailing.Load()) < repairPatience
 }

@@ -3,12 +3,12 @@ package slack
 import (
 	"context"
 	"slices"
-	"strings"
 	"time"
 
 	slackgo "github.com/slack-go/slack"
 
 	"github.com/errandbot/errand/chat"
+	"github.com/errandbot/errand/internal/permit"
 )
 
 // editPace is the least time between edits that Slack's guide for agents asks for.
@@ -183,7 +183,7 @@ func (r *reply) metadata(digest string) slackgo.MsgOption {
 func (r *reply) post(ctx context.Context, b body, wait patience) error {
 	digest := b.digest()
 	err := b.orPlain(func(b body) error {
-		return r.api.call(ctx, postLimit(r.thread.Channel), wait, func(ctx context.Context) error {
+		return r.write(ctx, postLimit(r.thread.Channel), wait, func(ctx context.Context) error {
 			_, ts, err := r.api.PostMessageContext(ctx, r.thread.Channel, b.option(), inThread(r.thread), r.metadata(digest))
 			if err == nil {
 				r.parts = append(r.parts, part{ts, digest})
@@ -243,11 +243,21 @@ func (r *reply) change(ctx context.Context, method, ts string, wait patience, op
 }
 
 func (r *reply) send(ctx context.Context, method string, wait patience, options ...slackgo.MsgOption) (ts string, err error) {
-	err = r.api.call(ctx, method, wait, func(ctx context.Context) (err error) {
+	err = r.write(ctx, method, wait, func(ctx context.Context) (err error) {
 		_, ts, _, err = r.api.SendMessageContext(ctx, r.thread.Channel, options...)
 		return err
 	})
 	return ts, err
+}
+
+// write makes a call that changes the reply, unless another attempt has taken it over.
+func (r *reply) write(ctx context.Context, limit string, wait patience, do func(context.Context) error) error {
+	return r.api.call(ctx, limit, wait, func(ctx context.Context) error {
+		if err := permit.Check(ctx); err != nil {
+			return err
+		}
+		return do(ctx)
+	})
 }
 
 // survey adopts the reply's messages that were posted without our hearing of it.
@@ -260,14 +270,15 @@ func (r *reply) survey(ctx context.Context, wait patience) error {
 	if err != nil {
 		return err
 	}
+	var seen []part
 	for _, m := range found {
 		if m.Metadata.Payload.Key == r.delivery.Key || r.isOrphan(&m) {
 			r.parts = slices.DeleteFunc(r.parts, func(p part) bool { return p.ts == m.TS })
-			r.parts = append(r.parts, part{m.TS, m.Metadata.Payload.Digest})
+			seen = append(seen, part{m.TS, m.Metadata.Payload.Digest})
 		}
 	}
-	slices.SortFunc(r.parts, func(a, b part) int { return strings.Compare(a.ts, b.ts) })
-	r.unsure = false
+	// Parts that history lacks may have been deleted, so none is kept in place of one that it has.
+	r.parts, r.unsure = append(seen, r.parts...), false
 	return nil
 }
 

@@ -35,6 +35,7 @@ type head struct {
 	queue  string
 	queued bool
 	// crowd counts the threads of its channel that are working, up to crowded.
+	// It is zero for a turn that is being resumed, which has queued once already.
 	crowd int
 }
 
@@ -50,7 +51,7 @@ const (
 const (
 	headQuery = `
 		SELECT t.id, u.id, u.queue, u.state = 'queued',
-		       (SELECT count(*) FROM (SELECT FROM threads c WHERE c.channel = t.channel AND c.job_id IS NOT NULL LIMIT 32) crowd)
+		       (SELECT count(*) FROM (SELECT FROM threads c WHERE c.channel = t.channel AND c.job_id IS NOT NULL AND u.crashes = 0 LIMIT 32) crowd)
 		FROM threads t JOIN turns u ON u.thread_id = t.id AND u.state <> 'done' `
 	headOrder = ` ORDER BY u.seq LIMIT 1`
 )

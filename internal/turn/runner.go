@@ -23,6 +23,7 @@ import (
 	"github.com/errandbot/errand/internal/audit"
 	"github.com/errandbot/errand/internal/metrics"
 	"github.com/errandbot/errand/internal/node"
+	"github.com/errandbot/errand/internal/permit"
 	"github.com/errandbot/errand/internal/policy"
 	"github.com/errandbot/errand/internal/redact"
 	"github.com/errandbot/errand/internal/store"
@@ -179,9 +180,13 @@ func (r *Runner) work(ctx context.Context, job *river.Job[store.TurnJob]) error 
 	logger := r.Logger.With("turn", fence.Turn)
 	journal := newJournal(life, abort, r, fence)
 	defer journal.close()
-	attempt, err := r.load(life, journal, logger)
+	var attempt *attempt
+	err := journal.persist(func(ctx context.Context) (err error) {
+		attempt, err = r.load(ctx, journal, logger)
+		return err
+	})
 	if err == nil {
-		err = attempt.run(life, work)
+		err = attempt.run(permit.With(life, journal.confirm), work)
 		if errors.Is(context.Cause(life), store.ErrFenced) {
 			attempt.withdraw(ctx)
 		}
