@@ -166,6 +166,8 @@ func longThread(ctx context.Context, s *stage, f figures) error {
 		thread, times = a.thread, append(times, a.whole)
 		tokens = append(tokens, float64(len(request.Load().Raw)/bytesPerToken))
 		recalls = append(recalls, earlierAnswers(request.Load()))
+		// Chat SDK can lose a message that arrives as a turn ends, so every bot gets time to finish.
+		time.Sleep(a.whole)
 	}
 	f[turn5], f[turn200] = percentile(times[2:7], 50), percentile(times[195:200], 50)
 	f[tokens200], f[recalled200] = tokens[199], recalls[199]

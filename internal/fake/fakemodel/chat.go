@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"net/http"
+	"strconv"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -92,8 +94,11 @@ func (chatFormat) encoder(out *stream) encoder {
 	if !out.body.Get("stream").Bool() {
 		return chatDocument{out}
 	}
-	return chatEncoder{out, `{"id":"chatcmpl-fake","object":"chat.completion.chunk","created":1798848000,"model":` + quote(out.request.Model)}
+	return chatEncoder{out, `{"id":"` + completionID() + `","object":"chat.completion.chunk","created":1798848000,"model":` + quote(out.request.Model)}
 }
+
+// completionID is new each time: some clients merge messages that share an ID.
+func completionID() string { return "chatcmpl-" + strconv.FormatUint(rand.Uint64(), 36) }
 
 type chatEncoder struct {
 	*stream
@@ -164,8 +169,8 @@ func (d chatDocument) finish() {
 	if calls != nil {
 		message += `,"tool_calls":[` + strings.Join(calls, ",") + "]"
 	}
-	fmt.Fprintf(d.w, `{"id":"chatcmpl-fake","object":"chat.completion","created":1798848000,"model":%s,"choices":[{"index":0,"message":{%s},"finish_reason":%q}],"usage":%s}`,
-		quote(d.request.Model), message, d.finishReason(), chatUsage(d.response.Usage))
+	fmt.Fprintf(d.w, `{"id":%q,"object":"chat.completion","created":1798848000,"model":%s,"choices":[{"index":0,"message":{%s},"finish_reason":%q}],"usage":%s}`,
+		completionID(), quote(d.request.Model), message, d.finishReason(), chatUsage(d.response.Usage))
 }
 
 func (s *stream) finishReason() string {
