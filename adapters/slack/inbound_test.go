@@ -175,7 +175,7 @@ func TestWithoutOptionalScopesMessagesStillArrive(t *testing.T) {
 	w.slack.WithoutScopes("usergroups:read", "channels:read")
 	w.start()
 	w.mention(w.general, "hello")
-	equal(t, "a channel that cannot be seen counts as shared", w.received("hello").Channel, chat.Channel{Shared: true})
+	equal(t, "a channel that cannot be seen counts as shared", w.received("hello").Channel, chat.Channel{Shared: true, Personal: true})
 }
 
 func TestFiles(t *testing.T) {
