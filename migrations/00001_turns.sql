@@ -47,8 +47,10 @@ CREATE INDEX threads_working ON threads (channel) WHERE job_id IS NOT NULL;
 
 -- Conversation memory: what was said and, for a question, how it was answered.
 -- Messages read from the platform's history have negative sequence numbers.
+-- Here and in model_calls, a foreign key would cost a look-up for each row on the
+-- answer's path, to guard parents that are never deleted.
 CREATE TABLE messages (
-    thread_id  bigint NOT NULL REFERENCES threads,
+    thread_id  bigint NOT NULL,
     seq        integer NOT NULL,
     message_id text NOT NULL,
     user_id    text NOT NULL,
@@ -187,7 +189,7 @@ CREATE TABLE approvals (
 
 -- One row for each request to a provider. Summaries belong to no turn.
 CREATE TABLE model_calls (
-    turn_id       bigint REFERENCES turns,
+    turn_id       bigint,
     model         text NOT NULL,
     started_at    timestamptz NOT NULL,
     duration_ms   double precision NOT NULL,

@@ -16,13 +16,19 @@ type checkpoint struct {
 	// Extras are the sources, credits and files of results, by the call's key.
 	Extras map[string]tools.Result `json:"extras"`
 
-	mu   sync.Mutex
-	save func(*checkpoint)
+	mu sync.Mutex
+	// changed queues the checkpoint in the journal.
+	changed func()
 }
 
 func (a *attempt) openCheckpoint() (*checkpoint, error) {
 	c := &checkpoint{Extras: map[string]tools.Result{}}
-	c.save = func(c *checkpoint) { a.journal.setCheckpoint(store.SaveCheckpoint(a.id.Turn, a.encode(c))) }
+	write := func() store.Write {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		return store.SaveCheckpoint(a.id.Turn, a.encode(c))
+	}
+	c.changed = func() { a.journal.setCheckpoint(write) }
 	if a.turn.Checkpoint == nil {
 		return c, nil
 	}
@@ -35,7 +41,7 @@ func (c *checkpoint) setRounds(rounds []agent.Round) {
 	// A resumed turn passes through its earlier rounds again.
 	if len(rounds) > len(c.Rounds) {
 		c.Rounds = agent.WithoutOutcomes(rounds)
-		c.save(c)
+		c.changed()
 	}
 }
 
@@ -47,7 +53,7 @@ func (c *checkpoint) setExtras(key string, result tools.Result) {
 	defer c.mu.Unlock()
 	result.Text = ""
 	c.Extras[key] = result
-	c.save(c)
+	c.changed()
 }
 
 func (c *checkpoint) extras(key string) tools.Result {

@@ -135,7 +135,12 @@ func (g *gate) pass(ctx context.Context, call agent.Call) (store.Call, error) {
 	default:
 		writes = []store.Write{g.open(row)}
 	}
-	if err := a.journal.commit(writes...); err != nil {
+	// A read can be asked for again after a crash. Any other call must be found again.
+	cargo := theCheckpoint
+	if ruling.Effect == tools.Read && row.Status == store.CallRunning {
+		cargo = nothingElse
+	}
+	if err := a.journal.commitWith(cargo, writes...); err != nil {
 		return row, errors.Join(errUnrecorded, err)
 	}
 
@@ -170,6 +175,7 @@ func (g *gate) run(ctx context.Context, call agent.Call, ruling ruling, row stor
 	}
 	task := a.progress.startTask(ruling.Title)
 	start := time.Now()
+	cargo := theCheckpoint
 	invoke := func(ctx context.Context) error {
 		result, err := g.invoke(ctx, call, ruling)
 		row.Status, row.Result = g.report(ctx, ruling, result, err)
@@ -178,6 +184,7 @@ func (g *gate) run(ctx context.Context, call agent.Call, ruling ruling, row stor
 		}
 		if len(result.Quotes) > 0 {
 			a.journal.later(store.MarkQuoted(a.id.Turn, result.Quotes))
+			cargo = everything
 		}
 		return err
 	}
@@ -191,7 +198,7 @@ func (g *gate) run(ctx context.Context, call agent.Call, ruling ruling, row stor
 		}))
 	} else {
 		_ = invoke(ctx) // its error is in the row
-		err = a.journal.commit(store.CloseCall(a.id.Turn, row, time.Since(start)))
+		err = a.journal.commitWith(cargo, store.CloseCall(a.id.Turn, row, time.Since(start)))
 	}
 	if err != nil {
 		if row.Status = store.CallInterrupted; ruling.Effect == tools.Write {

@@ -22,7 +22,8 @@ const (
 
 // journal writes an attempt's progress, in order and behind the fence. What
 // must be durable before the next step is committed at once. What only saves
-// work after a crash lingers, and travels with the next commit.
+// work after a crash lingers, and usually travels with the turn's last commit,
+// after the answer has been shown.
 type journal struct {
 	life  context.Context
 	abort context.CancelCauseFunc
@@ -35,8 +36,8 @@ type journal struct {
 
 	mu      sync.Mutex
 	pending []store.Write
-	// checkpoint is the latest one, if it is not stored yet.
-	checkpoint []store.Write
+	// checkpoint makes the latest one. It is nil once that is stored.
+	checkpoint func() store.Write
 	timer      *time.Timer
 	// held is when the fence was last known to hold.
 	held   time.Time
@@ -48,7 +49,7 @@ func newJournal(life context.Context, abort context.CancelCauseFunc, r *Runner, 
 	return &journal{life: life, abort: abort, store: r.Store, node: r.Node, fence: fence, held: time.Now()}
 }
 
-// later queues writes for the next commit.
+// later queues writes, for lingerTime at most.
 func (j *journal) later(writes ...store.Write) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
@@ -57,10 +58,10 @@ func (j *journal) later(writes ...store.Write) {
 }
 
 // setCheckpoint queues a checkpoint, in place of any that is still queued.
-func (j *journal) setCheckpoint(write store.Write) {
+func (j *journal) setCheckpoint(write func() store.Write) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	j.checkpoint = []store.Write{write}
+	j.checkpoint = write
 	j.linger()
 }
 
@@ -71,25 +72,57 @@ func (j *journal) linger() {
 	}
 }
 
-func (j *journal) take() (pending, checkpoint []store.Write) {
+// cargo is how much of what is queued a commit takes along.
+type cargo int
+
+const (
+	nothingElse cargo = iota
+	theCheckpoint
+	everything
+)
+
+// take removes cargo from the queue. If its commit fails, restore puts it back.
+func (j *journal) take(cargo cargo) (writes []store.Write, restore func()) {
+	var pending []store.Write
+	var checkpoint func() store.Write
 	j.mu.Lock()
-	defer j.mu.Unlock()
-	if j.timer != nil {
-		j.timer.Stop()
+	if cargo >= theCheckpoint {
+		checkpoint, j.checkpoint = j.checkpoint, nil
 	}
-	pending, checkpoint = j.pending, j.checkpoint
-	j.pending, j.checkpoint, j.timer = nil, nil, nil
-	return pending, checkpoint
+	if cargo == everything && j.timer != nil {
+		j.timer.Stop()
+		j.timer = nil
+	}
+	if cargo == everything {
+		pending, j.pending = j.pending, nil
+	}
+	j.mu.Unlock()
+
+	writes = pending
+	if checkpoint != nil {
+		writes = append(slices.Clip(pending), checkpoint())
+	}
+	return writes, func() {
+		j.mu.Lock()
+		defer j.mu.Unlock()
+		j.pending = append(pending, j.pending...)
+		if j.checkpoint == nil {
+			j.checkpoint = checkpoint
+		}
+	}
 }
 
-// commit makes the queued writes and these durable.
-func (j *journal) commit(writes ...store.Write) error {
-	return j.send(j.store.Commit, writes, false)
+// commit makes these writes durable, with everything that is queued.
+func (j *journal) commit(writes ...store.Write) error { return j.commitWith(everything, writes...) }
+
+// commitWith is commit for someone who is waiting, and needs less.
+func (j *journal) commitWith(cargo cargo, writes ...store.Write) error {
+	return j.send(j.store.Commit, cargo, writes, false)
 }
 
 // release is the attempt's last commit; it passes the thread on.
 func (j *journal) release(writes ...store.Write) error {
-	return j.send(j.store.Release, writes, true)
+	return j.send(j.store.Release, everything, writes, true)
 }
 
 // dropCheckpoint saves storing a checkpoint that the end of the turn would erase.
@@ -99,30 +132,26 @@ func (j *journal) dropCheckpoint() {
 	j.checkpoint = nil
 }
 
-func (j *journal) send(apply func(context.Context, store.Fence, ...store.Write) error, writes []store.Write, last bool) error {
+func (j *journal) send(apply func(context.Context, store.Fence, ...store.Write) error, cargo cargo, writes []store.Write, last bool) error {
 	j.sending.Lock()
 	defer j.sending.Unlock()
 	if j.closed {
 		return store.ErrFenced
 	}
-	pending, checkpoint := j.take()
-	all := slices.Concat(pending, checkpoint, writes)
+	queued, restore := j.take(cargo)
+	all := slices.Concat(queued, writes)
 
 	var sent time.Time
 	err := j.persist(func(ctx context.Context) error {
 		sent = time.Now()
 		return apply(ctx, j.fence, all...)
 	})
-
-	j.mu.Lock()
-	defer j.mu.Unlock()
 	if err != nil {
-		j.pending = append(pending, j.pending...)
-		if j.checkpoint == nil {
-			j.checkpoint = checkpoint
-		}
+		restore()
 		return err
 	}
+	j.mu.Lock()
+	defer j.mu.Unlock()
 	j.held, j.closed = sent, last
 	return nil
 }
@@ -167,8 +196,7 @@ func (j *journal) confirm() error {
 func (j *journal) close() {
 	j.sending.Lock()
 	defer j.sending.Unlock()
-	pending, checkpoint := j.take()
-	if writes := slices.Concat(pending, checkpoint); len(writes) > 0 && !j.closed {
+	if writes, _ := j.take(everything); len(writes) > 0 && !j.closed {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(j.life), handoverTime)
 		defer cancel()
 		_ = j.store.Commit(ctx, j.fence, writes...) // the next attempt can do without
