@@ -25,6 +25,7 @@ type options struct {
 	bots, workloads, features string
 	binary, node, profile     string
 	wide                      bool
+	runs                      int
 }
 
 func main() {
@@ -36,6 +37,7 @@ func main() {
 	flag.StringVar(&o.profile, "cpuprofile", "", "write a CPU profile of the harness to this `file`")
 	flag.BoolVar(&o.wide, "wide", false, "time each feature of Errand, at its usual size and at ten times that")
 	flag.StringVar(&o.features, "features", names(features), "the features that -wide times")
+	flag.IntVar(&o.runs, "runs", 3, "how often to run latency and throughput, with the bots taking turns; the median is reported")
 	flag.Parse()
 	log.SetFlags(log.Ltime)
 	debug.SetGCPercent(400) // the harness shares its cores with the bot
@@ -81,7 +83,7 @@ func run(ctx context.Context, o options) error {
 	if o.wide {
 		return l.survey(ctx, chosenFeatures)
 	}
-	return l.compare(ctx, chosenBots, chosenWorkloads)
+	return l.compare(ctx, chosenBots, chosenWorkloads, o.runs)
 }
 
 // lab is what all measurements share.
@@ -120,21 +122,29 @@ func (l *lab) close() {
 }
 
 // compare prints what it could measure, even if some of it failed.
-func (l *lab) compare(ctx context.Context, bots []bot, workloads []workload) error {
+func (l *lab) compare(ctx context.Context, bots []bot, workloads []workload, runs int) error {
 	results := make([]result, len(bots))
 	for i, b := range bots {
 		results[i] = result{b, figures{}}
 	}
 	var failures []error
 	for _, w := range workloads {
-		for _, r := range results {
-			if w.oursOnly && r.isPeer() || ctx.Err() != nil {
-				continue
+		samples := make([][]figures, len(results))
+		for run := 0; run == 0 || w.repeated && run < runs; run++ {
+			for i, r := range results {
+				if w.oursOnly && r.isPeer() || ctx.Err() != nil {
+					continue
+				}
+				log.Printf("%s: %s", w, r.bot)
+				sample := figures{}
+				if err := l.measure(ctx, r.bot, w, sample); err != nil {
+					failures = append(failures, fmt.Errorf("%s failed on %s: %w", r.bot, w, err))
+				}
+				samples[i] = append(samples[i], sample)
 			}
-			log.Printf("%s: %s", w, r.bot)
-			if err := l.measure(ctx, r.bot, w, r.figures); err != nil {
-				failures = append(failures, fmt.Errorf("%s failed on %s: %w", r.bot, w, err))
-			}
+		}
+		for i, r := range results {
+			r.figures.addMedians(samples[i])
 		}
 	}
 	printComparison(os.Stdout, results)

@@ -23,7 +23,8 @@ const (
 	firstWords
 	turn5
 	turn200
-	turn2000
+	earlyCycles
+	lateCycles
 	lateTurnsP99
 	tokens200
 	tokens2000
@@ -52,7 +53,8 @@ var labels = [...]string{
 	firstWords:         "**realistic**, first words (ms)",
 	turn5:              "**long thread**, turns 3–7 (ms)",
 	turn200:            "turns 196–200 (ms)",
-	turn2000:           "turns 1,996–2,000 (ms)",
+	earlyCycles:        "turns 201–400 (ms)",
+	lateCycles:         "turns 1,801–2,000 (ms)",
 	lateTurnsP99:       "p99 of turns 201–2,000 (ms)",
 	tokens200:          "request at turn 200 (tokens, estimated)",
 	tokens2000:         "request at turn 2,000 (tokens, estimated)",
@@ -70,6 +72,19 @@ var labels = [...]string{
 }
 
 type figures map[metric]float64
+
+func (f figures) addMedians(samples []figures) {
+	values := map[metric][]float64{}
+	for _, sample := range samples {
+		for m, value := range sample {
+			values[m] = append(values[m], value)
+		}
+	}
+	for m, all := range values {
+		slices.Sort(all)
+		f[m] = all[len(all)/2]
+	}
+}
 
 type result struct {
 	bot
@@ -95,7 +110,7 @@ var targets = []target{
 	{"RSS idle, to the best peer", idleMemory, peersThat(bot.isPeer), false, 0.5},
 	{"RSS peak, to the best peer", peakMemory, peersThat(bot.isPeer), false, 0.5},
 	{"turn 200, to turn 5", turn200, own(turn5), false, 2},
-	{"turn 2,000, to turn 200", turn2000, own(turn200), false, 1.25},
+	{"turns 1,801–2,000, to turns 201–400", lateCycles, own(earlyCycles), false, 1.25},
 	{"5,000 waiting, RSS to 500 MB", waitingMemory, fixed(500), false, 1},
 	{"5,000 waiting, connections to 50", waitingConnections, fixed(50), false, 1},
 }

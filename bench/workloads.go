@@ -24,13 +24,15 @@ type workload struct {
 	run      func(context.Context, *stage, figures) error
 	env      []string
 	oursOnly bool
+	// repeated marks a short workload, which a noisy moment could decide.
+	repeated bool
 }
 
 func (w workload) String() string { return w.name }
 
 var workloads = []workload{
-	{name: "latency", run: latency},
-	{name: "throughput", run: throughput},
+	{name: "latency", run: latency, repeated: true},
+	{name: "throughput", run: throughput, repeated: true},
 	// Only Bolt reads STREAM_BUFFER. Without it, it holds back the first 256 characters.
 	{name: "realistic", run: realistic, env: []string{"STREAM_BUFFER=1"}},
 	{name: "long-thread", run: longThread},
@@ -172,7 +174,9 @@ func longThread(ctx context.Context, s *stage, f figures) error {
 	f[turn5], f[turn200] = percentile(times[2:7], 50), percentile(times[195:200], 50)
 	f[tokens200], f[recalled200] = tokens[199], recalls[199]
 	if turns == 2000 {
-		f[turn2000], f[lateTurnsP99] = percentile(times[1995:], 50), percentile(times[200:], 99)
+		// The prompt grows and is summarised in cycles, so single turns cannot be compared.
+		f[earlyCycles], f[lateCycles] = percentile(times[200:400], 50), percentile(times[1800:], 50)
+		f[lateTurnsP99] = percentile(times[200:], 99)
 		f[tokens2000], f[recalled2000], f[fewestRecalled] = tokens[1999], recalls[1999], slices.Min(recalls[200:])
 		f[summaryCount] = float64(s.summaries.Load())
 	}

@@ -18,8 +18,9 @@ CREATE TABLE settings (
     value text NOT NULL
 );
 
--- Locking a thread's row orders its turns. job_id is the River job that may
--- work on it, and so the fencing token.
+-- Locking a thread's row orders its turns. job_id is the fencing token: the River
+-- job that may work on the thread or, for a turn that began at once on the node
+-- that received it, minus the turn's seq. Only then does node count.
 CREATE TABLE threads (
     id           bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
     platform     text NOT NULL,
@@ -28,6 +29,7 @@ CREATE TABLE threads (
     root         text NOT NULL,
     last_seq     integer NOT NULL DEFAULT 0,
     job_id       bigint,
+    node         text NOT NULL DEFAULT '',
     -- The only person who has spoken; NULL once there are two.
     sole_user    text,
     -- Messages up to reset_seq are out of memory; those from there to

@@ -35,7 +35,7 @@ type chatCall struct {
 func readChat(body io.Reader, r *reply) error {
 	c := &chatReader{reply: r}
 	lines := bufio.NewScanner(body)
-	lines.Buffer(nil, 2*maxReplyBytes)
+	lines.Buffer(make([]byte, 1024), 2*maxReplyBytes) // most chunks are small, and thousands of turns may wait
 	for r.err == nil && lines.Scan() {
 		line := lines.Bytes()
 		data, isData := bytes.CutPrefix(line, []byte("data:"))

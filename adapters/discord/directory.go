@@ -10,6 +10,7 @@ import (
 
 	"github.com/bwmarrin/discordgo"
 
+	"github.com/errandbot/errand/adapters/internal/tail"
 	"github.com/errandbot/errand/chat"
 )
 
@@ -27,6 +28,7 @@ type directory struct {
 	guilds   cache[guild]
 	channels cache[channel]
 	listings cache[[]channel]
+	tails    tail.Tails[*message]
 	members  cache[*member] // nil for someone who is not one
 }
 
@@ -38,6 +40,7 @@ func newDirectory(rest *client, state chat.State, guilds []string) *directory {
 func (d *directory) follow(live bool) {
 	d.guilds.reset(live)
 	d.channels.reset(live)
+	d.tails.Clear()
 }
 
 func (d *directory) bot(ctx context.Context) (user, error) {

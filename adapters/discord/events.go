@@ -229,6 +229,9 @@ func (o *owner) onChannel(_ context.Context, _ event, c *channel) error {
 
 func (o *owner) onMessage(ctx context.Context, e event, m *message) error {
 	o.ledger.heard(parseSnowflake(m.ID))
+	if c, known := o.dir.channels.peek(m.ChannelID); known && m.spoken() && m.GuildID != "" && !c.isPublicThread() && !c.isPrivateThread() {
+		o.dir.tails.Add(m.ChannelID, m.ID, m)
+	}
 	if !m.spoken() || m.Author.ID == o.bot.ID {
 		return nil
 	}
@@ -262,6 +265,11 @@ func (o *owner) catchUp(ctx context.Context, e event, c channel) {
 
 // onEdit ignores updates that nobody typed: a link preview, a pin, a new thread.
 func (o *owner) onEdit(ctx context.Context, e event, m *message) error {
+	if m.Author.ID != "" {
+		o.dir.tails.Replace(m.ChannelID, m.ID, m)
+	} else { // only a part of the message
+		o.dir.tails.Drop(m.ChannelID, m.ID)
+	}
 	if m.Edited == "" || !m.spoken() || m.Author.ID == o.bot.ID {
 		return nil
 	}
@@ -277,6 +285,9 @@ func (o *owner) onEdit(ctx context.Context, e event, m *message) error {
 func (o *owner) onDelete(ctx context.Context, e event, deleted *subject) error {
 	if deleted.ID != "" {
 		deleted.IDs = []string{deleted.ID}
+	}
+	for _, id := range deleted.IDs {
+		o.dir.tails.Drop(deleted.ChannelID, id)
 	}
 	return o.queueIn(ctx, e, deleted.GuildID, deleted.ChannelID, func(ctx context.Context, c channel) error {
 		for _, id := range deleted.IDs {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"iter"
 	"net/url"
 	"slices"
@@ -61,9 +62,11 @@ func (a *Adapter) earlier(ctx context.Context, m chat.Message, limit int) ([]cha
 	if m.ID != "" {
 		before = parseSnowflake(string(m.ID)) + 1
 	}
-	found, err := a.messagesBefore(ctx, c.ID, before, 0, limit+1)
-	if err != nil {
-		return nil, err
+	found := a.dir.tails.Before(c.ID, before.String(), limit+1)
+	if found == nil {
+		if found, err = a.messagesBefore(ctx, c.ID, before, 0, limit+1); err != nil {
+			return nil, err
+		}
 	}
 	if len(found) == 0 && m.Link != "" { // not even the message itself: Discord's silent refusal
 		return nil, errNoHistory
@@ -117,7 +120,7 @@ func (a *Adapter) Recent(ctx context.Context, m chat.Message, since time.Time, l
 		return nil, err
 	}
 	if !app.readsContent() && !m.Channel.Direct { // the channel would look empty
-		return nil, errors.New(contentMissing + ". " + contentMend)
+		return nil, fmt.Errorf("%s. %s", contentMissing, contentMend)
 	}
 	if s.isForum() {
 		if s.channel, err = a.dir.channel(ctx, s.GuildID, string(m.Thread.Root)); err != nil {

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/errandbot/errand/adapters/internal/tail"
 	"github.com/errandbot/errand/chat"
 )
 
@@ -41,6 +42,8 @@ type cursor struct {
 	timing  timing
 	born    time.Time
 	opened  chan struct{} // signals a new gap
+	// tails hold what was heard since the last gap.
+	tails tail.Tails[message]
 
 	mu      sync.Mutex
 	through time.Time
@@ -121,6 +124,7 @@ func (c *cursor) openGap(from time.Time) {
 	defer c.mu.Unlock()
 	c.through = earlier(c.through, from.Add(-time.Microsecond))
 	c.through = later(c.through, later(c.born, time.Now().Add(-maxCatchUp)))
+	c.tails.Clear()
 	c.gap = &gap{since: c.everyoneThrough(), found: time.Now()}
 	select {
 	case c.opened <- struct{}{}:

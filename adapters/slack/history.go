@@ -106,6 +106,9 @@ func (a *Adapter) Earlier(ctx context.Context, to chat.Message, limit int) ([]ch
 		s.before = string(to.ID)
 	}
 	if to.Thread.Root == "" || to.Thread.Root == to.ID {
+		if heard := a.heardBefore(s.channel, s.before, limit); heard != nil {
+			return a.context(ctx, to, heard)
+		}
 		found, err := a.api.readNewest(ctx, s, limit, never)
 		if err != nil {
 			return nil, err

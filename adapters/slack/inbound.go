@@ -27,6 +27,7 @@ func (r *receiver) onEvent(ctx context.Context, c *callback, retried bool, done 
 	var handle func(context.Context) error
 	switch e.Type {
 	case "message", "app_mention":
+		r.follow(e, retried)
 		if !retried || !timeOf(e.TS).Before(r.cursor.born) {
 			handle = r.messageHandler(c)
 		}
@@ -50,6 +51,35 @@ func (r *receiver) onEvent(ctx context.Context, c *callback, retried bool, done 
 		return
 	}
 	r.insist(ctx, string(e.Channel), timeOf(e.TS), done, handle)
+}
+
+// follow keeps the tail of the event's channel up to date.
+func (r *receiver) follow(e *event, retried bool) {
+	switch tails, channel := &r.cursor.tails, string(e.Channel); {
+	case retried: // it is out of order, and others may be too
+		tails.Clear()
+	case e.Subtype == "message_deleted":
+		tails.Drop(channel, e.DeletedTS)
+	case e.Changed != nil && e.Changed.isSpeech():
+		tails.Replace(channel, e.Changed.TS, *e.Changed)
+	case e.Changed != nil:
+		tails.Drop(channel, e.Changed.TS)
+	case e.Type == "message" && e.isSpeech() && e.ChannelType != "im" && (!e.isReply() || e.Subtype == "thread_broadcast"):
+		tails.Add(channel, e.TS, e.message)
+	}
+}
+
+// heardBefore returns the n messages before one in its channel, or nil unless
+// this replica is sure to have heard them all.
+func (a *Adapter) heardBefore(channel, ts string, n int) []message {
+	r := a.running.Load()
+	if r == nil {
+		return nil
+	}
+	if _, shared := r.cursor.settled(); shared {
+		return nil
+	}
+	return r.cursor.tails.Before(channel, ts, n)
 }
 
 // messageHandler returns nil for an event that the core has no use for.

@@ -80,6 +80,7 @@ func (serveCmd) Run(env *environment) error {
 	var background sync.WaitGroup
 	background.Go(func() { _ = server.Serve(listener) }) // it ends with Shutdown
 	background.Go(func() { options.Audit.Retain(intake, cfg.Retention) })
+	background.Go(func() { paceGC(intake) })
 
 	env.logger.Info("serving", "version", currentVersion(), "listen", listener.Addr().String(), "console", cfg.PublicURL+"/admin/",
 		"sign_in", "BOT_ADMIN_TOKEN, or else "+filepath.Join(cfg.DataDir, config.AdminTokenFile), "model", cfg.Model, "node", options.Node.ID())

@@ -58,9 +58,8 @@ func (s *Store) StopByWord(ctx context.Context, word Question, turns []TurnRef) 
 		if places, err := s.placesOf(ctx, word.Thread.Room, word.ID); err != nil || len(places) > 0 {
 			return err
 		}
-		var batch pgx.Batch
-		queueQuestion(&batch, word).QueryRow(func(row pgx.Row) error { return row.Scan(nil, &fresh) })
-		if err := s.db(ctx).SendBatch(ctx, &batch).Close(); err != nil || !fresh {
+		insert := insertQuestion(word, "")
+		if err := s.db(ctx).QueryRow(ctx, insert.sql+`SELECT EXISTS (TABLE turn)`, insert.args...).Scan(&fresh); err != nil || !fresh {
 			return err
 		}
 		writes := []Write{

@@ -13,8 +13,9 @@ import (
 // notifications that cause them. Its default of 100 ms would be on every answer's clock.
 const FetchCooldown = time.Millisecond
 
-// TurnJob is the River job that runs one attempt at a turn. River only
-// dispatches: order, fencing and recovery belong to the threads table.
+// TurnJob is the River job that runs one attempt at a turn. River dispatches
+// every turn that could not Begin at once. Order, fencing and recovery belong
+// to the threads table.
 type TurnJob struct {
 	Thread int64 `json:"thread"`
 	Turn   int64 `json:"turn"`

@@ -34,25 +34,34 @@ type Entry struct {
 	Rounds json.RawMessage
 }
 
+func entryOf(seq int, heard Heard) Entry {
+	entry := Entry{Seq: seq, Speaker: heard.Author.Name, Voice: VoiceOf(heard.Author), Text: heard.Text, Stamp: heard.Stamp}
+	if len(heard.Attachments) > 0 {
+		entry.Files = new(heard.Message)
+	}
+	return entry
+}
+
 // LoadMemory reads the newest maxEntries of a thread's memory, as of a turn.
 func (s *Store) LoadMemory(ctx context.Context, upTo TurnJob, maxEntries int) (Memory, error) {
 	var memory Memory
 	var batch pgx.Batch
-	queueMemory(&batch, &memory, upTo, maxEntries)
+	queueMemory(&batch, &memory, `u.id = $1`, `$2`, upTo.Turn, maxEntries)
 	err := s.db(ctx).SendBatch(ctx, &batch).Close()
 	return memory, err
 }
 
 // queueMemory uses one statement, so that the summary and the entries agree.
-func queueMemory(batch *pgx.Batch, memory *Memory, upTo TurnJob, maxEntries int) {
+// turnIs picks the turn u in the thread t.
+func queueMemory(batch *pgx.Batch, memory *Memory, turnIs, limit string, args ...any) {
 	batch.Queue(`
 		SELECT CASE WHEN m.seq = u.seq THEN t.summary END, t.summary_outside, t.revision,
 		       m.seq, m.user_name, m.voice, m.text, m.stamp, m.files, m.rounds
 		FROM turns u JOIN threads t ON t.id = u.thread_id, LATERAL (
 			SELECT * FROM messages m
 			WHERE m.thread_id = t.id AND m.seq > t.summary_seq AND m.seq <= u.seq AND (m.remembered OR m.seq = u.seq)
-			ORDER BY m.seq DESC LIMIT $2) m
-		WHERE u.id = $1`, upTo.Turn, maxEntries,
+			ORDER BY m.seq DESC LIMIT `+limit+`) m
+		WHERE `+turnIs, args...,
 	).Query(func(rows pgx.Rows) error {
 		for rows.Next() {
 			var entry Entry
@@ -87,10 +96,7 @@ func SaveEarlier(thread int64, earlier []Heard) (Write, []Entry) {
 	var ids, users, names, voices, texts, stamps []string
 	var files [][]byte
 	for i, heard := range earlier {
-		entry := Entry{Seq: i - len(earlier), Speaker: heard.Author.Name, Voice: VoiceOf(heard.Author), Text: heard.Text, Stamp: heard.Stamp}
-		if len(heard.Attachments) > 0 {
-			entry.Files = &heard.Message
-		}
+		entry := entryOf(i-len(earlier), heard)
 		entries[i] = entry
 		seqs, ids, users, names = append(seqs, entry.Seq), append(ids, string(heard.ID)), append(users, string(heard.Author.ID)), append(names, entry.Speaker)
 		voices, texts, stamps, files = append(voices, string(entry.Voice)), append(texts, entry.Text), append(stamps, entry.Stamp), append(files, filesOf(heard.Message))

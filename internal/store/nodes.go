@@ -58,8 +58,8 @@ func (s *Store) DropLease(ctx context.Context, name, node string) error {
 // Reaper is the node that looks for stalled threads.
 type Reaper struct {
 	Node string
-	// Jobs are those that it is running.
-	Jobs []int64
+	// Threads are those in which it is running a turn.
+	Threads []int64
 	// Witness says that it has been connected for DeadAfter. Otherwise silence
 	// from other nodes may only mean that the database was away.
 	Witness bool
@@ -85,19 +85,19 @@ const NodePrefix = "node-"
 func (s *Store) FindStalled(ctx context.Context, reaper Reaper) ([]Stalled, error) {
 	rows, _ := s.db(ctx).Query(ctx, `
 		WITH alive AS (SELECT id FROM nodes WHERE id = $1 OR NOT $3 OR seen_at > now() - $4::interval)
-		SELECT t.id, t.job_id, coalesce(u.id, 0), coalesce(abandoned OR u.crashes >= $6, false)
+		SELECT t.id, t.job_id, coalesce(u.id, 0), coalesce(orphaned OR u.crashes >= $6, false)
 		FROM threads t
 		LEFT JOIN river_job j ON j.id = t.job_id
-		LEFT JOIN LATERAL (SELECT id, queue, crashes FROM turns WHERE thread_id = t.id AND state <> 'done' ORDER BY seq LIMIT 1) u
-		       ON j.id IS NULL OR u.id = (j.args->>'turn')::bigint,
-		LATERAL (SELECT j.attempted_by[cardinality(j.attempted_by)] AS worker,
-		                starts_with(u.queue, $5) AND u.queue NOT IN (TABLE alive) AS abandoned) facts
-		WHERE t.job_id IS NOT NULL AND (
-			j.id IS NULL OR j.finalized_at IS NOT NULL OR abandoned
-			OR j.state = 'running' AND worker NOT IN (TABLE alive)
-			-- This node lost the job: its fetch or its completion went down with a connection.
-			OR j.state = 'running' AND worker = $1 AND j.id <> ALL($2) AND j.attempted_at < now() - $4::interval)`,
-		reaper.Node, append([]int64{}, reaper.Jobs...), reaper.Witness, DeadAfter, NodePrefix, reaper.MaxCrashes)
+		LEFT JOIN LATERAL (SELECT id, seq, queue, crashes, created_at FROM turns WHERE thread_id = t.id AND state <> 'done' ORDER BY seq LIMIT 1) u
+		       ON CASE WHEN t.job_id < 0 THEN u.seq = -t.job_id ELSE j.id IS NULL OR u.id = (j.args->>'turn')::bigint END,
+		LATERAL (SELECT CASE WHEN t.job_id < 0 THEN t.node WHEN j.state = 'running' THEN j.attempted_by[cardinality(j.attempted_by)] END AS worker,
+		                coalesce(j.attempted_at, u.created_at, '-infinity') AS since,
+		                starts_with(u.queue, $5) AND u.queue NOT IN (TABLE alive) AS orphaned) facts
+		WHERE t.job_id IS NOT NULL AND t.id <> ALL($2) AND (
+			t.job_id > 0 AND (j.id IS NULL OR j.finalized_at IS NOT NULL) OR orphaned OR worker NOT IN (TABLE alive)
+			-- This node is not running it: the attempt gave up, or word of it went down with a connection.
+			OR worker = $1 AND since < now() - $4::interval)`,
+		reaper.Node, append([]int64{}, reaper.Threads...), reaper.Witness, DeadAfter, NodePrefix, reaper.MaxCrashes)
 	return pgx.CollectRows(rows, pgx.RowToStructByPos[Stalled])
 }
 

@@ -79,6 +79,37 @@ type Question struct {
 	Queue string
 }
 
+// Begin commits a question, gives its turn to a node and loads it, in one round
+// trip. That is only possible for a new message in a thread with nothing else to
+// do; for any other, Begin does nothing and returns nil, and the caller must Ask.
+func (s *Store) Begin(ctx context.Context, question Question, node string, load Loading) (*Turn, error) {
+	turn := &Turn{Question: question.Message}
+	turn.Question.Text = ""
+	insert := insertQuestion(question, node)
+	var batch pgx.Batch
+	batch.Queue(insert.sql+`
+		SELECT t.id, u.id, t.job_id, u.seq, u.created_at, `+surroundings(`$19`)+` FROM thread t, turn u`, append(insert.args, load.RateLimit)...,
+	).QueryRow(func(row pgx.Row) error {
+		err := row.Scan(&turn.Thread, &turn.Turn, &turn.Job, &turn.Seq, &turn.CreatedAt, &turn.RecentTurns, &turn.Notes)
+		if errors.Is(err, pgx.ErrNoRows) {
+			return nil
+		}
+		return err
+	})
+	// A message that is its thread's root has nothing before it.
+	isRoot := question.Lane.Root == question.ID
+	if !isRoot {
+		queueMemory(&batch, &turn.Memory, threadIs+` AND u.message_id = $5`, `$6`, threadArgs(question.Lane, string(question.ID), load.MaxEntries)...)
+	}
+	if err := s.db(ctx).SendBatch(ctx, &batch).Close(); err != nil || turn.Job == 0 {
+		return nil, err
+	}
+	if isRoot {
+		turn.Memory.Entries = []Entry{entryOf(turn.Seq, question.Heard)}
+	}
+	return turn, nil
+}
+
 // Ask commits a question and its turn, and dispatches the turn if the thread is
 // idle. Turns run in the order in which they commit, and a repeat does nothing.
 // It returns the approval that a new question must wait behind, if any. An
@@ -88,7 +119,9 @@ func (s *Store) Ask(ctx context.Context, question Question) (behind *Approval, e
 		var idle, fresh bool
 		var next head
 		var batch pgx.Batch
-		queueQuestion(&batch, question).QueryRow(func(row pgx.Row) error { return row.Scan(&idle, &fresh) })
+		insert := insertQuestion(question, "")
+		batch.Queue(insert.sql+`SELECT job_id IS NULL, EXISTS (TABLE turn) FROM thread`, insert.args...).
+			QueryRow(func(row pgx.Row) error { return row.Scan(&idle, &fresh) })
 		batch.Queue(headQuery+`WHERE `+threadIs+headOrder, threadArgs(question.Lane)...).
 			QueryRow(func(row pgx.Row) error { return scanHead(row, &next) })
 		if err := s.db(ctx).SendBatch(ctx, &batch).Close(); err != nil || !fresh {
@@ -115,31 +148,36 @@ func (s *Store) Ask(ctx context.Context, question Question) (behind *Approval, e
 	return behind, err
 }
 
-// queueQuestion's statement locks the thread, and returns whether the thread is
-// idle and whether the turn is new.
-func queueQuestion(batch *pgx.Batch, q Question) *pgx.QueuedQuery {
+// insertQuestion locks the thread, and needs a SELECT from thread and turn; turn
+// is empty for a repeat. Given a node, it acts as Begin says.
+func insertQuestion(q Question, node string) Write {
 	private := q.Slash != ""
-	return batch.Queue(`
+	return write(`
 		WITH thread AS (
-			INSERT INTO threads AS t (platform, workspace, channel, root, last_seq, sole_user, began_at)
-			VALUES ($1, $2, $3, $4, 1, CASE WHEN NOT $8 THEN $6 END, $9)
+			INSERT INTO threads AS t (platform, workspace, channel, root, last_seq, sole_user, began_at, node, job_id)
+			VALUES ($1, $2, $3, $4, 1, CASE WHEN NOT $8 THEN $6 END, $9, $18, CASE WHEN $18 <> '' THEN -1 END)
 			ON CONFLICT ON CONSTRAINT threads_identity DO UPDATE
-			SET last_seq = t.last_seq + 1, active_at = now(), sole_user = CASE WHEN $8 OR t.sole_user = $6 THEN t.sole_user END
-			RETURNING id, last_seq, job_id
+			SET last_seq = t.last_seq + 1, active_at = now(), sole_user = CASE WHEN $8 OR t.sole_user = $6 THEN t.sole_user END,
+			    node = CASE WHEN $18 = '' THEN t.node ELSE $18 END, job_id = CASE WHEN $18 = '' THEN t.job_id ELSE -(t.last_seq + 1) END
+			WHERE $18 = '' OR t.job_id IS NULL
+			    -- The subqueries see the database as it was before the lock, so no message may have come since.
+			    AND t.last_seq = (SELECT last_seq FROM threads WHERE id = t.id)
+			    AND NOT EXISTS (SELECT FROM turns WHERE thread_id = t.id AND state <> 'done')
+			    AND NOT EXISTS (SELECT FROM turns WHERE thread_id = t.id AND message_id = $5)
+			RETURNING id, last_seq, job_id, platform, workspace, channel
 		), turn AS (
 			INSERT INTO turns (thread_id, seq, message_id, platform, channel, channel_name, user_id, user_name, direct, link, queue, envelope)
 			SELECT id, last_seq, $5, $1, $3, $10, $6, $7, $11, $12, $13, $14 FROM thread
 			ON CONFLICT ON CONSTRAINT turns_identity DO NOTHING
-			RETURNING thread_id, seq
+			RETURNING id, thread_id, seq, created_at, platform, user_id
 		), message AS (
 			INSERT INTO messages (thread_id, seq, message_id, user_id, user_name, voice, text, stamp, files, remembered)
 			SELECT thread_id, seq, $5, $6, $7, 'member', $15, $16, $17, NOT $8 FROM turn
 			-- It was read from history before its own event arrived.
 			ON CONFLICT ON CONSTRAINT messages_identity DO UPDATE SET seq = excluded.seq
-		)
-		SELECT job_id IS NULL, EXISTS (SELECT FROM turn) FROM thread`,
+		) `,
 		threadArgs(q.Lane, string(q.ID), string(q.Author.ID), q.Author.Name, private, q.Time,
-			q.Channel.Name, q.Channel.Confidential(), q.Link, q.Queue, envelope(q.Message), q.Text, q.Stamp, filesOf(q.Message))...)
+			q.Channel.Name, q.Channel.Confidential(), q.Link, q.Queue, envelope(q.Message), q.Text, q.Stamp, filesOf(q.Message), node)...)
 }
 
 // Overhear takes a message that does not address the bot. Outside the bot's

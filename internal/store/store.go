@@ -21,7 +21,7 @@ import (
 var ErrNotFound = errors.New("not found")
 
 // No connection is held while a model or tool works, so a few serve any number of turns.
-const defaultConnections = 16
+const defaultConnections = 8
 
 // Store is a migrated database.
 type Store struct {

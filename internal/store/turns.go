@@ -20,6 +20,7 @@ var ErrFenced = errors.New("the turn has passed to another attempt")
 
 // Turn is all that an attempt starts from.
 type Turn struct {
+	Fence
 	Seq int
 	// Question has no text: that is in the last entry of Memory, unless the
 	// message has been deleted.
@@ -35,24 +36,35 @@ type Turn struct {
 	Notes       []Note
 }
 
-// LoadTurn reads a turn in one round trip. It counts at most rateLimit recent
-// turns, and reads at most maxEntries of memory.
-func (s *Store) LoadTurn(ctx context.Context, fence Fence, rateLimit, maxEntries int) (*Turn, error) {
-	var turn Turn
+// Loading bounds what is read for a turn.
+type Loading struct {
+	// RateLimit is the most recent turns to count.
+	RateLimit  int
+	MaxEntries int
+}
+
+// surroundings are the columns RecentTurns and Notes, for the turn u in the thread t.
+func surroundings(rateLimit string) string {
+	return `
+		(SELECT count(*) FROM (
+		     SELECT FROM turns e
+		     WHERE e.user_id = u.user_id AND e.platform = u.platform AND e.id <> u.id
+		       AND e.created_at BETWEEN u.created_at - interval '1 minute' AND u.created_at
+		       AND e.outcome IS DISTINCT FROM 'limited'
+		     LIMIT ` + rateLimit + `) recent),
+		(SELECT json_agg(json_build_object('ID', n.id, 'Text', n.text) ORDER BY n.id) FROM notes n
+		 WHERE n.platform = t.platform AND n.workspace = t.workspace AND n.channel = t.channel)`
+}
+
+// LoadTurn reads a turn in one round trip.
+func (s *Store) LoadTurn(ctx context.Context, fence Fence, load Loading) (*Turn, error) {
+	turn := Turn{Fence: fence}
 	var batch pgx.Batch
-	queueMemory(&batch, &turn.Memory, fence.TurnJob, maxEntries)
+	queueMemory(&batch, &turn.Memory, `u.id = $1`, `$2`, fence.Turn, load.MaxEntries)
 	batch.Queue(`
-		SELECT u.seq, u.envelope, u.created_at, u.crashes, u.stop_asked, u.checkpoint, u.sent,
-		       (SELECT count(*) FROM (
-		            SELECT FROM turns e
-		            WHERE e.user_id = u.user_id AND e.platform = u.platform AND e.id <> u.id
-		              AND e.created_at BETWEEN u.created_at - interval '1 minute' AND u.created_at
-		              AND e.outcome IS DISTINCT FROM 'limited'
-		            LIMIT $3) recent),
-		       (SELECT json_agg(json_build_object('ID', n.id, 'Text', n.text) ORDER BY n.id) FROM notes n
-		        WHERE n.platform = t.platform AND n.workspace = t.workspace AND n.channel = t.channel)
+		SELECT u.seq, u.envelope, u.created_at, u.crashes, u.stop_asked, u.checkpoint, u.sent, `+surroundings(`$3`)+`
 		FROM turns u JOIN threads t ON t.id = u.thread_id
-		WHERE u.id = $1 AND t.job_id = $2 AND u.state = 'queued'`, fence.Turn, fence.Job, rateLimit,
+		WHERE u.id = $1 AND t.job_id = $2 AND u.state = 'queued'`, fence.Turn, fence.Job, load.RateLimit,
 	).QueryRow(func(row pgx.Row) error {
 		return row.Scan(&turn.Seq, &turn.Question, &turn.CreatedAt, &turn.Crashes, &turn.StopAsked,
 			(*[]byte)(&turn.Checkpoint), &turn.Sent, &turn.RecentTurns, &turn.Notes)

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log/slog"
 	"runtime/debug"
+	"sync/atomic"
 	"time"
 
 	"github.com/errandbot/errand/agent"
@@ -45,6 +46,8 @@ type attempt struct {
 	history []agent.Exchange
 	// notices go under the answer, such as the name of a file that was skipped.
 	notices []string
+	// callsOpen counts the calls that entered the gate and are not known to have a finished row.
+	callsOpen atomic.Int32
 	// delivered says that the ending has been shown.
 	delivered bool
 }
@@ -57,19 +60,10 @@ type ending struct {
 	rounds []agent.Round
 }
 
-func (r *Runner) load(ctx context.Context, journal *journal, logger *slog.Logger) (*attempt, error) {
-	turn, err := r.Store.LoadTurn(ctx, journal.fence, r.RateLimit, r.maxEntries())
-	if err != nil {
-		return nil, err
-	}
-	return &attempt{
-		Runner: r, id: journal.fence.TurnJob, turn: turn, question: turn.Question,
-		adapter: r.adapters[turn.Question.Thread.Platform], journal: journal, logger: logger,
-	}, nil
+func (r *Runner) loading() store.Loading {
+	// So many entries of the smallest size are still more than the history's budget.
+	return store.Loading{RateLimit: r.RateLimit, MaxEntries: r.HistoryTokens/agent.MinExchangeTokens + 2}
 }
-
-// maxEntries of the smallest size are still more than the history's budget.
-func (r *Runner) maxEntries() int { return r.HistoryTokens/agent.MinExchangeTokens + 2 }
 
 func (a *attempt) resumed() bool { return a.turn.Crashes > 0 || a.turn.Checkpoint != nil }
 
@@ -165,12 +159,11 @@ func (a *attempt) end(end ending, sent []chat.MessageID) error {
 		rounds = a.encode(agent.ForMemory(end.rounds))
 	}
 	a.journal.dropCheckpoint()
-	err := a.journal.release(
-		store.CloseAll(a.id.Turn),
-		store.SaveAnswer(a.id.Thread, a.turn.Seq, end.Text, rounds),
-		store.EndTurn(a.id.Turn, end.outcome, sent),
-	)
-	if err != nil {
+	writes := []store.Write{store.SaveAnswer(a.id.Thread, a.turn.Seq, end.Text, rounds), store.EndTurn(a.id.Turn, end.outcome, sent)}
+	if a.resumed() || a.callsOpen.Load() > 0 {
+		writes = append(writes, store.CloseAll(a.id.Turn))
+	}
+	if err := a.journal.release(writes...); err != nil {
 		return err
 	}
 	took := time.Since(a.turn.CreatedAt)

@@ -42,7 +42,7 @@ func (a *attempt) compactIfNeeded(rounds []agent.Round) {
 }
 
 func (a *attempt) compact(ctx context.Context) error {
-	memory, err := a.Store.LoadMemory(ctx, a.id, a.maxEntries())
+	memory, err := a.Store.LoadMemory(ctx, a.id, a.loading().MaxEntries)
 	if err != nil || len(memory.Entries) == 0 || memory.Entries[len(memory.Entries)-1].Seq != a.turn.Seq {
 		return err
 	}

@@ -26,7 +26,8 @@ type gate struct {
 	mu sync.Mutex
 	// rows are the audit rows of each call, by its key. A read that a crash
 	// interrupted runs again, under a row of its own.
-	rows map[string][]store.Call
+	rows     map[string][]store.Call
+	prepared map[string]tools.Invocation
 	// waiting is the call that the turn has stopped for, and why.
 	waiting    store.Call
 	waitReason string
@@ -38,6 +39,7 @@ func (a *attempt) openGate(prompt *agent.Prompt) (*gate, error) {
 		tools:        a.availableTools(),
 		conversation: &conversation{store: a.Store, thread: a.id.Thread, seq: a.turn.Seq, prompt: prompt},
 		rows:         map[string][]store.Call{},
+		prepared:     map[string]tools.Invocation{},
 	}
 	if !a.resumed() {
 		return g, nil
@@ -88,6 +90,7 @@ func (g *gate) Call(ctx context.Context, call agent.Call) (_ agent.Outcome, err 
 	row, _ := g.latest(call.Key)
 	switch row.Status {
 	case "", store.CallWaiting, store.CallApproved, store.CallInterrupted:
+		g.attempt.callsOpen.Add(1)
 		row, err = g.pass(ctx, call)
 		g.mu.Lock()
 		g.rows[call.Key] = append(g.rows[call.Key], row)
@@ -95,6 +98,7 @@ func (g *gate) Call(ctx context.Context, call agent.Call) (_ agent.Outcome, err 
 		if err != nil {
 			return agent.Outcome{}, err
 		}
+		g.attempt.callsOpen.Add(-1)
 	}
 	call.Outcome = g.outcome(call, row)
 	if ctx.Err() == nil { // an abandoned call is no part of the conversation

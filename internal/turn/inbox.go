@@ -44,6 +44,9 @@ func (r *Runner) Receive(ctx context.Context, message chat.Message) error {
 		}
 	}
 
+	if begun, err := r.begin(ctx, question); begun || err != nil {
+		return err
+	}
 	wait, err := r.Store.Ask(ctx, question)
 	if err == nil && wait != nil {
 		r.tellOfWait(adapter, question.Message, *wait)

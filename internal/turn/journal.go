@@ -44,11 +44,6 @@ type journal struct {
 	closed bool
 }
 
-func newJournal(life context.Context, abort context.CancelCauseFunc, r *Runner, fence store.Fence) *journal {
-	// Loading the turn, which comes next, checks the fence.
-	return &journal{life: life, abort: abort, store: r.Store, node: r.Node, fence: fence, held: time.Now()}
-}
-
 // later queues writes, for lingerTime at most.
 func (j *journal) later(writes ...store.Write) {
 	j.mu.Lock()

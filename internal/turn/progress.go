@@ -20,22 +20,20 @@ const (
 	draftTimeout    = 20 * time.Second
 )
 
-// progress shows a running turn. The turn only ever changes a snapshot, and one
-// goroutine sends the latest when the platform is ready for it, so a slow
-// platform never slows the model.
+// progress shows a running turn. The turn only ever changes a snapshot, and a
+// timer sends the latest when the platform is ready for it, so a slow platform
+// never slows the model.
 type progress struct {
+	ctx     context.Context
 	attempt *attempt
 	reply   chat.Reply
+
+	// sending is held while a draft is in flight, and guards the next two fields.
+	sending sync.Mutex
 	// saved are the reply's messages that the journal knows of.
 	saved []chat.MessageID
 	// touched says that the platform may have something of ours.
 	touched bool
-
-	changed chan struct{}
-	quit    chan struct{}
-	done    chan struct{}
-	// stop waits for a draft in flight: cutting it short would leave a message whose ID we never learn.
-	stop func()
 
 	mu    sync.Mutex
 	text  string
@@ -44,33 +42,59 @@ type progress struct {
 	// wordsAt is when words that nobody has seen yet began; afterPause says that the next ones are such words.
 	wordsAt    time.Time
 	afterPause bool
+	// next is the earliest time for a changed draft, and refresh for the same one again.
+	next, refresh time.Time
+	timer         *time.Timer
+	// The timer rests while a draft is in flight, and once stopped.
+	inFlight, stopped bool
 }
 
 func (a *attempt) startProgress(ctx context.Context) *progress {
 	p := &progress{
-		attempt: a, reply: a.adapter.Reply(ctx, a.delivery(a.resumed(), a.turn.Sent)), saved: a.turn.Sent,
-		changed: make(chan struct{}, 1), quit: make(chan struct{}), done: make(chan struct{}),
-		dirty: true, afterPause: true,
+		ctx: ctx, attempt: a, reply: a.adapter.Reply(ctx, a.delivery(a.resumed(), a.turn.Sent)), saved: a.turn.Sent,
+		dirty: true, afterPause: true, next: time.Now().Add(signOfLifeDelay),
 	}
-	p.stop = sync.OnceFunc(func() {
-		close(p.quit)
-		<-p.done
-	})
-	go p.keepShowing(ctx)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.timer = time.AfterFunc(signOfLifeDelay, p.show)
 	return p
+}
+
+// stop waits for a draft in flight: cutting it short would leave a message whose ID we never learn.
+func (p *progress) stop() {
+	p.mu.Lock()
+	p.stopped = true
+	p.timer.Stop()
+	p.mu.Unlock()
+	p.sending.Lock()
+	defer p.sending.Unlock()
 }
 
 func (p *progress) update(change func()) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	wasDirty, wordsAt := p.dirty, p.wordsAt
+	before := p.due()
 	change()
 	p.dirty = true
-	if !wasDirty || !p.wordsAt.Equal(wordsAt) {
-		select {
-		case p.changed <- struct{}{}:
-		default:
-		}
+	if !p.due().Equal(before) {
+		p.schedule()
+	}
+}
+
+// due is when to send the next draft. First words go at once.
+func (p *progress) due() time.Time {
+	switch {
+	case !p.wordsAt.IsZero():
+		return p.wordsAt.Add(firstWordsDelay)
+	case p.dirty:
+		return p.next
+	}
+	return p.refresh
+}
+
+func (p *progress) schedule() {
+	if !p.inFlight && !p.stopped {
+		p.timer.Reset(time.Until(p.due()))
 	}
 }
 
@@ -101,64 +125,41 @@ func (p *progress) endTask(task int, state chat.TaskState) {
 	p.update(func() { p.tasks[task].State, p.afterPause = state, true })
 }
 
-func (p *progress) keepShowing(ctx context.Context) {
-	defer close(p.done)
+func (p *progress) show() {
+	p.sending.Lock()
+	defer p.sending.Unlock()
 	defer p.attempt.survivePanic("showing progress", nil)
-
-	next := time.Now().Add(signOfLifeDelay)
-	refresh := next
-	timer := time.NewTimer(signOfLifeDelay)
-	defer timer.Stop()
-	for {
-		select {
-		case <-p.quit:
-			return
-		case <-p.changed:
-		case <-timer.C:
-			if p.attempt.journal.confirm() != nil {
-				return
-			}
-			p.show(ctx)
-			next, refresh = time.Now().Add(p.reply.Pace()), time.Now().Add(chat.DraftRefresh)
-		}
-		timer.Reset(time.Until(p.due(next, refresh)))
+	draft, ok := p.takeDraft()
+	if !ok || p.attempt.journal.confirm() != nil {
+		return
 	}
-}
-
-// due is when to send the next draft: first words at once, other changes at
-// next, and the same draft again at refresh.
-func (p *progress) due(next, refresh time.Time) time.Time {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	switch {
-	case !p.wordsAt.IsZero():
-		return p.wordsAt.Add(firstWordsDelay)
-	case p.dirty:
-		return next
-	}
-	return refresh
-}
-
-func (p *progress) show(ctx context.Context) {
-	p.mu.Lock()
-	draft := chat.Draft{Text: p.text, Tasks: slices.Clone(p.tasks)}
-	p.dirty, p.wordsAt = false, time.Time{}
-	p.mu.Unlock()
-
-	draft.Text = markdown.Stable(p.attempt.Redactor.String(draft.Text))
-	if strings.TrimSpace(draft.Text) == "" {
-		// Nothing has been seen yet, so the next words are still the first.
-		p.mu.Lock()
-		p.afterPause = true
-		p.mu.Unlock()
-	}
-	ctx, cancel := context.WithTimeout(ctx, draftTimeout)
+	ctx, cancel := context.WithTimeout(p.ctx, draftTimeout)
 	defer cancel()
 	p.touched = true
 	if err := p.reply.Draft(ctx, draft); err != nil {
 		p.attempt.logger.Debug("a draft was not shown", "error", err)
 	}
 	p.saveSent()
+
+	next := time.Now().Add(p.reply.Pace())
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.next, p.refresh, p.inFlight = next, time.Now().Add(chat.DraftRefresh), false
+	p.schedule()
+}
+
+func (p *progress) takeDraft() (chat.Draft, bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.stopped {
+		return chat.Draft{}, false
+	}
+	draft := chat.Draft{Text: markdown.Stable(p.attempt.Redactor.String(p.text)), Tasks: slices.Clone(p.tasks)}
+	p.dirty, p.wordsAt, p.inFlight = false, time.Time{}, true
+	if strings.TrimSpace(draft.Text) == "" {
+		p.afterPause = true // nothing has been seen yet, so the next words are still the first
+	}
+	return draft, true
 }
 
 func (p *progress) saveSent() {

@@ -52,7 +52,7 @@ func (g *gate) rule(call agent.Call) ruling {
 	if call.Refusal != "" {
 		return r.refuse(store.CallRefused, call.Refusal)
 	}
-	invocation, err := r.tool.Prepare(arguments)
+	invocation, err := g.prepare(call.Key, r.tool, arguments)
 	if err != nil {
 		return r.refuse(store.CallInvalid, tools.Shorten(a.Redactor.String(err.Error()), 2000))
 	}
@@ -75,6 +75,23 @@ func (g *gate) rule(call agent.Call) ruling {
 		return r.refuse(store.CallRefused, "This tool changes things and needs approval, which a guest cannot give.")
 	}
 	return r
+}
+
+// prepare checks a call's arguments once, however often it is ruled on.
+func (g *gate) prepare(key string, tool *tools.Tool, arguments string) (tools.Invocation, error) {
+	g.mu.Lock()
+	invocation, known := g.prepared[key]
+	g.mu.Unlock()
+	if known {
+		return invocation, nil
+	}
+	invocation, err := tool.Prepare(arguments)
+	if err == nil {
+		g.mu.Lock()
+		g.prepared[key] = invocation
+		g.mu.Unlock()
+	}
+	return invocation, err
 }
 
 func (g *gate) reasonToAsk(call agent.Call, invocation tools.Invocation, verdict policy.Verdict) string {

@@ -71,11 +71,14 @@ type Runner struct {
 	life       context.Context
 	end        context.CancelFunc
 	background sync.WaitGroup
+	begun      sync.WaitGroup
 	stopUpkeep context.CancelFunc
 
 	mu         sync.Mutex
 	running    map[store.Fence]context.CancelCauseFunc
 	compacting map[int64]bool
+	// room counts the turns of each queue that may still begin at once; it is nil once stopping.
+	room map[string]int
 }
 
 var _ chat.Inbox = (*Runner)(nil)
@@ -87,11 +90,15 @@ func Start(ctx context.Context, options Options) (*Runner, error) {
 		adapters:   map[chat.Platform]chat.Adapter{},
 		running:    map[store.Fence]context.CancelCauseFunc{},
 		compacting: map[int64]bool{},
+		room:       map[string]int{},
 	}
 	queues := map[string]river.QueueConfig{}
 	for _, adapter := range options.Adapters {
 		r.adapters[adapter.Platform()] = adapter
-		queues[r.queueOf(adapter)] = river.QueueConfig{MaxWorkers: options.MaxTurns}
+		// Half of the bound is kept for River, so that new turns cannot starve those that had to wait.
+		queue := r.queueOf(adapter)
+		r.room[queue] = options.MaxTurns / 2
+		queues[queue] = river.QueueConfig{MaxWorkers: options.MaxTurns - r.room[queue]}
 	}
 	r.life, r.end = context.WithCancel(context.WithoutCancel(ctx))
 	if len(queues) > 0 {
@@ -108,7 +115,10 @@ func Start(ctx context.Context, options Options) (*Runner, error) {
 
 func (r *Runner) startJobs(queues map[string]river.QueueConfig) error {
 	workers := river.NewWorkers()
-	river.AddWorker(workers, river.WorkFunc(r.work))
+	river.AddWorker(workers, river.WorkFunc(func(ctx context.Context, job *river.Job[store.TurnJob]) error {
+		r.work(ctx, store.Fence{TurnJob: job.Args, Job: job.ID}, time.Now(), nil) // loading checks the fence
+		return nil                                                                // whatever an attempt leaves undone, the reaper finds
+	}))
 	// An attempt ends by its own limits long before this; River only clears up after dead ones.
 	timeout := 2*r.Limits.Time + 2*deliveryPatience
 	var err error
@@ -144,6 +154,9 @@ func (r *Runner) queueOf(adapter chat.Adapter) string {
 func (r *Runner) Stop(ctx context.Context) {
 	defer r.end()
 	defer context.AfterFunc(ctx, r.end)()
+	r.mu.Lock()
+	r.room = nil
+	r.mu.Unlock()
 	if r.jobs != nil {
 		if err := r.jobs.Stop(ctx); err != nil {
 			r.Logger.Info("handing over unfinished turns")
@@ -153,16 +166,50 @@ func (r *Runner) Stop(ctx context.Context) {
 			}
 		}
 	}
+	r.begun.Wait()
 	r.stopUpkeep()
 	r.background.Wait()
 }
 
-// work never fails its job: whatever an attempt leaves undone, the reaper finds.
-func (r *Runner) work(ctx context.Context, job *river.Job[store.TurnJob]) error {
+// begin commits a question and runs it here and now, if this process has room
+// and the thread is idle. Most turns can, and so need no job.
+func (r *Runner) begin(ctx context.Context, question store.Question) (bool, error) {
+	r.mu.Lock()
+	hasRoom := r.room[question.Queue] > 0
+	if hasRoom {
+		r.room[question.Queue]--
+		r.begun.Add(1)
+	}
+	r.mu.Unlock()
+	if !hasRoom {
+		return false, nil
+	}
+	leave := func() {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		if r.room != nil {
+			r.room[question.Queue]++
+		}
+		r.begun.Done()
+	}
+	since := time.Now()
+	turn, err := r.Store.Begin(ctx, question, r.Node.ID(), r.loading())
+	if turn == nil {
+		leave()
+		return false, err
+	}
+	go func() {
+		defer leave()
+		r.work(r.life, turn.Fence, since, turn)
+	}()
+	return true, nil
+}
+
+// work is one attempt, which has held its fence since a time. It loads the turn if that is nil.
+func (r *Runner) work(ctx context.Context, fence store.Fence, since time.Time, turn *store.Turn) {
 	r.Metrics.TurnsInFlight.Inc()
 	defer r.Metrics.TurnsInFlight.Dec()
 
-	fence := store.Fence{TurnJob: job.Args, Job: job.ID}
 	life, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
 	work, stop := context.WithCancelCause(life)
@@ -171,40 +218,47 @@ func (r *Runner) work(ctx context.Context, job *river.Job[store.TurnJob]) error 
 	r.mu.Lock()
 	r.running[fence] = stop
 	r.mu.Unlock()
-	defer func() {
+	letGo := func() {
 		r.mu.Lock()
+		defer r.mu.Unlock()
 		delete(r.running, fence)
-		r.mu.Unlock()
-	}()
+	}
+	defer letGo()
 
 	logger := r.Logger.With("turn", fence.Turn)
-	journal := newJournal(life, abort, r, fence)
+	journal := &journal{life: life, abort: abort, store: r.Store, node: r.Node, fence: fence, held: since}
 	defer journal.close()
-	var attempt *attempt
-	err := journal.persist(func(ctx context.Context) (err error) {
-		attempt, err = r.load(ctx, journal, logger)
-		return err
-	})
+	var err error
+	if turn == nil {
+		err = journal.persist(func(ctx context.Context) (err error) {
+			turn, err = r.Store.LoadTurn(ctx, fence, r.loading())
+			return err
+		})
+	}
 	if err == nil {
+		attempt := &attempt{
+			Runner: r, id: fence.TurnJob, turn: turn, question: turn.Question,
+			adapter: r.adapters[turn.Question.Thread.Platform], journal: journal, logger: logger,
+		}
 		err = attempt.run(permit.With(life, journal.confirm), work)
 		if errors.Is(context.Cause(life), store.ErrFenced) {
+			letGo() // this node may have to rescue its successor
 			attempt.withdraw(ctx)
 		}
 	}
 	if err != nil && !errors.Is(err, store.ErrFenced) && ctx.Err() == nil {
 		logger.Warn("an attempt ended early; the turn will be resumed", "error", err)
 	}
-	return nil
 }
 
 // inFlight returns the attempts that this process is running.
-func (r *Runner) inFlight() (turns, jobs []int64) {
+func (r *Runner) inFlight() (turns, threads []int64) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for fence := range r.running {
-		turns, jobs = append(turns, fence.Turn), append(jobs, fence.Job)
+		turns, threads = append(turns, fence.Turn), append(threads, fence.Thread)
 	}
-	return turns, jobs
+	return turns, threads
 }
 
 // interrupt stops a turn at once if it runs here. Elsewhere, upkeep does.

@@ -42,9 +42,9 @@ func (r *Runner) obeyStops(ctx context.Context) error {
 }
 
 func (r *Runner) reap(ctx context.Context) error {
-	_, jobs := r.inFlight()
+	_, threads := r.inFlight()
 	all, err := r.Store.FindStalled(ctx, store.Reaper{
-		Node: r.Node.ID(), Jobs: jobs, MaxCrashes: maxCrashes + 1, Witness: r.Node.AliveSince(time.Now().Add(-store.DeadAfter)),
+		Node: r.Node.ID(), Threads: threads, MaxCrashes: maxCrashes + 1, Witness: r.Node.AliveSince(time.Now().Add(-store.DeadAfter)),
 	})
 	if err != nil {
 		return err
