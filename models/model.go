@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/tmc/langchaingo/llms"
+
+	"github.com/errandbot/errand/internal/clock"
 )
 
 const (
@@ -40,7 +42,7 @@ func New(name string, options Options, logger *slog.Logger) (llms.Model, error) 
 	if options.Settings.ToolMode == modePrompt {
 		main.learn(noTools)
 	}
-	m := &model{targets: []*target{main}, logger: logger, sleep: sleep}
+	m := &model{targets: []*target{main}, logger: logger, sleep: clock.Sleep}
 	if other := options.Settings.Fallback; other != "" && other != name {
 		fallback, err := newTarget(other, options)
 		if err != nil {
@@ -144,13 +146,4 @@ func backoff(ctx context.Context, failed *failure, attempt int, hasFallback bool
 		return wait, failed.retryAfter <= longestWaitWithFallback
 	}
 	return wait, failed.retryAfter <= longestWait
-}
-
-func sleep(ctx context.Context, wait time.Duration) error {
-	select {
-	case <-time.After(wait):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io"
 	"net/http"
-	"net/url"
 	"strconv"
 	"strings"
 	"time"
@@ -131,8 +130,5 @@ func (b *watchedBody) failure(kind *kind, err error) *failure {
 	if stall, ok := errors.AsType[*failure](context.Cause(b.ctx)); ok {
 		return stall
 	}
-	if withURL, ok := errors.AsType[*url.Error](err); ok {
-		err = withURL.Err
-	}
-	return &failure{kind: kind, detail: err.Error()}
+	return &failure{kind: kind, detail: httpx.WithoutURL(err).Error()}
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/errandbot/errand/chat"
+	"github.com/errandbot/errand/internal/httpx"
 )
 
 var errLinkExpired = errors.New("the file is no longer available from Discord")
@@ -37,12 +38,12 @@ func (a *Adapter) Download(ctx context.Context, m chat.Message, file chat.Attach
 func (a *Adapter) open(ctx context.Context, link, mediaType string) (io.ReadCloser, error) {
 	r, err := http.NewRequestWithContext(ctx, http.MethodGet, link, nil)
 	if err != nil {
-		return nil, withoutURL(err)
+		return nil, httpx.WithoutURL(err)
 	}
 	r.Header.Set("User-Agent", a.rest.session.UserAgent)
 	response, err := (&http.Client{Transport: fileHosts{a.rest}}).Do(r)
 	if err != nil {
-		return nil, fmt.Errorf("downloading from Discord: %w", withoutURL(err))
+		return nil, fmt.Errorf("downloading from Discord: %w", httpx.WithoutURL(err))
 	}
 	switch status := response.StatusCode; {
 	case status == http.StatusForbidden, status == http.StatusNotFound:

@@ -13,6 +13,8 @@ import (
 
 	"github.com/bwmarrin/discordgo"
 	"github.com/gorilla/websocket"
+
+	"github.com/errandbot/errand/internal/clock"
 )
 
 const (
@@ -59,7 +61,7 @@ type frame struct {
 
 // stayConnected returns when ctx ends, or with a fatal error.
 func (o *owner) stayConnected(ctx context.Context) error {
-	initial := backoff{next: 100 * time.Millisecond, limit: 30 * time.Second}
+	initial := clock.Backoff{Next: 100 * time.Millisecond, Limit: 30 * time.Second}
 	for pause := initial; ; {
 		began := time.Now()
 		err := o.connect(ctx)
@@ -74,7 +76,7 @@ func (o *owner) stayConnected(ctx context.Context) error {
 			return err
 		}
 		o.logger.Info("reconnecting to the gateway", "cause", err)
-		if pause.wait(ctx) != nil {
+		if pause.Wait(ctx) != nil {
 			return nil
 		}
 	}
@@ -219,7 +221,7 @@ func dial(ctx context.Context, address string) (*socket, error) {
 	s.silence = interval + min(2*interval, socketTimeout)
 	s.helpers.Go(func() {
 		// A failed write needs no handling here: the reader fails too.
-		for wait := rand.N(interval); sleep(ctx, wait) == nil && s.beat() == nil; {
+		for wait := rand.N(interval); clock.Sleep(ctx, wait) == nil && s.beat() == nil; {
 			wait = interval
 		}
 	})

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/errandbot/errand/chat"
+	"github.com/errandbot/errand/internal/clock"
 	"github.com/errandbot/errand/internal/fake/fakechat"
 	"github.com/errandbot/errand/internal/fake/fakediscord"
 )
@@ -89,7 +90,7 @@ func (w *world) start() running {
 func (w *world) until(what string, done func() bool) {
 	w.Helper()
 	for !done() {
-		if sleep(w.ctx, 2*time.Millisecond) != nil {
+		if clock.Sleep(w.ctx, 2*time.Millisecond) != nil {
 			w.Fatalf("timed out before %s; received %q; logs:\n%s", what, texts(w.core.seen().messages), w.logs.String())
 		}
 	}

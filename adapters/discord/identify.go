@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/bwmarrin/discordgo"
+
+	"github.com/errandbot/errand/internal/clock"
 )
 
 // Discord allows one IDENTIFY in five seconds, and resets the token of a bot
@@ -28,11 +30,11 @@ type identifyRecord struct {
 
 // next is the earliest time for another IDENTIFY.
 func (r identifyRecord) next(gap time.Duration) time.Time {
-	return later(r.Last.Add(gap), r.PaidOff.Add(-(identifyBurst-1)*identifyCost))
+	return clock.Later(r.Last.Add(gap), r.PaidOff.Add(-(identifyBurst-1)*identifyCost))
 }
 
 func (r identifyRecord) spend(now time.Time) identifyRecord {
-	return identifyRecord{Last: now, PaidOff: later(r.PaidOff, now).Add(identifyCost)}
+	return identifyRecord{Last: now, PaidOff: clock.Later(r.PaidOff, now).Add(identifyCost)}
 }
 
 // awaitIdentify waits until a new session may be started.
@@ -49,7 +51,7 @@ func (o *owner) awaitIdentify(ctx context.Context, limit discordgo.SessionInform
 		o.setReady(fmt.Errorf("too many new Discord sessions: the next may start at %s", time.Now().Add(wait).Format(time.RFC3339)))
 		o.logger.Warn("too many new sessions; waiting, so that Discord does not reset the token", "wait", wait.Round(time.Second))
 	}
-	return record, sleep(ctx, wait)
+	return record, clock.Sleep(ctx, wait)
 }
 
 // recordIdentify must succeed before an IDENTIFY is sent.

@@ -7,6 +7,8 @@ import (
 	"runtime/debug"
 	"sync"
 	"time"
+
+	"github.com/errandbot/errand/internal/clock"
 )
 
 const (
@@ -91,7 +93,7 @@ func (l *lanes) throttled(work job) job {
 // persist repeats a job until it succeeds, panics or is refused by Discord. It
 // fails only when ctx ends.
 func persist(ctx context.Context, logger *slog.Logger, work job) error {
-	pause := backoff{next: 50 * time.Millisecond, limit: 2 * time.Second}
+	pause := clock.Backoff{Next: 50 * time.Millisecond, Limit: 2 * time.Second}
 	for tries := 1; ctx.Err() == nil; tries++ {
 		err := shielded(ctx, logger, work)
 		switch {
@@ -103,7 +105,7 @@ func persist(ctx context.Context, logger *slog.Logger, work job) error {
 		case ctx.Err() == nil && tries&(tries-1) == 0: // the 1st, 2nd, 4th, 8th...
 			logger.Warn("could not handle an event; trying again", "tries", tries, "error", err)
 		}
-		_ = pause.wait(ctx)
+		_ = pause.Wait(ctx)
 	}
 	return ctx.Err()
 }

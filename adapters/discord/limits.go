@@ -10,6 +10,8 @@ import (
 	"strconv"
 	"sync"
 	"time"
+
+	"github.com/errandbot/errand/internal/clock"
 )
 
 var errLimited = errors.New("rate limited by Discord")
@@ -72,7 +74,7 @@ func (l *limiter) admit(ctx context.Context, r request) (release func(), err err
 		case wait == 0:
 			return func() {}, nil
 		}
-		if err := sleep(ctx, wait); err != nil {
+		if err := clock.Sleep(ctx, wait); err != nil {
 			return nil, err
 		}
 	}
@@ -121,7 +123,7 @@ func (l *limiter) joinBacklog(ctx context.Context, patience time.Duration) (rele
 	for wait := l.globalWait(); wait > 0; wait = l.globalWait() {
 		err = errLimited
 		if wait <= patience {
-			err = sleep(ctx, wait)
+			err = clock.Sleep(ctx, wait)
 		}
 		if err != nil {
 			release()
@@ -164,7 +166,7 @@ func (l *limiter) observe(r request, header http.Header) {
 	}
 	b.limit, _ = strconv.Atoi(header.Get("X-RateLimit-Limit"))
 	b.remaining, b.window = remaining, max(b.window, resetAfter)
-	b.reset = later(b.reset, now.Add(resetAfter))
+	b.reset = clock.Later(b.reset, now.Add(resetAfter))
 }
 
 // exceeded learns from a 429.
@@ -184,11 +186,11 @@ func (l *limiter) exceeded(r request, header http.Header, data []byte) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if (notice.Global || fromProxy) && !r.byInteraction() {
-		l.globalUntil = later(l.globalUntil, until)
+		l.globalUntil = clock.Later(l.globalUntil, until)
 		return
 	}
 	b := l.bucket(r)
-	b.remaining, b.reset = 0, later(b.reset, until)
+	b.remaining, b.reset = 0, clock.Later(b.reset, until)
 }
 
 func (l *limiter) key(r request) bucketKey {
@@ -215,11 +217,4 @@ func (l *limiter) bucket(r request) *bucket {
 func seconds(text string) time.Duration {
 	n, _ := strconv.ParseFloat(text, 64)
 	return max(time.Duration(n*float64(time.Second)), 0)
-}
-
-func later(a, b time.Time) time.Time {
-	if a.After(b) {
-		return a
-	}
-	return b
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/bwmarrin/discordgo"
 
 	"github.com/errandbot/errand/chat"
+	"github.com/errandbot/errand/internal/clock"
 	"github.com/errandbot/errand/internal/httpx"
 	"github.com/errandbot/errand/internal/permit"
 )
@@ -156,7 +157,7 @@ func (c *client) do(ctx context.Context, r request, result any) error {
 	if err != nil {
 		return err
 	}
-	pause := backoff{next: 100 * time.Millisecond, limit: time.Second}
+	pause := clock.Backoff{Next: 100 * time.Millisecond, Limit: time.Second}
 	for failures := 0; ; {
 		release, err := c.limits.admit(ctx, r)
 		if err != nil {
@@ -176,7 +177,7 @@ func (c *client) do(ctx context.Context, r request, result any) error {
 			return err
 		}
 		failures++
-		if err := pause.wait(ctx); err != nil {
+		if err := pause.Wait(ctx); err != nil {
 			return err
 		}
 	}
@@ -218,7 +219,7 @@ func (c *client) send(ctx context.Context, r request, contentType string, payloa
 		_ = json.Unmarshal(data, &detail) // a proxy's error page is not JSON
 		return nil, &apiError{route: r.name(), status: seen.status, code: detail.Code, message: detail.Message}
 	default:
-		return nil, fmt.Errorf("%s: %w", r.name(), withoutURL(err))
+		return nil, fmt.Errorf("%s: %w", r.name(), httpx.WithoutURL(err))
 	}
 }
 
@@ -235,14 +236,6 @@ func (w *witness) RoundTrip(r *http.Request) (*http.Response, error) {
 		w.status, w.header = response.StatusCode, response.Header
 	}
 	return response, err
-}
-
-// withoutURL drops the address, which may hold a token or a signature.
-func withoutURL(err error) error {
-	if failure, ok := errors.AsType[*url.Error](err); ok {
-		return failure.Err
-	}
-	return err
 }
 
 // fetch reads one resource.

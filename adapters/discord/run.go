@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/errandbot/errand/chat"
+	"github.com/errandbot/errand/internal/clock"
 )
 
 const (
@@ -27,7 +28,7 @@ func isFatal(err error) bool {
 
 // Run implements chat.Service.
 func (a *Adapter) Run(ctx context.Context, inbox chat.Inbox) error {
-	pause := backoff{next: 200 * time.Millisecond, limit: 5 * time.Second}
+	pause := clock.Backoff{Next: 200 * time.Millisecond, Limit: 5 * time.Second}
 	for {
 		err := a.takeTurn(ctx, inbox)
 		if isFatal(err) {
@@ -38,7 +39,7 @@ func (a *Adapter) Run(ctx context.Context, inbox chat.Inbox) error {
 		if ctx.Err() == nil {
 			a.logger.Warn("not holding the gateway; trying again", "error", err)
 		}
-		if pause.wait(ctx) != nil {
+		if pause.Wait(ctx) != nil {
 			return nil
 		}
 	}
@@ -69,7 +70,7 @@ func (a *Adapter) takeTurn(ctx context.Context, inbox chat.Inbox) error {
 // standBy becomes ready once another replica has connected, since from then on
 // whoever holds the lease will receive or catch up what is said.
 func (a *Adapter) standBy(ctx context.Context, bot user) {
-	for sleep(ctx, saveInterval) == nil {
+	for clock.Sleep(ctx, saveInterval) == nil {
 		var stored checkpoint
 		if a.load(ctx, stateKey(bot, "gateway"), &stored) == nil && stored.Session.ID != "" {
 			a.setReady(nil)
@@ -125,7 +126,7 @@ func (a *Adapter) lead(ctx context.Context, bot user, inbox chat.Inbox) error {
 		_ = persist(ctx, a.logger, func(ctx context.Context) error { return a.registerCommand(ctx, app.ID) })
 	})
 	background.Go(func() {
-		for sleep(ctx, saveInterval) == nil {
+		for clock.Sleep(ctx, saveInterval) == nil {
 			_ = o.save(ctx) // an older checkpoint only means more to repeat
 		}
 	})

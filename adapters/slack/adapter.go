@@ -17,6 +17,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/errandbot/errand/chat"
+	"github.com/errandbot/errand/internal/clock"
 )
 
 // Options are the settings of an Adapter.
@@ -137,7 +138,7 @@ const maxCommits = 64
 // newReceiver waits until Slack and the database both answer.
 func (a *Adapter) newReceiver(ctx context.Context, inbox chat.Inbox) (*receiver, error) {
 	r := &receiver{Adapter: a, inbox: inbox, commits: make(chan struct{}, maxCommits), fatal: make(chan error, 1)}
-	for pause := (backoff{max: 10 * time.Second}); ; {
+	for pause := (clock.Backoff{Next: firstPause, Limit: 10 * time.Second}); ; {
 		var err error
 		if r.self, err = a.directory.identity(ctx); isRefusal(err) {
 			return nil, botTokenError(err)
@@ -149,7 +150,7 @@ func (a *Adapter) newReceiver(ctx context.Context, inbox chat.Inbox) (*receiver,
 			break
 		}
 		a.log.Warn("cannot start yet", "error", err)
-		if err := pause.wait(ctx); err != nil {
+		if err := pause.Wait(ctx); err != nil {
 			return nil, err
 		}
 	}

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"net/http"
 	"net/url"
 	"slices"
@@ -17,8 +16,12 @@ import (
 	slackgo "github.com/slack-go/slack"
 
 	"github.com/errandbot/errand/chat"
+	"github.com/errandbot/errand/internal/clock"
 	"github.com/errandbot/errand/internal/httpx"
 )
+
+// firstPause is where every back-off starts.
+const firstPause = 100 * time.Millisecond
 
 const callTimeout = 30 * time.Second
 
@@ -88,7 +91,7 @@ func (a *api) call(ctx context.Context, name string, wait patience, do func(cont
 		return ctx.Err()
 	}
 	for isLimited(err) && !tooLong() {
-		if err := sleep(ctx, a.remaining(name)); err != nil {
+		if err := clock.Sleep(ctx, a.remaining(name)); err != nil {
 			return err
 		}
 		err = a.attempt(ctx, name, do)
@@ -112,7 +115,7 @@ func (a *api) attempt(ctx context.Context, name string, do func(context.Context)
 	if limited, ok := errors.AsType[*slackgo.RateLimitedError](err); ok {
 		a.note(name, max(limited.RetryAfter, time.Second))
 	}
-	return fmt.Errorf("%s: %w", name, withoutURL(err))
+	return fmt.Errorf("%s: %w", name, httpx.WithoutURL(err))
 }
 
 // note records that a limit is spent for a time.
@@ -122,7 +125,7 @@ func (a *api) note(name string, spent time.Duration) *limit {
 	if a.limits[name] == nil {
 		a.limits[name] = &limit{turn: make(chan struct{}, 1)}
 	}
-	a.limits[name].until = later(a.limits[name].until, time.Now().Add(spent))
+	a.limits[name].until = clock.Later(a.limits[name].until, time.Now().Add(spent))
 	return a.limits[name]
 }
 
@@ -215,43 +218,4 @@ func forCore(err error) error {
 		return fmt.Errorf("%w: %w", chat.ErrUndeliverable, err)
 	}
 	return err
-}
-
-// withoutURL drops the address from an error: response URLs are secrets.
-func withoutURL(err error) error {
-	if failed, ok := errors.AsType[*url.Error](err); ok {
-		return failed.Err
-	}
-	return err
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-}
-
-// backoff is a pause that doubles up to max, with jitter.
-type backoff struct{ last, max time.Duration }
-
-func (b *backoff) wait(ctx context.Context) error {
-	b.last = min(max(2*b.last, 100*time.Millisecond), b.max)
-	return sleep(ctx, b.last/2+rand.N(b.last/2))
-}
-
-func earlier(a, b time.Time) time.Time {
-	if b.Before(a) {
-		return b
-	}
-	return a
-}
-
-func later(a, b time.Time) time.Time {
-	if b.After(a) {
-		return b
-	}
-	return a
 }

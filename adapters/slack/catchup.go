@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/errandbot/errand/chat"
+	"github.com/errandbot/errand/internal/clock"
 )
 
 const (
@@ -29,7 +30,7 @@ func (r *receiver) closeGaps(ctx context.Context) error {
 		case <-ctx.Done():
 			return nil
 		}
-		pause := backoff{max: 30 * time.Second}
+		pause := clock.Backoff{Next: firstPause, Limit: 30 * time.Second}
 		for g := r.cursor.currentGap(); g != nil && r.links.Load() > 0; g = r.cursor.currentGap() {
 			err := r.sweep(ctx, g)
 			switch {
@@ -40,7 +41,7 @@ func (r *receiver) closeGaps(ctx context.Context) error {
 			case ctx.Err() == nil:
 				r.log.Warn("cannot catch up yet", "error", err)
 			}
-			if pause.wait(ctx) != nil {
+			if pause.Wait(ctx) != nil {
 				return nil
 			}
 		}
@@ -111,7 +112,7 @@ func (r *receiver) conversations(ctx context.Context) ([]string, error) {
 // history is read a little further back than the gap, since each root there
 // tells for free whether its thread has anything new.
 func (r *receiver) sweepChannel(ctx context.Context, g *gap, channel string, active []string) error {
-	since := stampOf(later(g.since, time.Now().Add(-maxCatchUp)))
+	since := stampOf(clock.Later(g.since, time.Now().Add(-maxCatchUp)))
 	threads := map[string]bool{}
 	for _, root := range active {
 		threads[root] = root != ""

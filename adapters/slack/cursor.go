@@ -10,6 +10,7 @@ import (
 
 	"github.com/errandbot/errand/adapters/internal/tail"
 	"github.com/errandbot/errand/chat"
+	"github.com/errandbot/errand/internal/clock"
 )
 
 // maxCatchUp is the age beyond which a missed message is no longer answered.
@@ -70,7 +71,7 @@ func loadCursor(ctx context.Context, state chat.State, team string, timing timin
 		c.born, c.newborn = c.through, true
 	}
 	for _, other := range stored.Replicas {
-		c.through = earlier(c.through, other.Through)
+		c.through = clock.Earlier(c.through, other.Through)
 	}
 	return c, c.save(ctx, time.Now())
 }
@@ -122,8 +123,8 @@ func (c *cursor) leave(ctx context.Context) error { return c.save(ctx, time.Time
 func (c *cursor) openGap(from time.Time) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.through = earlier(c.through, from.Add(-time.Microsecond))
-	c.through = later(c.through, later(c.born, time.Now().Add(-maxCatchUp)))
+	c.through = clock.Earlier(c.through, from.Add(-time.Microsecond))
+	c.through = clock.Later(c.through, clock.Later(c.born, time.Now().Add(-maxCatchUp)))
 	c.tails.Clear()
 	c.gap = &gap{since: c.everyoneThrough(), found: time.Now()}
 	select {
@@ -137,7 +138,7 @@ func (c *cursor) everyoneThrough() time.Time {
 	if c.others.IsZero() {
 		return c.through
 	}
-	return earlier(c.through, later(c.others, time.Now().Add(-maxCatchUp)))
+	return clock.Earlier(c.through, clock.Later(c.others, time.Now().Add(-maxCatchUp)))
 }
 
 // settled returns the time up to which every replica has committed its share of
@@ -182,14 +183,14 @@ func (c *cursor) advance(heard time.Time, waiting *lanes) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.gap == nil {
-		c.through = later(c.through, heard.Add(-c.timing.overlap))
+		c.through = clock.Later(c.through, heard.Add(-c.timing.overlap))
 	}
-	c.through = later(c.born, earlier(c.through, oldest))
+	c.through = clock.Later(c.born, clock.Earlier(c.through, oldest))
 }
 
 // keepCursor advances and stores the cursor until ctx ends.
 func (r *receiver) keepCursor(ctx context.Context) error {
-	for sleep(ctx, r.timing.save) == nil {
+	for clock.Sleep(ctx, r.timing.save) == nil {
 		if r.options.AppToken == "" && r.links.Load() > 0 {
 			r.hear() // a listener is alive while its process runs
 		}

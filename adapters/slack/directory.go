@@ -11,6 +11,7 @@ import (
 	slackgo "github.com/slack-go/slack"
 
 	"github.com/errandbot/errand/chat"
+	"github.com/errandbot/errand/internal/clock"
 )
 
 // How old an answer from the directory may be. Slack reports a change to one
@@ -193,9 +194,9 @@ func (d *directory) name(ctx context.Context, id string) string {
 
 // Describe implements chat.Service.
 func (a *Adapter) Describe(ctx context.Context, thread chat.ThreadID, user chat.UserID) (chat.Person, chat.Channel, error) {
-	for pause := (backoff{max: 2 * time.Second}); ; {
+	for pause := (clock.Backoff{Next: firstPause, Limit: 2 * time.Second}); ; {
 		person, room, err := a.describe(ctx, thread.Channel, user)
-		if !isLimited(err) || pause.wait(ctx) != nil {
+		if !isLimited(err) || pause.Wait(ctx) != nil {
 			return person, room, err
 		}
 	}

@@ -14,6 +14,7 @@ import (
 	slackgo "github.com/slack-go/slack"
 
 	"github.com/errandbot/errand/chat"
+	"github.com/errandbot/errand/internal/httpx"
 	"github.com/errandbot/errand/internal/markdown"
 )
 
@@ -40,7 +41,7 @@ func (a *Adapter) Download(ctx context.Context, _ chat.Message, attachment chat.
 	ctx, cancel := context.WithCancel(ctx)
 	from, to := io.Pipe()
 	go func() {
-		to.CloseWithError(withoutURL(client.GetFileContext(ctx, cmp.Or(info.URLPrivateDownload, info.URLPrivate), to)))
+		to.CloseWithError(httpx.WithoutURL(client.GetFileContext(ctx, cmp.Or(info.URLPrivateDownload, info.URLPrivate), to)))
 	}()
 	opened := &download{Reader: bufio.NewReader(from), pipe: from, cancel: cancel}
 	if _, err := opened.Peek(1); err != nil && !errors.Is(err, io.EOF) {

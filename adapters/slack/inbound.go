@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/errandbot/errand/chat"
+	"github.com/errandbot/errand/internal/clock"
 )
 
 // settle is called once for each request from Slack, and acknowledges it if ok.
@@ -184,7 +185,7 @@ func (r *receiver) insist(ctx context.Context, lane string, at time.Time, done s
 		if err != nil && ctx.Err() == nil {
 			r.log.Warn("cannot take an event yet", "channel", lane, "error", err)
 		}
-		for pause := (backoff{max: time.Second}); err != nil && time.Since(arrived) < r.timing.hold && pause.wait(ctx) == nil; {
+		for pause := (clock.Backoff{Next: firstPause, Limit: time.Second}); err != nil && time.Since(arrived) < r.timing.hold && pause.Wait(ctx) == nil; {
 			err = r.attempt(ctx, handle)
 		}
 		finish(err == nil)

@@ -3,6 +3,8 @@ package slack
 import (
 	"sync"
 	"time"
+
+	"github.com/errandbot/errand/internal/clock"
 )
 
 // maxWaiting bounds the events in memory. More go unacknowledged, and are caught up later.
@@ -67,7 +69,7 @@ func (l *lanes) oldest(limit time.Time) time.Time {
 	defer l.mu.Unlock()
 	for _, queue := range l.queues {
 		for _, waiting := range queue {
-			limit = earlier(limit, waiting.at)
+			limit = clock.Earlier(limit, waiting.at)
 		}
 	}
 	return limit

@@ -9,6 +9,9 @@ import (
 	"time"
 
 	"github.com/gorilla/websocket"
+
+	"github.com/errandbot/errand/internal/clock"
+	"github.com/errandbot/errand/internal/httpx"
 )
 
 // slack-go's socketmode client is not used: it closes a connection before it
@@ -37,7 +40,7 @@ func (r *receiver) keepConnected(ctx context.Context) error {
 	defer readers.Wait()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	pause := backoff{max: 30 * time.Second}
+	pause := clock.Backoff{Next: firstPause, Limit: 30 * time.Second}
 	for {
 		opened := time.Now()
 		conn, err := r.dial(ctx)
@@ -52,9 +55,9 @@ func (r *receiver) keepConnected(ctx context.Context) error {
 			r.log.Warn("cannot connect", "error", err)
 		}
 		if err == nil && time.Since(opened) > r.timing.ping {
-			pause.last = 0
+			pause.Next = firstPause
 		}
-		if pause.wait(ctx) != nil {
+		if pause.Wait(ctx) != nil {
 			return nil
 		}
 	}
@@ -77,7 +80,7 @@ func (r *receiver) dial(ctx context.Context) (*websocket.Conn, error) {
 	if response != nil {
 		response.Body.Close()
 	}
-	return conn, withoutURL(err)
+	return conn, httpx.WithoutURL(err)
 }
 
 // read serves one connection until it ends, and calls retire as soon as another is needed.

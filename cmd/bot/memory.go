@@ -7,7 +7,7 @@ import (
 	"runtime/metrics"
 	"time"
 
-	"github.com/errandbot/errand/internal/node"
+	"github.com/errandbot/errand/internal/clock"
 )
 
 // paceGC bounds how far garbage may pile up. Go lets the heap double between
@@ -24,7 +24,7 @@ func paceGC(ctx context.Context) {
 	}
 	debug.FreeOSMemory() // what starting up left behind
 	samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/stack:bytes"}}
-	for current := 100; node.Sleep(ctx, 500*time.Millisecond); {
+	for current := 100; clock.Sleep(ctx, 500*time.Millisecond) == nil; {
 		metrics.Read(samples)
 		live := samples[0].Value.Uint64() + samples[1].Value.Uint64()
 		if percent := max(int(100*headroom/max(live, headroom)), leastPercent); percent != current {

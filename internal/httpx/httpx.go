@@ -1,7 +1,11 @@
-// Package httpx holds the HTTP client settings that every outbound call shares.
+// Package httpx holds what every outbound HTTP call shares.
 package httpx
 
-import "net/http"
+import (
+	"errors"
+	"net/http"
+	"net/url"
+)
 
 // UserAgent names Errand to the services it calls.
 const UserAgent = "Errand (self-hosted chat assistant)"
@@ -17,3 +21,12 @@ func Transport() *http.Transport {
 
 // Client has no timeout of its own: give each request a context with a deadline.
 func Client() *http.Client { return &http.Client{Transport: Transport()} }
+
+// WithoutURL drops the address that a client's error quotes, which may hold a
+// key, a token or a signature.
+func WithoutURL(err error) error {
+	if failure, ok := errors.AsType[*url.Error](err); ok {
+		return failure.Err
+	}
+	return err
+}

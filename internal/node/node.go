@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/errandbot/errand/chat"
+	"github.com/errandbot/errand/internal/clock"
 	"github.com/errandbot/errand/internal/store"
 )
 
@@ -71,7 +72,7 @@ func (n *Node) Leave() {
 func (n *Node) keepBeating(ctx context.Context) {
 	defer close(n.done)
 	failing := false
-	for Sleep(ctx, beatEvery) {
+	for clock.Sleep(ctx, beatEvery) == nil {
 		err := n.beat(ctx)
 		switch {
 		case err != nil && !failing && ctx.Err() == nil:
@@ -120,7 +121,7 @@ func (n *Node) Lead(ctx context.Context, name string, lead func(context.Context)
 		if held, err := n.TakeLease(ctx, name, n.id); err == nil && held && n.AliveSince(taken) {
 			break
 		}
-		if !Sleep(ctx, poll) {
+		if clock.Sleep(ctx, poll) != nil {
 			return ctx.Err()
 		}
 	}
@@ -128,7 +129,7 @@ func (n *Node) Lead(ctx context.Context, name string, lead func(context.Context)
 	go func() {
 		defer resign()
 		for n.AliveSince(taken) {
-			if !Sleep(leading, poll) {
+			if clock.Sleep(leading, poll) != nil {
 				return
 			}
 		}
@@ -142,14 +143,5 @@ func (n *Node) Lead(ctx context.Context, name string, lead func(context.Context)
 	return err
 }
 
-// Sleep waits, and returns false if the context ends first.
-func Sleep(ctx context.Context, d time.Duration) bool {
-	timer := time.NewTimer(d)
-	defer timer.Stop()
-	select {
-	case <-timer.C:
-		return true
-	case <-ctx.Done():
-		return false
-	}
-}
+// Sleep is clock.Sleep as a condition: false if the context ends first.
+func Sleep(ctx context.Context, d time.Duration) bool { return clock.Sleep(ctx, d) == nil }

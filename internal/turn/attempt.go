@@ -12,7 +12,7 @@ import (
 
 	"github.com/errandbot/errand/agent"
 	"github.com/errandbot/errand/chat"
-	"github.com/errandbot/errand/internal/node"
+	"github.com/errandbot/errand/internal/clock"
 	"github.com/errandbot/errand/internal/store"
 )
 
@@ -87,7 +87,7 @@ func (a *attempt) run(life, work context.Context) (err error) {
 		a.question.Text = entries[len(entries)-1].Text
 	}
 	// One crash is bad luck. After more, whatever causes them gets time to pass.
-	node.Sleep(work, time.Duration(max(a.turn.Crashes-1, 0))*time.Second/2)
+	_ = clock.Sleep(work, time.Duration(max(a.turn.Crashes-1, 0))*time.Second/2) // if work has ended, thinking says why
 
 	if store.IsScheduled(a.question.ID) && a.halt == nil {
 		if gone, err := a.refreshMaker(work); err != nil || gone {

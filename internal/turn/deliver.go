@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/errandbot/errand/chat"
-	"github.com/errandbot/errand/internal/node"
+	"github.com/errandbot/errand/internal/clock"
 	"github.com/errandbot/errand/internal/store"
 )
 
@@ -85,7 +85,7 @@ func (a *attempt) insist(ctx context.Context, call func(context.Context) error) 
 			return err
 		}
 		a.logger.Warn("a call to the platform failed; trying again", "error", err, "pause", pause)
-		if !node.Sleep(ctx, pause) {
+		if clock.Sleep(ctx, pause) != nil {
 			return err
 		}
 	}
@@ -113,7 +113,7 @@ func (a *attempt) withdraw(ctx context.Context) {
 
 	ending, err := a.Store.Ending(ctx, a.id.Turn)
 	for err != nil || !ending.Done {
-		if !node.Sleep(ctx, upkeepEvery) {
+		if clock.Sleep(ctx, upkeepEvery) != nil {
 			return
 		}
 		ending, err = a.Store.Ending(ctx, a.id.Turn)

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/errandbot/errand/internal/clock"
 	"github.com/errandbot/errand/internal/node"
 	"github.com/errandbot/errand/internal/store"
 )
@@ -158,7 +159,7 @@ func (j *journal) persist(step func(context.Context) error) error {
 	defer cancel()
 	for pause := 20 * time.Millisecond; ; pause = min(2*pause, time.Second) {
 		err := step(ctx)
-		if !store.Transient(err) || !node.Sleep(ctx, pause) {
+		if !store.Transient(err) || clock.Sleep(ctx, pause) != nil {
 			return j.abortIfLost(err)
 		}
 	}

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/errandbot/errand/chat"
-	"github.com/errandbot/errand/internal/node"
+	"github.com/errandbot/errand/internal/clock"
 	"github.com/errandbot/errand/internal/store"
 )
 
@@ -16,7 +16,7 @@ const upkeepEvery = 500 * time.Millisecond
 // none is special; each step locks what it changes.
 func (r *Runner) keepUp(ctx context.Context) {
 	steps := []func(context.Context) error{r.obeyStops, r.reap, r.expireApprovals, r.fireSchedules}
-	for node.Sleep(ctx, upkeepEvery) {
+	for clock.Sleep(ctx, upkeepEvery) == nil {
 		for _, step := range steps {
 			stepCtx, cancel := context.WithTimeout(ctx, 30*time.Second)
 			err := step(stepCtx)

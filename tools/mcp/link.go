@@ -12,6 +12,7 @@ import (
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/errandbot/errand/internal/clock"
 	"github.com/errandbot/errand/tools"
 )
 
@@ -103,9 +104,7 @@ func (l *link) keep() {
 				delay = minRetryDelay
 			}
 		}
-		select {
-		case <-time.After(delay):
-		case <-l.life.Done():
+		if clock.Sleep(l.life, delay) != nil {
 			return
 		}
 	}

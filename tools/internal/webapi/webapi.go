@@ -85,11 +85,8 @@ func (c Client) Do(ctx context.Context, request Request) (Reply, error) {
 
 // Cause returns the error of an HTTP client without the URL that it quotes.
 func Cause(err error) error {
-	if failure, ok := errors.AsType[*url.Error](err); ok {
-		err = failure.Err
-	}
 	if errors.Is(err, context.DeadlineExceeded) {
 		return fmt.Errorf("no answer in time (%w)", context.DeadlineExceeded)
 	}
-	return err
+	return httpx.WithoutURL(err)
 }
