@@ -17,6 +17,19 @@ var (
 	lineBreaks = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 )
 
+// ReadText returns text as it is, whatever it looks like: CSV is not made a
+// table, and HTML source is not taken for a sign-in page.
+func ReadText(ctx context.Context, data []byte, mediaType string) (Document, error) {
+	if len(data) > MaxBytes {
+		return Document{}, tooLarge("file", len(data), MaxBytes)
+	}
+	doc, err := readText(ctx, "", "", mediaType, data)
+	if err == nil && len(doc.Sections) == 0 {
+		return Document{}, errNoText
+	}
+	return doc, err
+}
+
 func readText(ctx context.Context, name, format, mediaType string, data []byte) (Document, error) {
 	_, parameters, _ := mime.ParseMediaType(mediaType)
 	declared, err := htmlindex.Get(parameters["charset"])

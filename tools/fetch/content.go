@@ -44,10 +44,9 @@ func read(ctx context.Context, response *http.Response) (content, error) {
 			return document.ReadHTML(data, declared, address.String())
 		})
 	case isText:
-		// JSON, CSV and source code stay as they are, which is shortest and which code
-		// can parse. Under the name of a template, HTML source is not taken for a sign-in page.
+		// JSON, CSV and source code stay as they are, which is shortest and which code can parse.
 		return readUpTo(body, maxTextBytes, func(data []byte, partial bool) (document.Document, error) {
-			doc, err := document.Read(ctx, "text.tmpl", declared, data)
+			doc, err := document.ReadText(ctx, data, declared)
 			if partial {
 				doc.Cut = "" // it would blame the encoding for a character that we split
 			}
