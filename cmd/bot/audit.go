@@ -268,7 +268,7 @@ func (c *auditRekeyCmd) Run(env *environment) (err error) {
 		return fmt.Errorf("reading the old key: %w", err)
 	}
 	change.Old = strings.TrimSpace(string(old))
-	if change.New, err = env.auditKey(); err != nil {
+	if change.New, err = env.config.AuditKey(); err != nil {
 		return err
 	}
 	st, err := env.openStore()
@@ -285,7 +285,7 @@ func (c *auditRekeyCmd) Run(env *environment) (err error) {
 }
 
 func openAuditLog(env *environment) (*audit.Log, error) {
-	key, err := env.auditKey()
+	key, err := env.config.AuditKey()
 	if err != nil {
 		return nil, err
 	}

@@ -45,7 +45,7 @@ func (e *environment) core() (turn.Options, error) {
 	if options.Store, err = e.openStore(); err != nil {
 		return options, err
 	}
-	key, err := e.auditKey()
+	key, err := e.config.AuditKey()
 	if err != nil {
 		return options, err
 	}

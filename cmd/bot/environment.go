@@ -109,8 +109,6 @@ func (e *environment) openStore() (*store.Store, error) {
 	return db, nil
 }
 
-func (e *environment) auditKey() (string, error) { return e.config.AuditKey() }
-
 // operator names whoever runs the command, for the record.
 func (e *environment) operator() string {
 	name := ""

@@ -40,10 +40,7 @@ const approvalQuery = `
 func (s *Store) approval(ctx context.Context, where string, id int64) (Approval, error) {
 	rows, _ := s.db(ctx).Query(ctx, approvalQuery+where, id)
 	approval, err := pgx.CollectOneRow(rows, pgx.RowToStructByPos[Approval])
-	if errors.Is(err, pgx.ErrNoRows) {
-		return approval, ErrNotFound
-	}
-	return approval, err
+	return approval, orNotFound(err)
 }
 
 // BehindWait returns the approval that a turn waits for, and the messages queued

@@ -2,10 +2,7 @@ package store
 
 import (
 	"context"
-	"errors"
 	"time"
-
-	"github.com/jackc/pgx/v5"
 )
 
 // PassKind tells a sign-in link from a session.
@@ -42,7 +39,7 @@ func (s *Store) TakePass(ctx context.Context, kind PassKind, hash []byte) (holde
 	err = s.db(ctx).QueryRow(ctx, `
 		DELETE FROM console_passes WHERE hash = $1 AND kind = $2 AND expires_at > now() RETURNING platform, user_id, user_name`,
 		hash, kind).Scan(&holder.Platform, &holder.User, &holder.Name)
-	return holder, consoleNotFound(err)
+	return holder, orNotFound(err)
 }
 
 // ConsoleSession returns a live session, or ErrNotFound.
@@ -51,7 +48,7 @@ func (s *Store) ConsoleSession(ctx context.Context, hash []byte) (session Consol
 		SELECT platform, user_id, user_name, direct_until > now()
 		FROM console_passes WHERE hash = $1 AND kind = 'session' AND expires_at > now()`,
 		hash).Scan(&session.Platform, &session.User, &session.Name, &session.ShowsDirect)
-	return session, consoleNotFound(err)
+	return session, orNotFound(err)
 }
 
 // ShowDirect lets a session see the content of direct messages for a while; zero hides it.
@@ -74,12 +71,5 @@ func (s *Store) CountSignIn(ctx context.Context, source string, window time.Dura
 // UncountSignIn takes back an attempt that succeeded.
 func (s *Store) UncountSignIn(ctx context.Context, source string) error {
 	_, err := s.db(ctx).Exec(ctx, `UPDATE console_attempts SET count = count - 1 WHERE source = $1`, source)
-	return err
-}
-
-func consoleNotFound(err error) error {
-	if errors.Is(err, pgx.ErrNoRows) {
-		return ErrNotFound
-	}
 	return err
 }

@@ -65,7 +65,7 @@ func (s *Store) TraceTurnsBefore(ctx context.Context, before int64, limit int) (
 // Trace returns a turn's trace, or ErrNotFound.
 func (s *Store) Trace(ctx context.Context, turn int64) (trace Trace, err error) {
 	if trace.TraceTurn, err = pgx.CollectOneRow(s.traceTurns(ctx, `WHERE id = $1`, turn), pgx.RowToStructByPos[TraceTurn]); err != nil {
-		return trace, consoleNotFound(err)
+		return trace, orNotFound(err)
 	}
 	rows, _ := s.db(ctx).Query(ctx, `
 		SELECT model, started_at, duration_ms, input_tokens, cached_tokens, output_tokens, cost, error FROM model_calls WHERE turn_id = $1`, turn)

@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"errors"
 
 	"github.com/jackc/pgx/v5"
 
@@ -27,10 +26,7 @@ func (s *Store) TurnIn(ctx context.Context, room chat.Room, turn int64) (TurnRef
 		WHERE u.id = $4 AND t.platform = $1 AND t.workspace = $2 AND t.channel = $3`,
 		string(room.Platform), room.Workspace, room.Channel, turn)
 	ref, err := pgx.CollectOneRow(rows, pgx.RowToStructByPos[TurnRef])
-	if errors.Is(err, pgx.ErrNoRows) {
-		return ref, ErrNotFound
-	}
-	return ref, err
+	return ref, orNotFound(err)
 }
 
 // Unfinished returns the turns of a thread that are not done, oldest first.

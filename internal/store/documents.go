@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"errors"
 
 	"github.com/jackc/pgx/v5"
 )
@@ -31,13 +30,6 @@ type Passage struct {
 	// Label names the section or page.
 	Label string
 	Text  string
-}
-
-// HasDocuments reports whether there is anything to search, for anyone.
-func (s *Store) HasDocuments(ctx context.Context) (bool, error) {
-	var has bool
-	err := s.db(ctx).QueryRow(ctx, `SELECT EXISTS (SELECT FROM documents)`).Scan(&has)
-	return has, err
 }
 
 // Collections returns every collection with its documents, sorted by name and path.
@@ -125,11 +117,8 @@ func (s *Store) TuneSearch(ctx context.Context, collection int32) error {
 	err := s.InTx(ctx, func(ctx context.Context) error {
 		var stale bool
 		err := s.db(ctx).QueryRow(ctx, `SELECT churn > counted / 50 FROM collections WHERE id = $1 FOR NO KEY UPDATE`, collection).Scan(&stale)
-		if errors.Is(err, pgx.ErrNoRows) {
-			return ErrNotFound
-		}
 		if err != nil || !stale {
-			return err
+			return orNotFound(err)
 		}
 		batch := &pgx.Batch{}
 		batch.Queue(`DELETE FROM passage_words WHERE collection_id = $1`, collection)

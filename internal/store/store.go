@@ -20,6 +20,14 @@ import (
 // ErrNotFound says that no row has the given ID.
 var ErrNotFound = errors.New("not found")
 
+// orNotFound keeps the driver's own error for no rows inside the store.
+func orNotFound(err error) error {
+	if errors.Is(err, pgx.ErrNoRows) {
+		return ErrNotFound
+	}
+	return err
+}
+
 // No connection is held while a model or tool works, so a few serve any number of turns.
 const defaultConnections = 8
 

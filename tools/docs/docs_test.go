@@ -212,11 +212,9 @@ func TestRemove(t *testing.T) {
 	if removed != 3 || len(left) != 1 || len(left[0].Documents) != 1 || left[0].Documents[0].Name != "team/subway.txt" {
 		t.Fatalf("removed %d, leaving %+v", removed, left)
 	}
-	had, err := db.HasDocuments(t.Context())
-	check(t, err)
 	_, err = docs.Remove(t.Context(), db, docs.DefaultCollection, nil)
 	check(t, err)
-	if has, err := db.HasDocuments(t.Context()); !had || has || err != nil {
-		t.Errorf("HasDocuments was %v, and is %v, %v", had, has, err)
+	if left, err := docs.List(t.Context(), db); len(left) > 0 || err != nil {
+		t.Errorf("removing the collection left %+v (%v)", left, err)
 	}
 }
