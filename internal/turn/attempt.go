@@ -60,11 +60,6 @@ type ending struct {
 	rounds []agent.Round
 }
 
-func (r *Runner) loading() store.Loading {
-	// So many entries of the smallest size are still more than the history's budget.
-	return store.Loading{RateLimit: r.RateLimit, MaxEntries: r.HistoryTokens/agent.MinExchangeTokens + 2}
-}
-
 func (a *attempt) resumed() bool { return a.turn.Crashes > 0 || a.turn.Checkpoint != nil }
 
 // run works until the turn is answered or parked. Stop cancels work, while life
