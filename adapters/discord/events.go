@@ -47,7 +47,13 @@ func (o *owner) dispatch(ctx context.Context, f frame) error {
 	return nil
 }
 
+// accessEvents may open a channel to the bot again, after messages that it did not hear.
+var accessEvents = []string{"GUILD_CREATE", "GUILD_ROLE_UPDATE", "GUILD_ROLE_DELETE", "GUILD_MEMBER_UPDATE", "CHANNEL_UPDATE"}
+
 func (o *owner) route(ctx context.Context, e event) error {
+	if slices.Contains(accessEvents, e.Event) {
+		o.dir.tails.Clear()
+	}
 	switch e.Event {
 	case "READY":
 		return handle(ctx, o, e, o.onReady)

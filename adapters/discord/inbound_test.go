@@ -188,6 +188,29 @@ func TestEarlierIsOneCallAndNoneWhileLimited(t *testing.T) {
 	equal(w, "calls", len(calls()), 2)
 }
 
+// The bot hears nothing while a channel is closed to it, so any change of access may leave a gap.
+func TestEarlierComesFromEventsUntilAccessChanges(t *testing.T) {
+	w := newWorld(t)
+	a := w.start()
+	reads := func() int {
+		w.say(w.general, "context")
+		d, _ := w.ask(w.general)
+		calls := w.record(nil)
+		earlier, err := a.Earlier(w.ctx, d.Question, 3)
+		w.must(err)
+		same(w, "earlier", texts(earlier), "context", "question", "context")
+		return len(slices.DeleteFunc(calls(), func(method string) bool { return !strings.HasSuffix(method, "/messages") }))
+	}
+	w.say(w.general, "context")
+	w.ask(w.general)
+	equal(w, "reads at first", reads(), 0)
+	w.fake.Deny(w.general, w.bo, fakediscord.ReadHistory)
+	equal(w, "reads after a channel's change", reads(), 1)
+	equal(w, "reads later", reads(), 0)
+	w.fake.DenyEveryone(0)
+	equal(w, "reads after a role's change", reads(), 1)
+}
+
 func TestRecentPagesAndSomeoneWhoLeftIsAStranger(t *testing.T) {
 	w := newWorld(t)
 	a := w.start()

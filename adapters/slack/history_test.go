@@ -56,6 +56,25 @@ func TestEarlierAtTheTopIsOneCallAndNoneWhileLimited(t *testing.T) {
 	equal(t, "calls", w.slack.Calls("conversations.history"), 2)
 }
 
+func TestEarlierComesFromEventsUntilTheBotRejoins(t *testing.T) {
+	w := newWorld(t)
+	a := w.start()
+	reads := func() int {
+		delivery, _ := w.ask(w.general)
+		w.settle()
+		before := w.slack.Calls("conversations.history")
+		same(t, "messages", w.textsOf(a.Earlier(t.Context(), delivery.Question, 1)), "Ana: context")
+		return w.slack.Calls("conversations.history") - before
+	}
+	w.say(w.general, "context")
+	equal(t, "reads at first", reads(), 0)
+
+	w.say(w.general, "context")
+	w.slack.SendEvent(fmt.Appendf(nil, `{"type": "message", "subtype": "channel_join", "channel": %q, "user": %q, "ts": %q}`,
+		w.general.Channel, a.running.Load().self.user, stampOf(time.Now())))
+	equal(t, "reads after being away", reads(), 1)
+}
+
 func TestRecent(t *testing.T) {
 	w := newWorld(t)
 	a := w.adapter()

@@ -59,6 +59,8 @@ func (r *receiver) follow(e *event, retried bool) {
 	switch tails, channel := &r.cursor.tails, string(e.Channel); {
 	case retried: // it is out of order, and others may be too
 		tails.Clear()
+	case (e.Subtype == "channel_join" || e.Subtype == "group_join") && r.self.wrote(&e.message): // it heard nothing while it was out
+		tails.Clear()
 	case e.Subtype == "message_deleted":
 		tails.Drop(channel, e.DeletedTS)
 	case e.Changed != nil && e.Changed.isSpeech():
