@@ -76,6 +76,8 @@ type Stalled struct {
 	// Abandoned says that nobody can deliver the answer: only a process that is
 	// now dead could have, or too many have tried.
 	Abandoned bool
+	// Own says that it was given to the reaper's own node.
+	Own bool
 }
 
 // NodePrefix begins the ID of every node. A node's ID is also the name of its own queue.
@@ -85,7 +87,7 @@ const NodePrefix = "node-"
 func (s *Store) FindStalled(ctx context.Context, reaper Reaper) ([]Stalled, error) {
 	rows, _ := s.db(ctx).Query(ctx, `
 		WITH alive AS (SELECT id FROM nodes WHERE id = $1 OR NOT $3 OR seen_at > now() - $4::interval)
-		SELECT t.id, t.job_id, coalesce(u.id, 0), coalesce(orphaned OR u.crashes >= $6, false)
+		SELECT t.id, t.job_id, coalesce(u.id, 0), coalesce(orphaned OR u.crashes >= $6, false), coalesce(worker = $1, false)
 		FROM threads t
 		LEFT JOIN river_job j ON j.id = t.job_id
 		LEFT JOIN LATERAL (SELECT id, seq, queue, crashes, created_at FROM turns WHERE thread_id = t.id AND state <> 'done' ORDER BY seq LIMIT 1) u

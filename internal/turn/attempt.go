@@ -155,7 +155,8 @@ func (a *attempt) end(end ending, sent []chat.MessageID) error {
 	}
 	a.journal.dropCheckpoint()
 	writes := []store.Write{store.SaveAnswer(a.id.Thread, a.turn.Seq, end.Text, rounds), store.EndTurn(a.id.Turn, end.outcome, sent)}
-	if a.resumed() || a.callsOpen.Load() > 0 {
+	// Erasure stops a turn and takes its checkpoint, so that it does not look resumed.
+	if a.resumed() || a.turn.StopAsked || a.callsOpen.Load() > 0 {
 		writes = append(writes, store.CloseAll(a.id.Turn))
 	}
 	if err := a.journal.release(writes...); err != nil {

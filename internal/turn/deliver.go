@@ -95,6 +95,7 @@ func (a *attempt) insist(ctx context.Context, call func(context.Context) error) 
 // frozen. It may have posted a duplicate, or drafted over the real answer. Once
 // the turn is done, it makes the thread show that answer and nothing else.
 func (a *attempt) withdraw(ctx context.Context) {
+	defer a.survivePanic("clearing up", nil)
 	if a.progress == nil {
 		return
 	}

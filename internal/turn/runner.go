@@ -71,6 +71,8 @@ type Runner struct {
 	background sync.WaitGroup
 	begun      sync.WaitGroup
 	stopUpkeep context.CancelFunc
+	// suspects are what the reaper found in its last round. Only it uses them.
+	suspects []store.Stalled
 
 	mu         sync.Mutex
 	running    map[store.Fence]context.CancelCauseFunc
@@ -155,16 +157,24 @@ func (r *Runner) Stop(ctx context.Context) {
 	r.mu.Lock()
 	r.room = nil
 	r.mu.Unlock()
-	if r.jobs != nil {
-		if err := r.jobs.Stop(ctx); err != nil {
-			r.Logger.Info("handing over unfinished turns")
-			select {
-			case <-r.jobs.Stopped():
-			case <-time.After(2 * handoverTime):
-			}
+
+	ended := make(chan struct{})
+	go func() {
+		defer close(ended)
+		if r.jobs != nil && r.jobs.Stop(ctx) != nil {
+			<-r.jobs.Stopped()
+		}
+		r.begun.Wait()
+	}()
+	select {
+	case <-ended:
+	case <-ctx.Done():
+		r.Logger.Info("handing over unfinished turns")
+		select {
+		case <-ended:
+		case <-time.After(2 * handoverTime):
 		}
 	}
-	r.begun.Wait()
 	r.stopUpkeep()
 	r.background.Wait()
 }

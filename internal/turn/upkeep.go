@@ -3,6 +3,7 @@ package turn
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/errandbot/errand/chat"
@@ -49,7 +50,13 @@ func (r *Runner) reap(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	suspects := r.suspects
+	r.suspects = all
 	for _, stalled := range all {
+		// After a slow commit, a turn can look old and yet have started here since inFlight was read.
+		if stalled.Own && !slices.Contains(suspects, stalled) {
+			continue
+		}
 		switch err := r.Store.Recover(ctx, stalled); {
 		case err == nil:
 			r.Metrics.Recovered.Inc()
