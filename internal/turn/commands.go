@@ -165,15 +165,17 @@ func (a *attempt) memory(ctx context.Context, argument string) ending {
 	if len(a.turn.Notes) == 0 {
 		return reply("I have no notes here. Ask me to remember something.")
 	}
-	text := "What I was asked to remember here:\n"
+	var text strings.Builder
+	text.WriteString("What I was asked to remember here:\n")
 	for _, note := range a.turn.Notes {
-		text += fmt.Sprintf("\n- **%d**: %s", note.ID, markdown.Escape(note.Text))
+		fmt.Fprintf(&text, "\n- **%d**: %s", note.ID, markdown.Escape(note.Text))
 	}
-	return reply(text + "\n\n`/memory forget ID` deletes one.")
+	return reply(text.String() + "\n\n`/memory forget ID` deletes one.")
 }
 
 func (a *attempt) usage(ctx context.Context) ending {
-	text := "Your use of the model (UTC days):\n"
+	var text strings.Builder
+	text.WriteString("Your use of the model (UTC days):\n")
 	for _, period := range []policy.Period{policy.Day, policy.Month} {
 		spending, err := a.Store.SpendingSince(ctx, a.question, periodStart(period))
 		if err != nil {
@@ -187,20 +189,20 @@ func (a *attempt) usage(ctx context.Context) ending {
 		case spent.Unpriced > 0:
 			cost = fmt.Sprintf("cost at least %.4f", spent.Cost)
 		}
-		text += fmt.Sprintf("\n- This %s: %d tokens, %s", period, spent.Tokens, cost)
+		fmt.Fprintf(&text, "\n- This %s: %d tokens, %s", period, spent.Tokens, cost)
 		for _, limit := range a.Policy.Caps(a.question) {
 			if limit.Scope != policy.Person || limit.Period != period {
 				continue
 			}
 			if limit.Tokens > 0 {
-				text += fmt.Sprintf("; your cap is %d tokens", limit.Tokens)
+				fmt.Fprintf(&text, "; your cap is %d tokens", limit.Tokens)
 			}
 			if limit.Cost > 0 {
-				text += fmt.Sprintf("; your cap on cost is %.2f", limit.Cost)
+				fmt.Fprintf(&text, "; your cap on cost is %.2f", limit.Cost)
 			}
 		}
 	}
-	return reply(text)
+	return reply(text.String())
 }
 
 // signIn whispers the link, so that it is in no thread and in no stored answer.

@@ -65,14 +65,15 @@ func transcript(messages []chat.Message, hours int, zone *time.Location) string 
 	var lines []string
 	size := 0
 	for _, message := range slices.Backward(messages) {
-		line := fmt.Sprintf("[%s, %s] %s", message.Author.Name, message.Time.In(zone).Format("Mon 2 Jan 15:04"), tools.Shorten(message.Text, maxMessageBytes))
+		var line strings.Builder
+		fmt.Fprintf(&line, "[%s, %s] %s", message.Author.Name, message.Time.In(zone).Format("Mon 2 Jan 15:04"), tools.Shorten(message.Text, maxMessageBytes))
 		for _, attachment := range message.Attachments {
-			line += fmt.Sprintf(" (file %s)", attachment.Name)
+			fmt.Fprintf(&line, " (file %s)", attachment.Name)
 		}
-		if size += len(line) + 1; size > maxBytes {
+		if size += line.Len() + 1; size > maxBytes {
 			break
 		}
-		lines = append(lines, line)
+		lines = append(lines, line.String())
 	}
 	slices.Reverse(lines)
 

@@ -1,6 +1,7 @@
 package fakechat
 
 import (
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"sync/atomic"
@@ -73,9 +74,7 @@ func (f *Faults) Serve(w http.ResponseWriter, r *http.Request, call Call, serve 
 	case fault.Status != 0:
 		fail(w, fault)
 	case served != nil:
-		for name, values := range served.Header() {
-			w.Header()[name] = values
-		}
+		maps.Copy(w.Header(), served.Header())
 		w.WriteHeader(served.Code)
 		_, _ = served.Body.WriteTo(w)
 	default:
