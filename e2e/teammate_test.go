@@ -176,6 +176,13 @@ func TestFiles(t *testing.T) {
 		w.Say(fakechat.Post{Place: answer.Place, User: w.bo, Files: []chat.File{{Name: "more.txt", MediaType: "text/plain", Data: []byte("the appendix")}}})
 		w.wantNotIn(w.ask(w.ana, answer.Place, "And that one?").Text, "blob")
 		w.wantIn(w.lastPrompt(), "the appendix", "North")
+
+		// A new question nearby does not pay for those files, but sees one shared just before it.
+		w.ask(w.ana, w.channel, "Unrelated")
+		w.wantNotIn(w.lastPrompt(), "North")
+		w.Say(fakechat.Post{Place: w.channel, User: w.ana, Files: []chat.File{{Name: "new.txt", MediaType: "text/plain", Data: []byte("the agenda")}}})
+		w.ask(w.ana, w.channel, "What is in that?")
+		w.wantIn(w.lastPrompt(), "the agenda")
 	})
 }
 

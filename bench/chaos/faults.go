@@ -11,7 +11,6 @@ import (
 	"github.com/errandbot/errand/chat"
 	"github.com/errandbot/errand/internal/fake/fakechat"
 	"github.com/errandbot/errand/internal/fake/fakemodel"
-	"github.com/errandbot/errand/internal/node"
 	"github.com/errandbot/errand/internal/store"
 )
 
@@ -59,7 +58,7 @@ func (w *world) kill(ctx context.Context, f fault) error {
 	victim := w.fleet.replica(f.replica)
 	victim.Kill()
 	w.timeRecovery(ctx, victim.node)
-	node.Sleep(ctx, f.lasts)
+	pause(ctx, f.lasts)
 	return w.fleet.start(ctx, f.replica)
 }
 
@@ -67,7 +66,7 @@ func (w *world) terminate(ctx context.Context, f fault) error {
 	if err := w.fleet.replica(f.replica).Stop(); err != nil {
 		return fmt.Errorf("replica %d did not stop cleanly: %w", f.replica, err)
 	}
-	node.Sleep(ctx, f.lasts)
+	pause(ctx, f.lasts)
 	return w.fleet.start(ctx, f.replica)
 }
 
@@ -75,7 +74,7 @@ func (w *world) freeze(ctx context.Context, f fault) error {
 	victim := w.fleet.replica(f.replica)
 	victim.Freeze()
 	defer victim.Thaw()
-	node.Sleep(ctx, f.lasts)
+	pause(ctx, f.lasts)
 	return nil
 }
 
@@ -83,14 +82,14 @@ func (w *world) crashPostgres(ctx context.Context, f fault) error {
 	if err := w.postgres.Crash(); err != nil {
 		return err
 	}
-	node.Sleep(ctx, f.lasts)
+	pause(ctx, f.lasts)
 	return w.postgres.Start(ctx)
 }
 
 func dropSockets(platform chat.Platform) func(*world, context.Context, fault) error {
 	return func(w *world, ctx context.Context, f fault) error {
 		w.sites[platform].DropConnections()
-		node.Sleep(ctx, f.lasts)
+		pause(ctx, f.lasts)
 		return nil
 	}
 }
@@ -120,7 +119,7 @@ func failCalls(platform chat.Platform) func(*world, context.Context, fault) erro
 			return fakechat.Fault{}
 		})
 		defer faults.Clear()
-		node.Sleep(ctx, f.lasts)
+		pause(ctx, f.lasts)
 		return nil
 	}
 }
@@ -142,7 +141,7 @@ func (w *world) failModel(ctx context.Context, f fault) error {
 		return response
 	})
 	defer w.model.SetScript(w.plan.respond)
-	node.Sleep(ctx, f.lasts)
+	pause(ctx, f.lasts)
 	return nil
 }
 

@@ -15,7 +15,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/errandbot/errand/internal/node"
 	"github.com/errandbot/errand/internal/rig"
 )
 
@@ -65,7 +64,7 @@ func (f *fleet) start(ctx context.Context, slot int) error {
 			r.address, r.node = match[1], match[2]
 			return nil
 		}
-		if !node.Sleep(ctx, time.Second) {
+		if !pause(ctx, time.Second) {
 			return err
 		}
 	}

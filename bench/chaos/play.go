@@ -7,8 +7,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/errandbot/errand/internal/clock"
 	"github.com/errandbot/errand/internal/fake/fakechat"
-	"github.com/errandbot/errand/internal/node"
 )
 
 const (
@@ -34,7 +34,7 @@ func (w *world) play(ctx context.Context) error {
 	for _, track := range tracks {
 		group.Go(func() error {
 			for _, f := range track {
-				if !node.Sleep(ctx, time.Until(start.Add(f.at))) {
+				if !pause(ctx, time.Until(start.Add(f.at))) {
 					return ctx.Err()
 				}
 				if err := w.inject(ctx, f); err != nil {
@@ -62,7 +62,7 @@ func (w *world) inject(ctx context.Context, f fault) error {
 func (w *world) talk(ctx context.Context, start time.Time) error {
 	threads := map[int]fakechat.Place{}
 	for _, q := range w.plan.questions {
-		if !node.Sleep(ctx, time.Until(start.Add(q.at))) {
+		if !pause(ctx, time.Until(start.Add(q.at))) {
 			return ctx.Err()
 		}
 		s := w.sites[q.platform]
@@ -79,7 +79,7 @@ func (w *world) talk(ctx context.Context, start time.Time) error {
 		if q.redeliver != 0 {
 			w.log.add("messages redelivered")
 			w.timers.Go(func() {
-				if node.Sleep(ctx, q.redeliver) {
+				if pause(ctx, q.redeliver) {
 					s.Redeliver(message)
 				}
 			})
@@ -93,7 +93,7 @@ func (w *world) talk(ctx context.Context, start time.Time) error {
 func (w *world) settle(ctx context.Context) error {
 	least, improved, wasBusy := len(w.sent), time.Now(), time.Now()
 	for time.Since(wasBusy) < quietTime && time.Since(improved) < stallTime {
-		if !node.Sleep(ctx, time.Second) {
+		if !pause(ctx, time.Second) {
 			return ctx.Err()
 		}
 		v := judge(outcome{threads: w.threads()})
@@ -116,7 +116,7 @@ func (w *world) timeRecovery(ctx context.Context, victim string) {
 	r := recovery{killed: time.Now()}
 	w.timers.Go(func() {
 		orphans := []int64{}
-		for node.Sleep(ctx, 100*time.Millisecond) && time.Since(r.killed) < stallTime {
+		for pause(ctx, 100*time.Millisecond) && time.Since(r.killed) < stallTime {
 			var waiting []int64
 			err := w.db.QueryRow(ctx, `
 				SELECT coalesce(array_agg(u.id), '{}') FROM threads t
@@ -134,3 +134,6 @@ func (w *world) timeRecovery(ctx context.Context, victim string) {
 		w.log.recovered(r)
 	})
 }
+
+// pause returns false if the run ends first.
+func pause(ctx context.Context, d time.Duration) bool { return clock.Sleep(ctx, d) == nil }

@@ -17,7 +17,7 @@ import (
 
 const (
 	offendersShown = 5 // of each counter
-	clock          = "15:04:05.000"
+	timeOfDay      = "15:04:05.000"
 )
 
 // logbook is what the run did. It is safe for concurrent use until the report reads it.
@@ -76,7 +76,7 @@ func (w *world) report(ctx context.Context, out io.Writer, v verdict) {
 		fmt.Fprintln(out, "\nFaults, by time:")
 		slices.SortFunc(w.log.episodes, func(a, b episode) int { return a.began.Compare(b.began) })
 		for _, e := range w.log.episodes {
-			fmt.Fprintf(out, "  %s to %s  %s (%s)\n", e.began.Format(clock), e.ended.Format(clock), e.name, e.occupies())
+			fmt.Fprintf(out, "  %s to %s  %s (%s)\n", e.began.Format(timeOfDay), e.ended.Format(timeOfDay), e.name, e.occupies())
 		}
 	}
 

@@ -142,6 +142,3 @@ func (n *Node) Lead(ctx context.Context, name string, lead func(context.Context)
 	_ = n.DropLease(ctx, name, n.id) // it lapses with the heartbeat in any case
 	return err
 }
-
-// Sleep is clock.Sleep as a condition: false if the context ends first.
-func Sleep(ctx context.Context, d time.Duration) bool { return clock.Sleep(ctx, d) == nil }

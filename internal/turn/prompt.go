@@ -120,10 +120,12 @@ func (a *attempt) readEarlier(ctx context.Context) []store.Entry {
 
 	var earlier []store.Heard
 	crowded := false
-	for _, message := range messages {
+	for i, message := range messages {
 		other := message.Author.ID != a.question.Author.ID
-		if !inThread && other {
-			message.Attachments = nil // other people's files nearby are not what was asked about
+		// At the top of a channel, only files that the asker has just put there are what is asked about.
+		justShared := !other && i == len(messages)-1 && message.Audience != chat.ToBot && a.question.Time.Sub(message.Time) < 10*time.Minute
+		if !inThread && !justShared {
+			message.Attachments = nil
 		}
 		crowded = crowded || inThread && other && !message.Author.Bot && !message.Author.Self
 		if message.Text != "" || len(message.Attachments) > 0 {
