@@ -85,7 +85,8 @@ func newSite(platform fakechat.Platform) *site {
 // newDesk is the service that is written to. A request takes effect as it arrives.
 func newDesk() *fakeservice.Server {
 	mux := http.NewServeMux()
-	desk := fakeservice.Start(mux)
+	desk := fakeservice.New()
+	desk.Start(mux)
 	mux.HandleFunc("POST /tickets", func(w http.ResponseWriter, r *http.Request) {
 		if body, err := io.ReadAll(r.Body); err == nil {
 			desk.Admit(r, fakeservice.Request{Service: writeTool, Subject: string(body)})

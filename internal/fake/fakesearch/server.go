@@ -56,13 +56,13 @@ type Server struct {
 
 // New starts the fake on loopback.
 func New() *Server {
-	s := &Server{}
+	s := &Server{Server: fakeservice.New()}
 	s.recency.Store(new(""))
 	mux := http.NewServeMux()
 	mux.HandleFunc("POST /search", s.tavily)
 	mux.HandleFunc("GET /res/v1/web/search", s.brave)
 	mux.HandleFunc("GET /search", s.searxng)
-	s.Server = fakeservice.Start(mux)
+	s.Start(mux)
 	return s
 }
 

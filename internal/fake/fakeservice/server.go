@@ -43,10 +43,14 @@ type Server struct {
 }
 
 // Start serves handler until Close.
-func Start(handler http.Handler) *Server {
-	server := httptest.NewServer(handler)
-	return &Server{URL: server.URL, server: server, closed: make(chan struct{})}
+func (s *Server) Start(handler http.Handler) {
+	s.server = httptest.NewServer(handler)
+	s.URL = s.server.URL
 }
+
+// New returns a server to build a fake around. Start it last: a request from
+// another process is not ordered after anything that is set later.
+func New() *Server { return &Server{closed: make(chan struct{})} }
 
 // Close lets held requests go and stops the server. It may be called twice.
 func (s *Server) Close() {

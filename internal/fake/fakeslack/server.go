@@ -77,7 +77,8 @@ func New() *Server {
 	mux.HandleFunc("POST /hooks/{id}", s.serveHook)
 	mux.HandleFunc("POST /upload/{id}", s.serveUpload)
 	mux.HandleFunc("GET /files/{id}", s.serveDownload)
-	s.http = httptest.NewServer(mux)
+	s.http = httptest.NewUnstartedServer(mux)
+	s.http.Start() // only now, since the handlers read s.http
 	return s
 }
 

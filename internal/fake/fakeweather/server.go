@@ -44,12 +44,12 @@ type Server struct {
 
 // New starts the fake on loopback.
 func New() *Server {
-	s := &Server{}
+	s := &Server{Server: fakeservice.New()}
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /v1/search", s.geocode)
 	mux.HandleFunc("GET /v1/forecast", s.forecast)
 	mux.HandleFunc("GET /{place}", s.wttr)
-	s.Server = fakeservice.Start(mux)
+	s.Start(mux)
 	return s
 }
 
