@@ -15,9 +15,9 @@ import (
 	"github.com/errandbot/errand/adapters/discord"
 	"github.com/errandbot/errand/adapters/slack"
 	"github.com/errandbot/errand/chat"
-	"github.com/errandbot/errand/internal/fake/fakechat"
-	"github.com/errandbot/errand/internal/fake/fakediscord"
-	"github.com/errandbot/errand/internal/fake/fakeslack"
+	"github.com/errandbot/errand/testkit/fakechat"
+	"github.com/errandbot/errand/testkit/fakediscord"
+	"github.com/errandbot/errand/testkit/fakeslack"
 )
 
 // patience only bounds a test that is failing.

@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/errandbot/errand/chat"
-	"github.com/errandbot/errand/internal/fake/fakechat"
 	"github.com/errandbot/errand/internal/markdown"
+	"github.com/errandbot/errand/testkit/fakechat"
 )
 
 func TestAShortAnswerIsOneMessage(t *testing.T) {

@@ -13,8 +13,8 @@ import (
 	"github.com/tmc/langchaingo/llms"
 
 	"github.com/errandbot/errand/agent"
-	"github.com/errandbot/errand/internal/fake/fakemodel"
 	"github.com/errandbot/errand/models"
+	"github.com/errandbot/errand/testkit/fakemodel"
 	"github.com/errandbot/errand/tools"
 	"github.com/errandbot/errand/tools/calculate"
 )

@@ -8,8 +8,8 @@ import (
 
 	"github.com/tmc/langchaingo/llms"
 
+	"github.com/errandbot/errand/internal/textutil"
 	"github.com/errandbot/errand/models"
-	"github.com/errandbot/errand/tools"
 )
 
 const (
@@ -110,7 +110,7 @@ func Fit(history []Exchange, budget int) []Exchange {
 func (e Exchange) shortened() (short Exchange, changed bool) {
 	e.Rounds = rewriteCalls(e.Rounds, func(call *Call) {
 		if len(call.Result) > shortResult+len(cutNote) {
-			call.Result, changed = tools.Shorten(call.Result, shortResult)+cutNote, true
+			call.Result, changed = textutil.Shorten(call.Result, shortResult)+cutNote, true
 		}
 	})
 	return e, changed
@@ -198,5 +198,5 @@ func summarise(ctx context.Context, model llms.Model, meter Meter, earlier Summa
 	if choice.Content == "" || choice.StopReason == models.StopRefusal {
 		return Summary{}, errors.New("the model wrote no summary")
 	}
-	return Summary{Text: tools.Shorten(choice.Content, longestSummary), Outside: earlier.Outside || holdsOutside(batch)}, nil
+	return Summary{Text: textutil.Shorten(choice.Content, longestSummary), Outside: earlier.Outside || holdsOutside(batch)}, nil
 }

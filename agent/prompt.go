@@ -8,7 +8,7 @@ import (
 
 	"github.com/tmc/langchaingo/llms"
 
-	"github.com/errandbot/errand/tools"
+	"github.com/errandbot/errand/internal/textutil"
 )
 
 // DefaultPersona opens the system prompt, unless an admin replaces it.
@@ -196,7 +196,7 @@ func (p *Prompt) shrink(rounds []Round) bool {
 	shrunk := false
 	halve := func(text *string) {
 		if len(*text) > least {
-			*text, shrunk = tools.Shorten(*text, len(*text)/2)+cutNote, true
+			*text, shrunk = textutil.Shorten(*text, len(*text)/2)+cutNote, true
 		}
 	}
 	for _, round := range rounds {

@@ -5,8 +5,8 @@ import (
 	"errors"
 	"testing"
 
-	"github.com/errandbot/errand/internal/fake/fakemodel"
-	"github.com/errandbot/errand/internal/fake/fakeweather"
+	"github.com/errandbot/errand/testkit/fakemodel"
+	"github.com/errandbot/errand/testkit/fakeweather"
 )
 
 func TestOnlyRightAnswersCount(t *testing.T) {

@@ -10,9 +10,9 @@ import (
 	"os/exec"
 	"path/filepath"
 
-	"github.com/errandbot/errand/internal/fake/fakechat"
-	"github.com/errandbot/errand/internal/fake/fakediscord"
-	"github.com/errandbot/errand/internal/fake/fakeslack"
+	"github.com/errandbot/errand/testkit/fakechat"
+	"github.com/errandbot/errand/testkit/fakediscord"
+	"github.com/errandbot/errand/testkit/fakeslack"
 )
 
 type bot struct {

@@ -12,8 +12,8 @@ import (
 	"time"
 
 	"github.com/errandbot/errand/chat"
-	"github.com/errandbot/errand/internal/fake/fakechat"
-	"github.com/errandbot/errand/internal/fake/fakemodel"
+	"github.com/errandbot/errand/testkit/fakechat"
+	"github.com/errandbot/errand/testkit/fakemodel"
 )
 
 // Those that read the log come first, since the others add to it.

@@ -18,7 +18,7 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/errandbot/errand/internal/rig"
+	"github.com/errandbot/errand/testkit/rig"
 )
 
 type options struct {

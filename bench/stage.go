@@ -10,11 +10,11 @@ import (
 	"time"
 
 	"github.com/errandbot/errand/chat"
-	"github.com/errandbot/errand/internal/fake/fakechat"
-	"github.com/errandbot/errand/internal/fake/fakemodel"
-	"github.com/errandbot/errand/internal/fake/fakesearch"
-	"github.com/errandbot/errand/internal/fake/fakeweather"
-	"github.com/errandbot/errand/internal/rig"
+	"github.com/errandbot/errand/testkit/fakechat"
+	"github.com/errandbot/errand/testkit/fakemodel"
+	"github.com/errandbot/errand/testkit/fakesearch"
+	"github.com/errandbot/errand/testkit/fakeweather"
+	"github.com/errandbot/errand/testkit/rig"
 )
 
 const (

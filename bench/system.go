@@ -13,7 +13,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/errandbot/errand/internal/pgtest"
+	"github.com/errandbot/errand/testkit/pgtest"
 )
 
 // postgres is a server with fsync on. It holds one bot's database at a time.

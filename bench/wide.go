@@ -22,7 +22,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/errandbot/errand/internal/localpg"
-	"github.com/errandbot/errand/internal/rig"
+	"github.com/errandbot/errand/testkit/rig"
 )
 
 const (

@@ -13,10 +13,10 @@ import (
 	"github.com/tidwall/gjson"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/errandbot/errand/internal/fake/fakemodel"
-	"github.com/errandbot/errand/internal/fake/fakesearch"
-	"github.com/errandbot/errand/internal/fake/fakeservice"
-	"github.com/errandbot/errand/internal/fake/fakeweather"
+	"github.com/errandbot/errand/testkit/fakemodel"
+	"github.com/errandbot/errand/testkit/fakesearch"
+	"github.com/errandbot/errand/testkit/fakeservice"
+	"github.com/errandbot/errand/testkit/fakeweather"
 )
 
 type workload struct {

@@ -7,11 +7,11 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/errandbot/errand/internal/fake/fakechat"
-	"github.com/errandbot/errand/internal/fake/fakemodel"
-	"github.com/errandbot/errand/internal/fake/fakesearch"
-	"github.com/errandbot/errand/internal/fake/fakeservice"
-	"github.com/errandbot/errand/internal/fake/fakeweather"
+	"github.com/errandbot/errand/testkit/fakechat"
+	"github.com/errandbot/errand/testkit/fakemodel"
+	"github.com/errandbot/errand/testkit/fakesearch"
+	"github.com/errandbot/errand/testkit/fakeservice"
+	"github.com/errandbot/errand/testkit/fakeweather"
 )
 
 const (

@@ -8,9 +8,9 @@ import (
 	"testing"
 
 	"github.com/errandbot/errand/chat"
-	"github.com/errandbot/errand/internal/fake/fakechat"
-	"github.com/errandbot/errand/internal/fake/fakemodel"
-	"github.com/errandbot/errand/internal/fake/fakeslack"
+	"github.com/errandbot/errand/testkit/fakechat"
+	"github.com/errandbot/errand/testkit/fakemodel"
+	"github.com/errandbot/errand/testkit/fakeslack"
 )
 
 const callTicket = "File it\n" + `call ticket {"title": "Printer on fire"}`

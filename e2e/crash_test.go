@@ -10,10 +10,10 @@ import (
 	"testing"
 
 	"github.com/errandbot/errand/chat"
-	"github.com/errandbot/errand/internal/fake/fakechat"
-	"github.com/errandbot/errand/internal/fake/fakemodel"
-	"github.com/errandbot/errand/internal/fake/fakeweather"
-	"github.com/errandbot/errand/internal/pgtest"
+	"github.com/errandbot/errand/testkit/fakechat"
+	"github.com/errandbot/errand/testkit/fakemodel"
+	"github.com/errandbot/errand/testkit/fakeweather"
+	"github.com/errandbot/errand/testkit/pgtest"
 )
 
 // holdPost holds the first post that has this text: before it takes effect or, if late, after.

@@ -3,7 +3,7 @@ package e2e
 import (
 	"testing"
 
-	"github.com/errandbot/errand/internal/fake/tinyllama"
+	"github.com/errandbot/errand/testkit/tinyllama"
 )
 
 func TestToolLoopOnARealLlamaServer(t *testing.T) {

@@ -7,8 +7,8 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/errandbot/errand/internal/fake/fakemodel"
-	"github.com/errandbot/errand/internal/fake/fakeweather"
+	"github.com/errandbot/errand/testkit/fakemodel"
+	"github.com/errandbot/errand/testkit/fakeweather"
 )
 
 func TestACutResponseIsRetriedAndItsCallsAreNotReplayed(t *testing.T) {

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/errandbot/errand/internal/fake/fakeweather"
 	"github.com/errandbot/errand/internal/localpg"
+	"github.com/errandbot/errand/testkit/fakeweather"
 )
 
 func TestAsk(t *testing.T) {

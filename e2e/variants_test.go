@@ -15,12 +15,12 @@ import (
 	"time"
 
 	"github.com/errandbot/errand/chat"
-	"github.com/errandbot/errand/internal/fake/fakechat"
-	"github.com/errandbot/errand/internal/fake/fakediscord"
-	"github.com/errandbot/errand/internal/fake/fakemodel"
-	"github.com/errandbot/errand/internal/fake/fakeslack"
-	"github.com/errandbot/errand/internal/fake/fakeweather"
-	"github.com/errandbot/errand/internal/rig"
+	"github.com/errandbot/errand/testkit/fakechat"
+	"github.com/errandbot/errand/testkit/fakediscord"
+	"github.com/errandbot/errand/testkit/fakemodel"
+	"github.com/errandbot/errand/testkit/fakeslack"
+	"github.com/errandbot/errand/testkit/fakeweather"
+	"github.com/errandbot/errand/testkit/rig"
 )
 
 // These tests cover the platforms and models that differ from the usual ones.

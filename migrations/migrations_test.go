@@ -7,8 +7,8 @@ import (
 
 	"github.com/jackc/pgx/v5/pgxpool"
 
-	"github.com/errandbot/errand/internal/pgtest"
 	"github.com/errandbot/errand/migrations"
+	"github.com/errandbot/errand/testkit/pgtest"
 )
 
 func TestMain(m *testing.M) { pgtest.Main(m) }

@@ -8,7 +8,7 @@ import (
 	"github.com/tidwall/gjson"
 	"github.com/tmc/langchaingo/llms"
 
-	"github.com/errandbot/errand/internal/fake/fakemodel"
+	"github.com/errandbot/errand/testkit/fakemodel"
 )
 
 const stopChunk = `{"choices":[{"delta":{},"finish_reason":"stop"}]}`

@@ -12,7 +12,7 @@ import (
 
 	"github.com/tmc/langchaingo/llms"
 
-	"github.com/errandbot/errand/internal/fake/fakemodel"
+	"github.com/errandbot/errand/testkit/fakemodel"
 )
 
 func TestAnswerStreamsWithUsageAndCost(t *testing.T) {

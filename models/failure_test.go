@@ -14,7 +14,7 @@ import (
 
 	"github.com/tmc/langchaingo/llms"
 
-	"github.com/errandbot/errand/internal/fake/fakemodel"
+	"github.com/errandbot/errand/testkit/fakemodel"
 )
 
 func TestTransientFailuresAreRetried(t *testing.T) {

@@ -11,7 +11,7 @@ import (
 
 	"github.com/tmc/langchaingo/llms"
 
-	"github.com/errandbot/errand/internal/fake/fakemodel"
+	"github.com/errandbot/errand/testkit/fakemodel"
 )
 
 const testKey = "sk-test-0123456789"

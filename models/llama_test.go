@@ -7,7 +7,7 @@ import (
 
 	"github.com/tmc/langchaingo/llms"
 
-	"github.com/errandbot/errand/internal/fake/tinyllama"
+	"github.com/errandbot/errand/testkit/tinyllama"
 )
 
 func TestRealLlamaServer(t *testing.T) {

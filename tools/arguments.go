@@ -11,6 +11,8 @@ import (
 	"strings"
 
 	"github.com/google/jsonschema-go/jsonschema"
+
+	"github.com/errandbot/errand/internal/textutil"
 )
 
 // MaxArgumentBytes is the most that a model may pass to one call.
@@ -105,7 +107,7 @@ func (t *Tool) Prepare(arguments string) (Invocation, error) {
 	}
 	invocation.Title = t.Progress
 	if subject, _ := object[t.Subject].(string); subject != "" {
-		invocation.Title += ": " + Shorten(strings.Join(strings.Fields(subject), " "), 120)
+		invocation.Title += ": " + textutil.Shorten(strings.Join(strings.Fields(subject), " "), 120)
 	}
 	return invocation, nil
 }
@@ -119,7 +121,7 @@ func complaint(err error) string {
 	if len(text) <= 2*kept {
 		return text
 	}
-	return Shorten(text, kept) + strings.ToValidUTF8(text[len(text)-kept:], "")
+	return textutil.Shorten(text, kept) + strings.ToValidUTF8(text[len(text)-kept:], "")
 }
 
 // parseObject also accepts no arguments at all, and an object inside a string.

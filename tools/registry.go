@@ -5,7 +5,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"unicode/utf8"
 )
 
 // Provider supplies tools that can come and go, as those of an MCP server do.
@@ -53,17 +52,3 @@ var addressLike = regexp.MustCompile(`://|\.\pL{2}`)
 
 // LooksLikeAddress reports whether a word could be taken for a web address.
 func LooksLikeAddress(word string) bool { return addressLike.MatchString(word) }
-
-// Shorten cuts text to at most limit bytes, between characters, and marks the
-// cut with an ellipsis.
-func Shorten(text string, limit int) string {
-	const mark = "…"
-	if len(text) <= limit {
-		return text
-	}
-	end := max(limit-len(mark), 0)
-	for end > 0 && !utf8.RuneStart(text[end]) {
-		end--
-	}
-	return text[:end] + mark
-}

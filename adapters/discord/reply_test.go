@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"github.com/errandbot/errand/chat"
-	"github.com/errandbot/errand/internal/fake/fakechat"
-	"github.com/errandbot/errand/internal/fake/fakediscord"
+	"github.com/errandbot/errand/testkit/fakechat"
+	"github.com/errandbot/errand/testkit/fakediscord"
 )
 
 const (

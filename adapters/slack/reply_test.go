@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/errandbot/errand/chat"
-	"github.com/errandbot/errand/internal/fake/fakechat"
+	"github.com/errandbot/errand/testkit/fakechat"
 )
 
 func (w *world) draft(reply chat.Reply, text string, tasks ...chat.Task) {

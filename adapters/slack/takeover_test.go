@@ -5,8 +5,8 @@ import (
 	"testing"
 
 	"github.com/errandbot/errand/chat"
-	"github.com/errandbot/errand/internal/fake/fakechat"
 	"github.com/errandbot/errand/internal/permit"
+	"github.com/errandbot/errand/testkit/fakechat"
 )
 
 func TestAReplyThatWasTakenOverChangesNothing(t *testing.T) {

@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/errandbot/errand/chat"
-	"github.com/errandbot/errand/internal/fake/fakechat"
+	"github.com/errandbot/errand/testkit/fakechat"
 )
 
 func TestAShortRunIsClean(t *testing.T) {

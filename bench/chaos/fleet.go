@@ -15,7 +15,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/errandbot/errand/internal/rig"
+	"github.com/errandbot/errand/testkit/rig"
 )
 
 // fleet is the replicas, and every process that has ever been one.

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/errandbot/errand/internal/fake/fakemodel"
+	"github.com/errandbot/errand/testkit/fakemodel"
 )
 
 const chunksPerAnswer = 8

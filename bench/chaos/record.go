@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/errandbot/errand/chat"
-	"github.com/errandbot/errand/internal/fake/fakechat"
-	"github.com/errandbot/errand/internal/fake/fakeweather"
+	"github.com/errandbot/errand/testkit/fakechat"
+	"github.com/errandbot/errand/testkit/fakeweather"
 )
 
 // record stops the replicas, and writes down what the fakes saw and what the audit log says.

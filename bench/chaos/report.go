@@ -11,8 +11,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/errandbot/errand/internal/fake/fakechat"
 	"github.com/errandbot/errand/internal/store"
+	"github.com/errandbot/errand/testkit/fakechat"
 )
 
 const (

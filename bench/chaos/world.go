@@ -18,15 +18,15 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/errandbot/errand/chat"
-	"github.com/errandbot/errand/internal/fake/fakechat"
-	"github.com/errandbot/errand/internal/fake/fakediscord"
-	"github.com/errandbot/errand/internal/fake/fakemodel"
-	"github.com/errandbot/errand/internal/fake/fakesearch"
-	"github.com/errandbot/errand/internal/fake/fakeservice"
-	"github.com/errandbot/errand/internal/fake/fakeslack"
-	"github.com/errandbot/errand/internal/fake/fakeweather"
-	"github.com/errandbot/errand/internal/pgtest"
-	"github.com/errandbot/errand/internal/rig"
+	"github.com/errandbot/errand/testkit/fakechat"
+	"github.com/errandbot/errand/testkit/fakediscord"
+	"github.com/errandbot/errand/testkit/fakemodel"
+	"github.com/errandbot/errand/testkit/fakesearch"
+	"github.com/errandbot/errand/testkit/fakeservice"
+	"github.com/errandbot/errand/testkit/fakeslack"
+	"github.com/errandbot/errand/testkit/fakeweather"
+	"github.com/errandbot/errand/testkit/pgtest"
+	"github.com/errandbot/errand/testkit/rig"
 )
 
 // toolTime keeps tools running for long enough that faults strike in the middle of some.

@@ -13,6 +13,7 @@ import (
 
 	"github.com/errandbot/errand/internal/audit"
 	"github.com/errandbot/errand/internal/store"
+	"github.com/errandbot/errand/internal/textutil"
 )
 
 type auditCmd struct {
@@ -105,8 +106,8 @@ func printCalls(w io.Writer, calls iter.Seq2[audit.Call, error], zone *time.Loca
 			fmt.Fprintln(table, "ID\tTIME\tUSER\tCHANNEL\tTOOL\tSTATUS\tTOOK\tARGUMENTS")
 		}
 		fmt.Fprintf(table, "%d\t%s\t%s\t%s\t%s\t%s\t%.0f ms\t%s\n", call.ID, call.Started.In(zone).Format(time.DateTime),
-			audit.Excerpt(cmp.Or(call.UserName, call.User), 20), audit.Excerpt(cmp.Or(call.ChannelName, call.Channel), 20),
-			audit.Excerpt(call.Tool, 30), call.Status, call.DurationMS, audit.Excerpt(orErased(call, call.Arguments), 60))
+			textutil.Excerpt(cmp.Or(call.UserName, call.User), 20), textutil.Excerpt(cmp.Or(call.ChannelName, call.Channel), 20),
+			textutil.Excerpt(call.Tool, 30), call.Status, call.DurationMS, textutil.Excerpt(orErased(call, call.Arguments), 60))
 		if rows++; rows%rowsAligned == 0 {
 			if err := table.Flush(); err != nil {
 				return err
@@ -149,7 +150,7 @@ func (c *auditShowCmd) Run(env *environment) error {
 	// Later lines are indented, so that no text can pass for another field.
 	field := func(name, value string) {
 		if value != "" {
-			fmt.Fprintf(&out, "%-11s%s\n", name, strings.ReplaceAll(audit.Printable(value), "\n", "\n"+strings.Repeat(" ", 11)))
+			fmt.Fprintf(&out, "%-11s%s\n", name, strings.ReplaceAll(textutil.Printable(value), "\n", "\n"+strings.Repeat(" ", 11)))
 		}
 	}
 	field("Call", fmt.Sprintf("%d, in turn %d", call.ID, call.Turn))
@@ -229,7 +230,7 @@ func (c *auditVerifyCmd) Run(env *environment) error {
 	}
 	if report.ProblemCount > 0 {
 		printProblems(env.stdout, report)
-		return errors.New("the audit log fails verification: " + audit.Printable(report.Problems[0]))
+		return errors.New("the audit log fails verification: " + textutil.Printable(report.Problems[0]))
 	}
 	fmt.Fprintf(env.stdout, "The audit log is intact.\nSealed:      %d (content erased: %d)\nNot sealed:  %d\n", report.Sealed, report.Erased, report.Unsealed)
 	if report.Floor.Position > 0 {
@@ -243,7 +244,7 @@ func (c *auditVerifyCmd) Run(env *environment) error {
 
 func printProblems(w io.Writer, report audit.Report) {
 	for _, problem := range report.Problems {
-		fmt.Fprintln(w, audit.Printable(problem))
+		fmt.Fprintln(w, textutil.Printable(problem))
 	}
 	if more := report.ProblemCount - len(report.Problems); more > 0 {
 		fmt.Fprintf(w, "and %d more\n", more)

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"text/tabwriter"
 
-	"github.com/errandbot/errand/internal/audit"
+	"github.com/errandbot/errand/internal/textutil"
 	"github.com/errandbot/errand/tools/docs"
 )
 
@@ -35,7 +35,7 @@ func (c docsAddCmd) Run(env *environment) error {
 			if p.Problem != "" {
 				line += ": " + p.Problem
 			}
-			fmt.Fprintln(env.stderr, audit.Printable(line))
+			fmt.Fprintln(env.stderr, textutil.Printable(line))
 		},
 	})
 	if err != nil {
@@ -76,7 +76,7 @@ func (docsListCmd) Run(env *environment) error {
 	fmt.Fprintln(table, "COLLECTION\tOPEN TO\tPASSAGES\tDOCUMENT")
 	for _, collection := range collections {
 		for _, document := range collection.Documents {
-			fmt.Fprintf(table, "%s\t%s\t%d\t%s\n", collection.Name, audience(collection.Channels), document.Passages, audit.Excerpt(document.Name, 200))
+			fmt.Fprintf(table, "%s\t%s\t%d\t%s\n", collection.Name, audience(collection.Channels), document.Passages, textutil.Excerpt(document.Name, 200))
 		}
 	}
 	return table.Flush()

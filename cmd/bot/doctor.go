@@ -14,7 +14,7 @@ import (
 
 	"github.com/errandbot/errand/adapters/terminal"
 	"github.com/errandbot/errand/chat"
-	"github.com/errandbot/errand/internal/audit"
+	"github.com/errandbot/errand/internal/textutil"
 	"github.com/errandbot/errand/models"
 )
 
@@ -65,7 +65,7 @@ func (d *doctor) report(checks ...chat.Check) {
 		case check.Mend != "":
 			mark, d.failed = "FAIL", true
 		}
-		fmt.Fprintf(d.stdout, "%s  %s: %s\n", mark, check.Name, audit.Excerpt(d.redactor.String(check.Detail), 500))
+		fmt.Fprintf(d.stdout, "%s  %s: %s\n", mark, check.Name, textutil.Excerpt(d.redactor.String(check.Detail), 500))
 		if check.Mend != "" {
 			fmt.Fprintf(d.stdout, "      %s\n", check.Mend)
 		}

@@ -10,8 +10,8 @@ import (
 
 	"github.com/errandbot/errand/adapters/terminal"
 	"github.com/errandbot/errand/chat"
-	"github.com/errandbot/errand/internal/audit"
 	"github.com/errandbot/errand/internal/store"
+	"github.com/errandbot/errand/internal/textutil"
 	"github.com/errandbot/errand/tools"
 	"github.com/errandbot/errand/tools/action"
 	"github.com/errandbot/errand/tools/calculate"
@@ -111,9 +111,9 @@ func (c toolListCmd) Run(env *environment) error {
 	fmt.Fprintln(table, "TOOL\tEFFECT\tDESCRIPTION")
 	for _, tool := range registry.All() {
 		summary, _, _ := strings.Cut(tool.Description, ". ")
-		fmt.Fprintf(table, "%s\t%s\t%s\n", tool.Name, tool.Effect, audit.Excerpt(strings.TrimSuffix(summary, "."), 100))
+		fmt.Fprintf(table, "%s\t%s\t%s\n", tool.Name, tool.Effect, textutil.Excerpt(strings.TrimSuffix(summary, "."), 100))
 		if c.Schemas {
-			fmt.Fprintf(table, "\t\t%s\n", audit.Printable(string(tool.Parameters)))
+			fmt.Fprintf(table, "\t\t%s\n", textutil.Printable(string(tool.Parameters)))
 		}
 	}
 	return table.Flush()

@@ -15,7 +15,7 @@ import (
 	"github.com/chromedp/chromedp"
 
 	"github.com/errandbot/errand/internal/admin"
-	"github.com/errandbot/errand/internal/audit/audittest"
+	"github.com/errandbot/errand/testkit/audittest"
 )
 
 type tab struct {

@@ -11,8 +11,8 @@ import (
 	"testing"
 
 	"github.com/errandbot/errand/internal/admin"
-	"github.com/errandbot/errand/internal/audit/audittest"
-	"github.com/errandbot/errand/internal/pgtest"
+	"github.com/errandbot/errand/testkit/audittest"
+	"github.com/errandbot/errand/testkit/pgtest"
 )
 
 func TestMain(m *testing.M) { pgtest.Main(m) }

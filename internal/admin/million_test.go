@@ -14,7 +14,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/errandbot/errand/internal/audit"
-	"github.com/errandbot/errand/internal/audit/audittest"
+	"github.com/errandbot/errand/testkit/audittest"
 )
 
 var seeded = flag.Int("calls", 20_000, "how many tool calls, and turns, BenchmarkConsole seeds")

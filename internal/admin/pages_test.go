@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/errandbot/errand/internal/admin"
-	"github.com/errandbot/errand/internal/audit/audittest"
 	"github.com/errandbot/errand/internal/store"
+	"github.com/errandbot/errand/testkit/audittest"
 )
 
 var everyPage = []string{"/admin/", "/admin/?period=7d", "/admin/?period=30d", "/admin/calls", "/admin/turns", "/admin/events"}

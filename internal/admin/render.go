@@ -15,6 +15,7 @@ import (
 
 	"github.com/errandbot/errand/internal/audit"
 	"github.com/errandbot/errand/internal/store"
+	"github.com/errandbot/errand/internal/textutil"
 )
 
 // views are the pages' templates, by name.
@@ -24,7 +25,7 @@ func lazyViews(zone *time.Location) func() views {
 	return sync.OnceValue(func() views {
 		layout := template.Must(template.New("layout.html").Funcs(template.FuncMap{
 			"static": staticURL, "count": count, "millis": millis, "money": money, "percent": percent,
-			"text": audit.Printable, "excerpt": audit.Excerpt, "pretty": pretty, "place": place, "tone": tone, "platform": platformName,
+			"text": textutil.Printable, "excerpt": textutil.Excerpt, "pretty": pretty, "place": place, "tone": tone, "platform": platformName,
 			"head":  audit.FormatHead,
 			"date":  func(t time.Time) string { return t.In(zone).Format("Mon 2 Jan 2006") },
 			"clock": func(t time.Time) string { return t.In(zone).Format(time.TimeOnly) },
@@ -134,12 +135,12 @@ func pretty(text string) string {
 	if strings.Count(text, "[")+strings.Count(text, "{") <= 200 && json.Indent(&indented, []byte(text), "", "  ") == nil {
 		text = indented.String()
 	}
-	return audit.Printable(text)
+	return textutil.Printable(text)
 }
 
 func platformName(platform string) string {
 	return cmp.Or(map[string]string{"slack": "Slack", "discord": "Discord", "terminal": "Terminal", "api": "API", "database": "Database"}[platform],
-		audit.Excerpt(platform, 20))
+		textutil.Excerpt(platform, 20))
 }
 
 // place names a channel.
@@ -148,9 +149,9 @@ func place(id, name string, direct bool) string {
 	case direct:
 		return "Direct message"
 	case name != "":
-		return "#" + audit.Excerpt(name, 60)
+		return "#" + textutil.Excerpt(name, 60)
 	}
-	return audit.Excerpt(id, 60)
+	return textutil.Excerpt(id, 60)
 }
 
 // tone is the colour of a call's status or a turn's state.

@@ -16,8 +16,8 @@ import (
 	"time"
 
 	"github.com/errandbot/errand/chat"
-	"github.com/errandbot/errand/internal/audit"
 	"github.com/errandbot/errand/internal/store"
+	"github.com/errandbot/errand/internal/textutil"
 )
 
 const (
@@ -58,7 +58,7 @@ func (c *Console) SignInLink(ctx context.Context, platform chat.Platform, person
 		return "", errors.New("a sign-in link needs the admin token and the console's public URL")
 	}
 	secret := rand.Text()
-	holder := store.PassHolder{Platform: string(platform), User: string(person.ID), Name: audit.Excerpt(person.Name, 80)}
+	holder := store.PassHolder{Platform: string(platform), User: string(person.ID), Name: textutil.Excerpt(person.Name, 80)}
 	if err := c.store.AddPass(ctx, store.LinkPass, c.hash(secret), holder, linkLife); err != nil {
 		return "", fmt.Errorf("storing a sign-in link: %w", err)
 	}

@@ -8,7 +8,7 @@ import (
 
 	"github.com/errandbot/errand/chat"
 	"github.com/errandbot/errand/internal/admin"
-	"github.com/errandbot/errand/internal/audit/audittest"
+	"github.com/errandbot/errand/testkit/audittest"
 )
 
 func TestNothingIsOpen(t *testing.T) {

@@ -10,8 +10,8 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/errandbot/errand/internal/audit"
-	"github.com/errandbot/errand/internal/audit/audittest"
 	"github.com/errandbot/errand/internal/store"
+	"github.com/errandbot/errand/testkit/audittest"
 )
 
 // tablesHolding looks through every table, so that one which is added later is looked through too.

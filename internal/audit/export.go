@@ -11,9 +11,9 @@ import (
 	"strings"
 	"time"
 	"unicode"
-	"unicode/utf16"
 
 	"github.com/errandbot/errand/internal/store"
+	"github.com/errandbot/errand/internal/textutil"
 )
 
 // Format is a kind of export, named by its file extension.
@@ -119,7 +119,7 @@ func stamp(t *time.Time) string {
 func appendJSON(line []byte, r record) ([]byte, error) {
 	encoded, err := json.Marshal(r)
 	// The encoder lets DEL, the C1 controls and changes of direction through.
-	return append(append(line, Printable(string(encoded))...), '\n'), err
+	return append(append(line, textutil.Printable(string(encoded))...), '\n'), err
 }
 
 // appendCSV quotes every cell, so that none comes apart where the separator is a semicolon or a tab.
@@ -136,7 +136,7 @@ func appendCSV(line []byte, r record) ([]byte, error) {
 		if startsFormula(cell) {
 			line = append(line, '\'')
 		}
-		line = append(append(line, strings.ReplaceAll(Printable(cell), `"`, `""`)...), '"')
+		line = append(append(line, strings.ReplaceAll(textutil.Printable(cell), `"`, `""`)...), '"')
 	}
 	return append(line, "\r\n"...), nil
 }
@@ -148,41 +148,4 @@ func startsFormula(cell string) bool {
 		}
 	}
 	return false
-}
-
-// Printable spells out, as JSON would, the characters that steer a terminal,
-// reorder the text around them or hide a message. Tabs and line feeds stay.
-func Printable(text string) string {
-	if !strings.ContainsFunc(text, steers) {
-		return text
-	}
-	var safe strings.Builder
-	for _, r := range strings.ReplaceAll(text, "\r\n", "\n") {
-		if !steers(r) {
-			safe.WriteRune(r)
-			continue
-		}
-		for _, unit := range utf16.AppendRune(nil, r) {
-			fmt.Fprintf(&safe, `\u%04x`, unit)
-		}
-	}
-	return safe.String()
-}
-
-func steers(r rune) bool {
-	if r <= unicode.MaxLatin1 {
-		return unicode.IsControl(r) && r != '\n' && r != '\t'
-	}
-	const firstTag, lastTag = 0xE0000, 0xE007F // Invisible copies of ASCII.
-	return unicode.Is(unicode.Bidi_Control, r) || firstTag <= r && r <= lastTag
-}
-
-// Excerpt is the start of a text as one printable line of at most width characters.
-func Excerpt(text string, width int) string {
-	head := text[:min(len(text), 8*width)]
-	line := []rune(Printable(strings.Join(strings.Fields(strings.ToValidUTF8(head, "")), " ")))
-	if len(line) <= width && len(head) == len(text) {
-		return string(line)
-	}
-	return string(line[:min(len(line), width-1)]) + "…"
 }

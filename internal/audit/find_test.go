@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"github.com/errandbot/errand/internal/audit"
-	"github.com/errandbot/errand/internal/audit/audittest"
 	"github.com/errandbot/errand/internal/store"
+	"github.com/errandbot/errand/testkit/audittest"
 )
 
 func wantFound(t *testing.T, db audittest.DB, filter audit.Filter, want ...int64) {

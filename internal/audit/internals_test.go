@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
@@ -40,10 +39,6 @@ func FuzzText(f *testing.F) {
 			if asked := appendWordTerms(nil, word); len(asked) != 1 || !slices.Contains(terms, asked[0]) {
 				t.Errorf("%q does not find %q", word, text)
 			}
-		}
-		line := Excerpt(text, 10)
-		if strings.ContainsFunc(Printable(text)+line, steers) || strings.ContainsAny(line, "\n\t") || len([]rune(line)) > 10 {
-			t.Errorf("%q became %q and %q", text, Printable(text), line)
 		}
 	})
 }

@@ -12,9 +12,9 @@ import (
 	"time"
 
 	"github.com/errandbot/errand/internal/audit"
-	"github.com/errandbot/errand/internal/audit/audittest"
-	"github.com/errandbot/errand/internal/pgtest"
 	"github.com/errandbot/errand/internal/store"
+	"github.com/errandbot/errand/testkit/audittest"
+	"github.com/errandbot/errand/testkit/pgtest"
 )
 
 func TestMain(m *testing.M) { pgtest.Main(m) }

@@ -7,8 +7,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/errandbot/errand/internal/pgtest"
 	"github.com/errandbot/errand/internal/store"
+	"github.com/errandbot/errand/testkit/pgtest"
 )
 
 func TestMain(m *testing.M) { pgtest.Main(m) }

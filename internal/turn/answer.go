@@ -16,6 +16,7 @@ import (
 	"github.com/errandbot/errand/chat"
 	"github.com/errandbot/errand/internal/markdown"
 	"github.com/errandbot/errand/internal/store"
+	"github.com/errandbot/errand/internal/textutil"
 	"github.com/errandbot/errand/models"
 	"github.com/errandbot/errand/tools"
 )
@@ -134,7 +135,7 @@ func sourceList(sources []tools.Source, text string) string {
 		seen[name] = true
 		item := markdown.Escape(source.Title)
 		if source.URL != "" {
-			item = markdown.Link(tools.Shorten(cmp.Or(source.Title, source.URL), 80), source.URL)
+			item = markdown.Link(textutil.Shorten(cmp.Or(source.Title, source.URL), 80), source.URL)
 		}
 		if strings.Contains(text, name) {
 			cited = append(cited, item)

@@ -15,6 +15,7 @@ import (
 	"github.com/errandbot/errand/internal/document"
 	"github.com/errandbot/errand/internal/markdown"
 	"github.com/errandbot/errand/internal/store"
+	"github.com/errandbot/errand/internal/textutil"
 	"github.com/errandbot/errand/tools"
 )
 
@@ -96,7 +97,7 @@ func shareBudget(stored []store.Attachment) []agent.File {
 		from := stored[i]
 		file := agent.File{Name: from.Name, Text: from.Excerpt, Problem: from.Problem, ImageType: from.ImageType, Image: from.Image}
 		if share := max(budget/left[from.Seq], glimpseBytes); len(file.Text) > share {
-			file.Text = tools.Shorten(file.Text, share)
+			file.Text = textutil.Shorten(file.Text, share)
 			file.Problem = sentences(file.Problem, fmt.Sprintf("Only its first %d KB could be read directly; calculations with code see the whole file.", max(share/1000, 1)))
 		}
 		if file.ImageType != "" && file.Image == nil {
@@ -165,7 +166,7 @@ func (a *attempt) readFile(ctx context.Context, message chat.Message, attachment
 	}
 	text := a.Redactor.String(doc.Text())
 	// A little more than a prompt takes, so that shareBudget sees that it is cut.
-	file.Excerpt, file.Problem = tools.Shorten(text, maxFileBytes+8), doc.Cut
+	file.Excerpt, file.Problem = textutil.Shorten(text, maxFileBytes+8), doc.Cut
 	tables := make([]tools.Table, len(doc.Tables))
 	for i, table := range doc.Tables {
 		tables[i] = tools.Table(table)

@@ -10,7 +10,7 @@ import (
 	"github.com/errandbot/errand/chat"
 	"github.com/errandbot/errand/internal/markdown"
 	"github.com/errandbot/errand/internal/store"
-	"github.com/errandbot/errand/tools"
+	"github.com/errandbot/errand/internal/textutil"
 )
 
 // MaxMessageBytes is above what any platform lets a person type.
@@ -66,7 +66,7 @@ func (r *Runner) question(adapter chat.Adapter, message chat.Message) store.Ques
 func (r *Runner) heard(message chat.Message) store.Heard {
 	message.Text = r.Redactor.String(message.Text)
 	if len(message.Text) > MaxMessageBytes {
-		message.Text = tools.Shorten(message.Text, MaxMessageBytes) + " (The message was too long, and is cut here. Say so.)"
+		message.Text = textutil.Shorten(message.Text, MaxMessageBytes) + " (The message was too long, and is cut here. Say so.)"
 	}
 	message.Author.Name = r.cleanName(message.Author.Name)
 	message.Channel.Name = r.Redactor.String(message.Channel.Name)

@@ -9,8 +9,8 @@ import (
 	"github.com/errandbot/errand/chat"
 	"github.com/errandbot/errand/internal/policy"
 	"github.com/errandbot/errand/internal/store"
+	"github.com/errandbot/errand/internal/textutil"
 	"github.com/errandbot/errand/models"
-	"github.com/errandbot/errand/tools"
 )
 
 // capReached is an error whose text is for the person.
@@ -92,7 +92,7 @@ func (m *meter) AfterModel(request models.Request) {
 		Input: sane(request.Usage.Input), Cached: sane(request.Usage.Cached), Output: sane(request.Usage.Output), Cost: request.Cost,
 	}
 	if request.Err != nil {
-		call.Error, status = tools.Shorten(m.runner.Redactor.String(request.Err.Error()), 1000), "error"
+		call.Error, status = textutil.Shorten(m.runner.Redactor.String(request.Err.Error()), 1000), "error"
 	}
 	m.record(store.RecordModelCall(m.asked, call))
 

@@ -7,6 +7,7 @@ import (
 
 	"github.com/errandbot/errand/agent"
 	"github.com/errandbot/errand/internal/store"
+	"github.com/errandbot/errand/internal/textutil"
 	"github.com/errandbot/errand/tools"
 )
 
@@ -27,7 +28,7 @@ func (g *gate) report(ctx context.Context, ruling ruling, result tools.Result, e
 		text = err.Error()
 	}
 	if text = g.attempt.Redactor.String(text); len(text) > tools.MaxResultBytes {
-		text = tools.Shorten(text, tools.MaxResultBytes) + fmt.Sprintf("\n(Cut: the result was %d bytes long.)", len(text))
+		text = textutil.Shorten(text, tools.MaxResultBytes) + fmt.Sprintf("\n(Cut: the result was %d bytes long.)", len(text))
 	}
 	if text == "" {
 		text = "(no output)"

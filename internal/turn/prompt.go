@@ -12,7 +12,7 @@ import (
 	"github.com/errandbot/errand/agent"
 	"github.com/errandbot/errand/chat"
 	"github.com/errandbot/errand/internal/store"
-	"github.com/errandbot/errand/tools"
+	"github.com/errandbot/errand/internal/textutil"
 )
 
 // How much the bot reads when it is first mentioned.
@@ -75,7 +75,7 @@ func exchangesOf(entries []store.Entry) ([]agent.Exchange, error) {
 			exchanges[i].Speaker = "You, earlier"
 		}
 		if i < len(entries)-1 && len(entry.Text) > maxContextBytes {
-			exchanges[i].Text = tools.Shorten(entry.Text, maxContextBytes) + " (shortened)"
+			exchanges[i].Text = textutil.Shorten(entry.Text, maxContextBytes) + " (shortened)"
 		}
 		if entry.Rounds != nil {
 			if err := json.Unmarshal(entry.Rounds, &exchanges[i].Rounds); err != nil {

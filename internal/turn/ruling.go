@@ -7,6 +7,7 @@ import (
 	"github.com/errandbot/errand/agent"
 	"github.com/errandbot/errand/internal/policy"
 	"github.com/errandbot/errand/internal/store"
+	"github.com/errandbot/errand/internal/textutil"
 	"github.com/errandbot/errand/tools"
 )
 
@@ -34,8 +35,8 @@ func (g *gate) rule(call agent.Call) ruling {
 	arguments := a.Redactor.String(call.Arguments)
 	r := ruling{
 		tool:      tools.Find(g.tools, call.Name),
-		name:      tools.Shorten(a.Redactor.String(call.Name), 100),
-		arguments: tools.Shorten(arguments, tools.MaxArgumentBytes),
+		name:      textutil.Shorten(a.Redactor.String(call.Name), 100),
+		arguments: textutil.Shorten(arguments, tools.MaxArgumentBytes),
 	}
 	if r.tool == nil {
 		var names []string
@@ -54,7 +55,7 @@ func (g *gate) rule(call agent.Call) ruling {
 	}
 	invocation, err := g.prepare(call.Key, r.tool, arguments)
 	if err != nil {
-		return r.refuse(store.CallInvalid, tools.Shorten(a.Redactor.String(err.Error()), 2000))
+		return r.refuse(store.CallInvalid, textutil.Shorten(a.Redactor.String(err.Error()), 2000))
 	}
 	// Escapes in the JSON can spell a secret, or a NUL, that only shows once decoded.
 	invocation.Title = a.Redactor.String(invocation.Title)

@@ -16,10 +16,10 @@ import (
 	"github.com/errandbot/errand/internal/audit"
 	"github.com/errandbot/errand/internal/metrics"
 	"github.com/errandbot/errand/internal/node"
-	"github.com/errandbot/errand/internal/pgtest"
 	"github.com/errandbot/errand/internal/policy"
 	"github.com/errandbot/errand/internal/store"
 	"github.com/errandbot/errand/internal/turn"
+	"github.com/errandbot/errand/testkit/pgtest"
 	"github.com/errandbot/errand/tools"
 )
 

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/errandbot/errand/internal/httpx"
+	"github.com/errandbot/errand/internal/textutil"
 	"github.com/errandbot/errand/tools"
 	"github.com/errandbot/errand/tools/internal/remote"
 	"github.com/errandbot/errand/tools/internal/webapi"
@@ -124,7 +125,7 @@ func readBody(response *http.Response, limit int) string {
 	case !strings.HasPrefix(http.DetectContentType(body), "text/"):
 		text = "\n\n[The response is not text.]"
 	case len(body) > limit:
-		text = fmt.Sprintf("\n\n%s\n\n[The response was cut at %d bytes.]", tools.Shorten(string(body), limit), limit)
+		text = fmt.Sprintf("\n\n%s\n\n[The response was cut at %d bytes.]", textutil.Shorten(string(body), limit), limit)
 	default:
 		text = "\n\n" + string(body)
 	}

@@ -13,9 +13,9 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/errandbot/errand/testkit/tooltest"
 	"github.com/errandbot/errand/tools"
 	"github.com/errandbot/errand/tools/action"
-	"github.com/errandbot/errand/tools/internal/tooltest"
 )
 
 var ana = tooltest.From("Ana", "C1")

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/errandbot/errand/internal/textutil"
 	"github.com/errandbot/errand/tools"
 )
 
@@ -60,7 +61,7 @@ func run(ctx context.Context, _ tools.Call, in input) (tools.Result, error) {
 	if err != nil {
 		return tools.Result{}, err
 	}
-	text := fmt.Sprintf("`%s` %s", tools.Shorten(expression, 200), format(value, low.rounded))
+	text := fmt.Sprintf("`%s` %s", textutil.Shorten(expression, 200), format(value, low.rounded))
 	return tools.Result{Text: strings.Join(append([]string{text}, low.notes...), "\n\n")}, nil
 }
 

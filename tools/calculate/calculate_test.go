@@ -9,8 +9,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/errandbot/errand/testkit/tooltest"
 	"github.com/errandbot/errand/tools/calculate"
-	"github.com/errandbot/errand/tools/internal/tooltest"
 )
 
 var tool = calculate.New()

@@ -10,7 +10,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/errandbot/errand/tools"
+	"github.com/errandbot/errand/internal/textutil"
 )
 
 // parser evaluates as it reads, by this grammar:
@@ -229,7 +229,7 @@ func (p *parser) named(word string) (*big.Rat, error) {
 	}
 	f, known := functions[word]
 	if !known {
-		return nil, fmt.Errorf("unknown name %q; there are no variables or units, only pi, e and %s", tools.Shorten(word, 30), functionNames())
+		return nil, fmt.Errorf("unknown name %q; there are no variables or units, only pi, e and %s", textutil.Shorten(word, 30), functionNames())
 	}
 	if p.take("(") == "" {
 		return nil, p.expected(`"(" after ` + word)
@@ -297,7 +297,7 @@ func (p *parser) expected(what string) error {
 	case p.rest == "":
 		return fmt.Errorf("expected %s, but the expression ends", what)
 	case p.rest[0] == ',':
-		return fmt.Errorf("unexpected comma at %q; write decimals with a point, as in 1,234.5", tools.Shorten(p.rest, 20))
+		return fmt.Errorf("unexpected comma at %q; write decimals with a point, as in 1,234.5", textutil.Shorten(p.rest, 20))
 	}
-	return fmt.Errorf("expected %s at %q", what, tools.Shorten(p.rest, 20))
+	return fmt.Errorf("expected %s at %q", what, textutil.Shorten(p.rest, 20))
 }

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/errandbot/errand/chat"
+	"github.com/errandbot/errand/internal/textutil"
 	"github.com/errandbot/errand/tools"
 )
 
@@ -66,7 +67,7 @@ func transcript(messages []chat.Message, hours int, zone *time.Location) string 
 	size := 0
 	for _, message := range slices.Backward(messages) {
 		var line strings.Builder
-		fmt.Fprintf(&line, "[%s, %s] %s", message.Author.Name, message.Time.In(zone).Format("Mon 2 Jan 15:04"), tools.Shorten(message.Text, maxMessageBytes))
+		fmt.Fprintf(&line, "[%s, %s] %s", message.Author.Name, message.Time.In(zone).Format("Mon 2 Jan 15:04"), textutil.Shorten(message.Text, maxMessageBytes))
 		for _, attachment := range message.Attachments {
 			fmt.Fprintf(&line, " (file %s)", attachment.Name)
 		}

@@ -12,8 +12,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/errandbot/errand/testkit/tooltest"
 	"github.com/errandbot/errand/tools/chart"
-	"github.com/errandbot/errand/tools/internal/tooltest"
 )
 
 var (

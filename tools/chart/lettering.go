@@ -10,7 +10,7 @@ import (
 	"github.com/go-analyze/charts"
 	"golang.org/x/text/unicode/norm"
 
-	"github.com/errandbot/errand/tools"
+	"github.com/errandbot/errand/internal/textutil"
 )
 
 const (
@@ -51,7 +51,7 @@ func (l *lettering) prepare(in input) input {
 func (l *lettering) heading(text string) string {
 	drawn, ok := drawable(text)
 	if !ok {
-		l.omitted = append(l.omitted, fmt.Sprintf("%q", tools.Shorten(text, 200)))
+		l.omitted = append(l.omitted, fmt.Sprintf("%q", textutil.Shorten(text, 200)))
 		return ""
 	}
 	return shorten(drawn, maxTitleLength)
@@ -79,7 +79,7 @@ func (l *lettering) explanation() string {
 		text.WriteString(" Labels that could not be drawn appear as numbers, so the reader needs this key:\n")
 	}
 	for i, key := range l.keys {
-		fmt.Fprintf(&text, "\n- [%d] %s", i+1, tools.Shorten(strings.Join(strings.Fields(key), " "), 200))
+		fmt.Fprintf(&text, "\n- [%d] %s", i+1, textutil.Shorten(strings.Join(strings.Fields(key), " "), 200))
 	}
 	return text.String()
 }

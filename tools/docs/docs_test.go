@@ -10,12 +10,12 @@ import (
 	"testing"
 
 	"github.com/errandbot/errand/chat"
-	"github.com/errandbot/errand/internal/pgtest"
 	"github.com/errandbot/errand/internal/redact"
 	"github.com/errandbot/errand/internal/store"
+	"github.com/errandbot/errand/testkit/pgtest"
+	"github.com/errandbot/errand/testkit/tooltest"
 	"github.com/errandbot/errand/tools"
 	"github.com/errandbot/errand/tools/docs"
-	"github.com/errandbot/errand/tools/internal/tooltest"
 )
 
 func TestMain(m *testing.M) { pgtest.Main(m) }

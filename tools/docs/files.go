@@ -16,7 +16,7 @@ import (
 
 	"github.com/errandbot/errand/internal/document"
 	"github.com/errandbot/errand/internal/store"
-	"github.com/errandbot/errand/tools"
+	"github.com/errandbot/errand/internal/textutil"
 )
 
 const (
@@ -144,7 +144,7 @@ func split(ctx context.Context, name string, data []byte, clean func(string) str
 		if err != nil {
 			return nil, "", err
 		}
-		label := tools.Shorten(clean(section.Label), maxLabelBytes)
+		label := textutil.Shorten(clean(section.Label), maxLabelBytes)
 		for _, text := range texts {
 			passages = append(passages, store.Passage{Label: label, Text: text})
 		}

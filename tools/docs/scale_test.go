@@ -8,8 +8,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/errandbot/errand/internal/pgtest"
 	"github.com/errandbot/errand/internal/store"
+	"github.com/errandbot/errand/testkit/pgtest"
 	"github.com/errandbot/errand/tools/docs"
 )
 

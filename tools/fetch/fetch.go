@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/errandbot/errand/internal/httpx"
+	"github.com/errandbot/errand/internal/textutil"
 	"github.com/errandbot/errand/tools"
 	"github.com/errandbot/errand/tools/internal/webapi"
 )
@@ -86,7 +87,7 @@ func (f fetcher) run(ctx context.Context, _ tools.Call, in input) (tools.Result,
 
 	text, notes := content.Text(), content.Cut
 	if content.partial || len(text) > maxShownBytes {
-		text = tools.Shorten(text, maxShownBytes)
+		text = textutil.Shorten(text, maxShownBytes)
 		notes = strings.TrimSpace("This was cut: only its start is shown. " + notes)
 	}
 	if notes != "" {
@@ -94,7 +95,7 @@ func (f fetcher) run(ctx context.Context, _ tools.Call, in input) (tools.Result,
 	}
 	// The source is the URL asked for: where it redirects may hold a passing token.
 	title := cmp.Or(strings.Join(strings.Fields(content.Title), " "), address.Host+address.EscapedPath())
-	return tools.Result{Text: text, Sources: []tools.Source{{Title: tools.Shorten(title, maxTitleBytes), URL: address.String()}}}, nil
+	return tools.Result{Text: text, Sources: []tools.Source{{Title: textutil.Shorten(title, maxTitleBytes), URL: address.String()}}}, nil
 }
 
 func (f fetcher) get(ctx context.Context, address *url.URL) (content, error) {

@@ -13,9 +13,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/errandbot/errand/testkit/tooltest"
 	"github.com/errandbot/errand/tools"
 	"github.com/errandbot/errand/tools/fetch"
-	"github.com/errandbot/errand/tools/internal/tooltest"
 )
 
 var local = fetch.New(fetch.Options{Allow: []string{"127.0.0.1"}})

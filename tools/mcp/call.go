@@ -14,6 +14,7 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/errandbot/errand/chat"
+	"github.com/errandbot/errand/internal/textutil"
 	"github.com/errandbot/errand/tools"
 )
 
@@ -106,7 +107,7 @@ func convert(from *sdk.CallToolResult) (tools.Result, error) {
 	}
 	text := strings.Join(parts, "\n\n")
 	if from.IsError {
-		return tools.Result{}, errors.New(cmp.Or(tools.Shorten(text, tools.MaxResultBytes), "the tool failed and gave no reason"))
+		return tools.Result{}, errors.New(cmp.Or(textutil.Shorten(text, tools.MaxResultBytes), "the tool failed and gave no reason"))
 	}
 	result.Text = cmp.Or(text, "The tool ran and returned nothing.")
 	return result, nil

@@ -14,6 +14,7 @@ import (
 	"github.com/google/jsonschema-go/jsonschema"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/errandbot/errand/internal/textutil"
 	"github.com/errandbot/errand/tools"
 )
 
@@ -65,7 +66,7 @@ func (l *link) adopt(remote *sdk.Tool, name string) (*tools.Tool, error) {
 	}
 	spec := tools.Spec{
 		Name:        name,
-		Description: tools.Shorten(cmp.Or(remote.Description, remote.Title, remote.Name), maxDescriptionBytes),
+		Description: textutil.Shorten(cmp.Or(remote.Description, remote.Title, remote.Name), maxDescriptionBytes),
 		Effect:      tools.Write,
 		Outside:     true,
 		Timeout:     l.server.Timeout,

@@ -16,8 +16,8 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/errandbot/errand/testkit/tooltest"
 	"github.com/errandbot/errand/tools"
-	"github.com/errandbot/errand/tools/internal/tooltest"
 	"github.com/errandbot/errand/tools/mcp"
 )
 

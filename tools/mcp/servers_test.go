@@ -14,8 +14,8 @@ import (
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/errandbot/errand/testkit/tooltest"
 	"github.com/errandbot/errand/tools"
-	"github.com/errandbot/errand/tools/internal/tooltest"
 	"github.com/errandbot/errand/tools/mcp"
 )
 

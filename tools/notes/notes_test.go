@@ -10,10 +10,10 @@ import (
 	"testing"
 
 	"github.com/errandbot/errand/chat"
-	"github.com/errandbot/errand/internal/pgtest"
 	"github.com/errandbot/errand/internal/store"
+	"github.com/errandbot/errand/testkit/pgtest"
+	"github.com/errandbot/errand/testkit/tooltest"
 	"github.com/errandbot/errand/tools"
-	"github.com/errandbot/errand/tools/internal/tooltest"
 	"github.com/errandbot/errand/tools/notes"
 )
 

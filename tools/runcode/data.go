@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/errandbot/errand/internal/textutil"
 	"github.com/errandbot/errand/tools"
 )
 
@@ -138,5 +139,5 @@ func (d *threadData) hint() string {
 	for i, t := range d.tables {
 		fmt.Fprintf(&hint, "\ntables[%d] is %q, with %d rows and the columns %q", i, t.Name, len(t.rows), t.Columns)
 	}
-	return tools.Shorten(hint.String(), maxErrorBytes)
+	return textutil.Shorten(hint.String(), maxErrorBytes)
 }

@@ -10,8 +10,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/errandbot/errand/testkit/tooltest"
 	"github.com/errandbot/errand/tools"
-	"github.com/errandbot/errand/tools/internal/tooltest"
 	"github.com/errandbot/errand/tools/runcode"
 )
 

@@ -9,7 +9,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/errandbot/errand/tools"
+	"github.com/errandbot/errand/internal/textutil"
 )
 
 //go:embed prelude.js
@@ -112,7 +112,7 @@ func (s *script) receive(m message) {
 			s.output.WriteString(m.Text + "\n")
 		}
 	case "threw":
-		s.threw = tools.Shorten(m.Text, maxErrorBytes)
+		s.threw = textutil.Shorten(m.Text, maxErrorBytes)
 	case "done":
 		s.done = true
 	default:
@@ -123,7 +123,7 @@ func (s *script) receive(m message) {
 func (s *script) printed() string {
 	output := s.output.String()
 	if len(output) > maxOutputBytes {
-		return tools.Shorten(output, maxOutputBytes) + fmt.Sprintf("\n[output cut at %d bytes; print less]", maxOutputBytes)
+		return textutil.Shorten(output, maxOutputBytes) + fmt.Sprintf("\n[output cut at %d bytes; print less]", maxOutputBytes)
 	}
 	return strings.TrimRight(output, "\n")
 }

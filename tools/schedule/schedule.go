@@ -14,6 +14,7 @@ import (
 	"github.com/errandbot/errand/chat"
 	"github.com/errandbot/errand/internal/redact"
 	"github.com/errandbot/errand/internal/store"
+	"github.com/errandbot/errand/internal/textutil"
 	"github.com/errandbot/errand/tools"
 )
 
@@ -146,7 +147,7 @@ func (s scheduler) list(ctx context.Context, message chat.Message) (string, erro
 		}
 		line := fmt.Sprintf("- Schedule %d, by %s, runs %s: %s", schedule.ID, schedule.Maker.Name,
 			describe(schedule.Cron, schedule.NextRun.In(zone)),
-			tools.Shorten(strings.Join(strings.Fields(schedule.Prompt), " "), listedPromptBytes))
+			textutil.Shorten(strings.Join(strings.Fields(schedule.Prompt), " "), listedPromptBytes))
 		if schedule.Maker.ID == message.Author.ID {
 			own = append(own, line)
 		} else {

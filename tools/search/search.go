@@ -13,6 +13,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/errandbot/errand/internal/textutil"
 	"github.com/errandbot/errand/tools"
 	"github.com/errandbot/errand/tools/internal/webapi"
 )
@@ -132,7 +133,7 @@ func present(pages []page) tools.Result {
 var markup = strings.NewReplacer(`\`, `\\`, "[", `\[`, "]", `\]`, "<", `\<`, "*", `\*`, "`", "\\`")
 
 func line(text string, limit int) string {
-	return tools.Shorten(strings.Join(strings.Fields(text), " "), limit)
+	return textutil.Shorten(strings.Join(strings.Fields(text), " "), limit)
 }
 
 func linkable(address string) bool {

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/errandbot/errand/internal/fake/fakesearch"
-	"github.com/errandbot/errand/tools/internal/tooltest"
+	"github.com/errandbot/errand/testkit/fakesearch"
+	"github.com/errandbot/errand/testkit/tooltest"
 	"github.com/errandbot/errand/tools/search"
 )
 

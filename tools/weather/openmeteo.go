@@ -10,7 +10,7 @@ import (
 	"strconv"
 
 	"github.com/errandbot/errand/internal/redact"
-	"github.com/errandbot/errand/tools"
+	"github.com/errandbot/errand/internal/textutil"
 	"github.com/errandbot/errand/tools/internal/webapi"
 )
 
@@ -100,7 +100,7 @@ func (s *service) callOpenMeteo(ctx context.Context, origin, path string, query 
 		}
 		_ = json.Unmarshal(reply.Body, &refusal) // the status alone will do
 		return fmt.Errorf("the weather service Open-Meteo refused the request (HTTP %d, %q); an admin should check OPEN_METEO_API_KEY and the OPEN_METEO URLs",
-			reply.Status, tools.Shorten(redact.New(s.APIKey).String(refusal.Reason), 200))
+			reply.Status, textutil.Shorten(redact.New(s.APIKey).String(refusal.Reason), 200))
 	}
 	if err := json.Unmarshal(reply.Body, into); err != nil {
 		return fmt.Errorf("%w: its reply is unreadable: %w", errUnavailable, err)

@@ -8,9 +8,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/errandbot/errand/internal/fake/fakeweather"
+	"github.com/errandbot/errand/testkit/fakeweather"
+	"github.com/errandbot/errand/testkit/tooltest"
 	"github.com/errandbot/errand/tools"
-	"github.com/errandbot/errand/tools/internal/tooltest"
 	"github.com/errandbot/errand/tools/weather"
 )
 

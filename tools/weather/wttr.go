@@ -10,7 +10,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/errandbot/errand/tools"
+	"github.com/errandbot/errand/internal/textutil"
 	"github.com/errandbot/errand/tools/internal/webapi"
 )
 
@@ -19,7 +19,7 @@ type wttrText []struct {
 	Value string `json:"value"`
 }
 
-func (t wttrText) String() string { return tools.Shorten(strings.TrimSpace(at(t, 0).Value), 80) }
+func (t wttrText) String() string { return textutil.Shorten(strings.TrimSpace(at(t, 0).Value), 80) }
 
 type wttrReply struct {
 	Current []struct {

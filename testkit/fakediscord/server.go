@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"github.com/errandbot/errand/chat"
-	"github.com/errandbot/errand/internal/fake/fakechat"
+	"github.com/errandbot/errand/testkit/fakechat"
 )
 
 // Token is the only bot token that the fake accepts.

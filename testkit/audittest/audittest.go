@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/errandbot/errand/internal/audit"
-	"github.com/errandbot/errand/internal/pgtest"
 	"github.com/errandbot/errand/internal/store"
+	"github.com/errandbot/errand/testkit/pgtest"
 )
 
 // Key is the audit key of every DB.

@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/errandbot/errand/internal/fake/fakechat"
+	"github.com/errandbot/errand/testkit/fakechat"
 )
 
 type rate struct {

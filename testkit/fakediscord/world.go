@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/errandbot/errand/internal/fake/fakechat"
+	"github.com/errandbot/errand/testkit/fakechat"
 )
 
 // id is a snowflake, which JSON carries as a string.

@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"github.com/errandbot/errand/chat"
-	"github.com/errandbot/errand/internal/fake/fakechat"
+	"github.com/errandbot/errand/testkit/fakechat"
 )
 
 const maxRequest = 25 << 20

@@ -12,7 +12,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/errandbot/errand/internal/fake/fakeservice"
+	"github.com/errandbot/errand/testkit/fakeservice"
 )
 
 // The services, as a hook sees them.

@@ -15,7 +15,7 @@ import (
 	"sync/atomic"
 	"unicode/utf8"
 
-	"github.com/errandbot/errand/internal/fake/fakeservice"
+	"github.com/errandbot/errand/testkit/fakeservice"
 )
 
 // The services, as a hook sees them.

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/errandbot/errand/chat"
-	"github.com/errandbot/errand/internal/fake/fakechat"
+	"github.com/errandbot/errand/testkit/fakechat"
 )
 
 // writable finds a channel that the bot can post to. A person's ID names their DM.

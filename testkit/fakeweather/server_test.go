@@ -7,7 +7,7 @@ import (
 	"net/http"
 	"testing"
 
-	"github.com/errandbot/errand/internal/fake/fakeweather"
+	"github.com/errandbot/errand/testkit/fakeweather"
 )
 
 func get(t *testing.T, url string) (status int, body []byte) {

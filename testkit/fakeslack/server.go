@@ -12,8 +12,8 @@ import (
 	"time"
 
 	"github.com/errandbot/errand/chat"
-	"github.com/errandbot/errand/internal/fake/fakechat"
 	"github.com/errandbot/errand/internal/httpx"
+	"github.com/errandbot/errand/testkit/fakechat"
 )
 
 // The installation's credentials and identity.

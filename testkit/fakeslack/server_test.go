@@ -12,8 +12,8 @@ import (
 
 	"github.com/gorilla/websocket"
 
-	"github.com/errandbot/errand/internal/fake/fakechat"
-	"github.com/errandbot/errand/internal/fake/fakeslack"
+	"github.com/errandbot/errand/testkit/fakechat"
+	"github.com/errandbot/errand/testkit/fakeslack"
 )
 
 type result struct {

@@ -3,8 +3,8 @@ package pgtest_test
 import (
 	"testing"
 
-	"github.com/errandbot/errand/internal/pgtest"
 	"github.com/errandbot/errand/internal/store"
+	"github.com/errandbot/errand/testkit/pgtest"
 )
 
 func TestMain(m *testing.M) { pgtest.Main(m) }

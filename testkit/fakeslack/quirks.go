@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/errandbot/errand/chat"
-	"github.com/errandbot/errand/internal/fake/fakechat"
+	"github.com/errandbot/errand/testkit/fakechat"
 )
 
 // quirks are the ways in which a workspace can differ from the usual one.

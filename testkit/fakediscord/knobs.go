@@ -4,7 +4,7 @@ import (
 	"time"
 
 	"github.com/errandbot/errand/chat"
-	"github.com/errandbot/errand/internal/fake/fakechat"
+	"github.com/errandbot/errand/testkit/fakechat"
 )
 
 // GuildID is the ID of the first server.

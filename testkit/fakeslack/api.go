@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/errandbot/errand/internal/fake/fakechat"
+	"github.com/errandbot/errand/testkit/fakechat"
 )
 
 // failure is one of Slack's error codes, or empty for success.

@@ -1,0 +1,61 @@
+// Package textutil shortens text, and makes it safe to print.
+package textutil
+
+import (
+	"fmt"
+	"strings"
+	"unicode"
+	"unicode/utf16"
+	"unicode/utf8"
+)
+
+// Shorten cuts text to at most limit bytes, between characters, and marks the
+// cut with an ellipsis.
+func Shorten(text string, limit int) string {
+	const mark = "…"
+	if len(text) <= limit {
+		return text
+	}
+	end := max(limit-len(mark), 0)
+	for end > 0 && !utf8.RuneStart(text[end]) {
+		end--
+	}
+	return text[:end] + mark
+}
+
+// Printable spells out, as JSON would, the characters that steer a terminal,
+// reorder the text around them or hide a message. Tabs and line feeds stay.
+func Printable(text string) string {
+	if !strings.ContainsFunc(text, steers) {
+		return text
+	}
+	var safe strings.Builder
+	for _, r := range strings.ReplaceAll(text, "\r\n", "\n") {
+		if !steers(r) {
+			safe.WriteRune(r)
+			continue
+		}
+		for _, unit := range utf16.AppendRune(nil, r) {
+			fmt.Fprintf(&safe, `\u%04x`, unit)
+		}
+	}
+	return safe.String()
+}
+
+func steers(r rune) bool {
+	if r <= unicode.MaxLatin1 {
+		return unicode.IsControl(r) && r != '\n' && r != '\t'
+	}
+	const firstTag, lastTag = 0xE0000, 0xE007F // Invisible copies of ASCII.
+	return unicode.Is(unicode.Bidi_Control, r) || firstTag <= r && r <= lastTag
+}
+
+// Excerpt is the start of a text as one printable line of at most width characters.
+func Excerpt(text string, width int) string {
+	head := text[:min(len(text), 8*width)]
+	line := []rune(Printable(strings.Join(strings.Fields(strings.ToValidUTF8(head, "")), " ")))
+	if len(line) <= width && len(head) == len(text) {
+		return string(line)
+	}
+	return string(line[:min(len(line), width-1)]) + "…"
+}
