@@ -146,7 +146,7 @@ func (w *world) receivedWith(what string, matches func(chat.Message) bool) chat.
 
 func (w *world) deliveryFor(question chat.Message) chat.Delivery {
 	w.turns++
-	return chat.Delivery{Key: fmt.Sprint("key-", w.turns), Turn: w.turns, Question: question}
+	return chat.Delivery{Confirm: stillOurs, Key: fmt.Sprint("key-", w.turns), Turn: w.turns, Question: question}
 }
 
 // ask mentions the bot, and returns the delivery for its answer and where that belongs.
@@ -337,3 +337,5 @@ func (c *core) Threads(context.Context, chat.Platform, time.Time, int) ([]chat.T
 	}
 	return threads, nil
 }
+
+func stillOurs() error { return nil }

@@ -13,7 +13,6 @@ import (
 	"github.com/tmc/langchaingo/llms"
 
 	"github.com/errandbot/errand/models"
-	"github.com/errandbot/errand/tools"
 )
 
 // ErrNoModel says that a task needs a model and has none.
@@ -21,7 +20,6 @@ var ErrNoModel = errors.New("no model is connected")
 
 // Host is what the loop needs from whoever runs it.
 type Host interface {
-	Meter
 	// Show reports the text so far, which may be shorter after a retry.
 	Show(text string)
 	// Checkpoint reports the rounds so far, before any call of the last one
@@ -31,24 +29,21 @@ type Host interface {
 	// may start early and beside others.
 	Safe(call Call) bool
 	// Call runs a call, or returns the outcome that its Key already has. Mistakes
-	// that the model can mend are outcomes; an error ends the run. It is called
+	// that the model can fix are outcomes; an error ends the run. It is called
 	// concurrently.
 	Call(ctx context.Context, call Call) (Outcome, error)
-}
-
-// Meter is told of each request to a provider, and may forbid it.
-type Meter interface {
-	BeforeModel(ctx context.Context) error
-	AfterModel(request models.Request)
 }
 
 // Task is one question, with all that the model may see.
 type Task struct {
 	// Model may be nil for a Plan that ends with an answer.
-	Model  llms.Model
+	Model  *models.Model
+	Meter  models.Meter
 	Prompt Prompt
-	Tools  []*tools.Tool
+	Tools  []llms.Tool
 	Limits Limits
+	// Start is when the work would have begun had it never paused, for the time limit.
+	Start time.Time
 	// Resume holds the rounds of an earlier attempt. They are not asked again.
 	Resume []Round
 	// Plan, if set, supplies rounds in the model's place until it returns
@@ -69,16 +64,28 @@ func (r Result) Text() string { return spoken(r.Rounds, "") }
 type run struct {
 	Task
 	Result
-	host      Host
-	start     time.Time
-	tokens    int
-	modelName string
+	host Host
+	// model is the name of the one that is being asked, and tokens what the round in hand has used.
+	model  string
+	tokens int
+}
+
+// Allow implements models.Meter, so that the run sees the requests that it makes.
+func (r *run) Allow(ctx context.Context, model string) error {
+	r.model = model
+	return r.Meter.Allow(ctx, model)
+}
+
+// Record implements models.Meter.
+func (r *run) Record(request models.Request) {
+	r.tokens += request.Usage.Input + request.Usage.Output
+	r.Meter.Record(request)
 }
 
 // Run asks the model, makes its calls and asks again, until it answers. On an
 // error, the result holds the rounds that were reached.
 func Run(ctx context.Context, task Task, host Host) (Result, error) {
-	r := &run{Task: task, host: host, start: time.Now()}
+	r := &run{Task: task, host: host}
 	for {
 		calls := newCallGroup(ctx, host)
 		round, err := r.nextRound(ctx, calls)
@@ -123,13 +130,13 @@ func (r *run) nextRound(ctx context.Context, calls *callGroup) (Round, error) {
 func (r *run) ask(ctx context.Context, calls *callGroup) (Round, error) {
 	round := Round{Last: r.Limit != "" || r.Plan != nil}
 	var text strings.Builder
-	attempt := newAttempt()
+	response := newResponseID()
 	early := map[string]Call{}
 	admit := func(call llms.ToolCall) Call {
 		admitted := Call{
 			ID:        call.ID,
-			Key:       fmt.Sprintf("%s-%d", attempt, len(early)),
-			Model:     r.modelName,
+			Key:       fmt.Sprintf("%s-%d", response, len(early)),
+			Model:     r.model,
 			Name:      call.FunctionCall.Name,
 			Arguments: call.FunctionCall.Arguments,
 			Refusal:   refusal(round.Last, len(early)),
@@ -138,36 +145,32 @@ func (r *run) ask(ctx context.Context, calls *callGroup) (Round, error) {
 		return admitted
 	}
 
-	hooked := models.WithHooks(ctx, models.Hooks{
-		Before: func(model string) error {
-			r.modelName = model
-			return r.host.BeforeModel(ctx)
+	hooks := models.Hooks{
+		Text: func(chunk string) {
+			text.WriteString(chunk)
+			r.host.Show(spoken(r.Rounds, text.String()))
 		},
 		CallReady: func(call llms.ToolCall) { calls.startIfSafe(admit(call)) },
 		Discard: func() {
 			calls.abandon()
 			text.Reset()
 			clear(early)
-			attempt = newAttempt()
+			response = newResponseID()
 			r.host.Show(spoken(r.Rounds, ""))
 		},
-		After: func(request models.Request) {
-			r.tokens += request.Usage.Input + request.Usage.Output
-			r.host.AfterModel(request)
-		},
-	})
-	options := append(toolOptions(r.Tools, round.Last), llms.WithStreamingFunc(func(_ context.Context, chunk []byte) error {
-		text.Write(chunk)
-		r.host.Show(spoken(r.Rounds, text.String()))
-		return nil
-	}))
-	response, err := r.Model.GenerateContent(hooked, r.Prompt.messages(r.Rounds, r.Limit), options...)
+	}
+	options := []llms.CallOption{llms.WithTools(r.Tools)}
+	if round.Last && len(r.Tools) > 0 {
+		// The tools stay listed: providers refuse a history of calls without them.
+		options = append(options, llms.WithToolChoice("none"))
+	}
+	choice, err := r.Model.Generate(ctx, r, hooks, r.Prompt.messages(r.Rounds, r.Limit), options...)
 	if err != nil {
 		return Round{}, err
 	}
 
-	choice := response.Choices[0]
 	round.Text, round.Stop, round.State = choice.Content, choice.StopReason, models.StateOf(choice)
+	round.Tokens, r.tokens = r.tokens, 0
 	for _, call := range choice.ToolCalls {
 		admitted, ok := early[call.ID]
 		if !ok {
@@ -178,27 +181,9 @@ func (r *run) ask(ctx context.Context, calls *callGroup) (Round, error) {
 	return round, nil
 }
 
-func toolOptions(offered []*tools.Tool, last bool) []llms.CallOption {
-	if len(offered) == 0 {
-		return nil
-	}
-	definitions := make([]llms.Tool, len(offered))
-	for i, tool := range offered {
-		definitions[i] = llms.Tool{Type: "function", Function: &llms.FunctionDefinition{
-			Name: tool.Name, Description: tool.Description, Parameters: tool.Parameters,
-		}}
-	}
-	options := []llms.CallOption{llms.WithTools(definitions)}
-	if last {
-		// The tools stay listed: providers refuse a history of calls without them.
-		options = append(options, llms.WithToolChoice("none"))
-	}
-	return options
-}
-
-// newAttempt names one response, so that the calls of a cut one are never taken
+// newResponseID names one response, so that the calls of a cut one are never taken
 // for those of the next.
-func newAttempt() string { return rand.Text()[:10] }
+func newResponseID() string { return rand.Text()[:10] }
 
 // spoken joins the text of the rounds with that of a response still streaming.
 func spoken(rounds []Round, streaming string) string {

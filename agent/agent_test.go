@@ -2,8 +2,11 @@ package agent_test
 
 import (
 	"context"
+	"encoding/json"
+	"errors"
 	"fmt"
 	"log/slog"
+	"net/http"
 	"slices"
 	"strings"
 	"sync"
@@ -11,18 +14,20 @@ import (
 	"time"
 
 	"github.com/tmc/langchaingo/llms"
+	"github.com/tmc/langchaingo/llms/anthropic"
+	"github.com/tmc/langchaingo/llms/openai"
 
 	"github.com/errandbot/errand/agent"
+	"github.com/errandbot/errand/chat"
 	"github.com/errandbot/errand/models"
 	"github.com/errandbot/errand/testkit/fakemodel"
-	"github.com/errandbot/errand/tools"
-	"github.com/errandbot/errand/tools/calculate"
 )
 
 // host notes the order of what the loop asks of it. Only the tool "read" is safe.
 type host struct {
 	mu     sync.Mutex
 	events []string
+	shown  string
 }
 
 func (h *host) note(event string) {
@@ -31,11 +36,9 @@ func (h *host) note(event string) {
 	h.events = append(h.events, event)
 }
 
-func (*host) BeforeModel(context.Context) error { return nil }
-func (*host) AfterModel(models.Request)         {}
-func (*host) Show(string)                       {}
-func (h *host) Checkpoint([]agent.Round)        { h.note("checkpoint") }
-func (*host) Safe(call agent.Call) bool         { return call.Name == "read" && call.Refusal == "" }
+func (h *host) Show(text string)         { h.shown += text }
+func (h *host) Checkpoint([]agent.Round) { h.note("checkpoint") }
+func (*host) Safe(call agent.Call) bool  { return call.Name == "read" && call.Refusal == "" }
 
 func (h *host) Call(_ context.Context, call agent.Call) (agent.Outcome, error) {
 	if call.Refusal != "" {
@@ -46,7 +49,23 @@ func (h *host) Call(_ context.Context, call agent.Call) (agent.Outcome, error) {
 	return agent.Outcome{Result: "result of " + call.Name}, nil
 }
 
-func scripted(t *testing.T, responses ...fakemodel.Response) (llms.Model, *fakemodel.Server) {
+// meter notes each request, and forbids any after its limit.
+type meter struct {
+	limit    int
+	requests []models.Request
+}
+
+var errCap = errors.New("the cap is reached")
+
+func (m *meter) Record(request models.Request) { m.requests = append(m.requests, request) }
+func (m *meter) Allow(context.Context, string) error {
+	if len(m.requests) == m.limit {
+		return errCap
+	}
+	return nil
+}
+
+func scripted(t *testing.T, responses ...fakemodel.Response) (*models.Model, *fakemodel.Server) {
 	server := fakemodel.New(fakemodel.Sequence(responses...))
 	t.Cleanup(server.Close)
 	model, err := models.New(fakemodel.Model, models.Options{OpenAI: models.Endpoint{BaseURL: server.URL() + "/v1"}}, slog.New(slog.DiscardHandler))
@@ -56,9 +75,10 @@ func scripted(t *testing.T, responses ...fakemodel.Response) (llms.Model, *fakem
 	return model, server
 }
 
-func taskFor(model llms.Model) agent.Task {
+func taskFor(model *models.Model) agent.Task {
 	return agent.Task{
-		Model: model, Tools: []*tools.Tool{calculate.New()},
+		Model: model, Meter: &meter{limit: 100}, Start: time.Now(),
+		Tools:  []llms.Tool{{Type: "function", Function: &llms.FunctionDefinition{Name: "read", Parameters: json.RawMessage(`{"type":"object","properties":{}}`)}}},
 		Prompt: agent.Prompt{Question: agent.Said{Speaker: "Ana", Text: "Go"}},
 		Limits: agent.Limits{Rounds: 5, Repeats: 3, Tokens: 100_000, Time: time.Hour},
 	}
@@ -122,20 +142,76 @@ func TestCompact(t *testing.T) {
 		for i := range 10 {
 			history = append(history, agent.Exchange{
 				Seq: i, Said: agent.Said{Speaker: "Ana", Text: fmt.Sprint("question ", i, strings.Repeat(".", textBytes))},
-				Rounds: []agent.Round{{Calls: []agent.Call{{Name: "search", Outcome: agent.Outcome{Result: strings.Repeat("x", resultBytes), Outside: i == 0}}}}},
+				Rounds: []agent.Round{{Calls: []agent.Call{{Name: "search", Outcome: agent.Outcome{Result: strings.Repeat("x", resultBytes), Provenance: chat.Provenance{Outside: i == 0}}}}}},
 			})
 		}
 		return history
 	}
-	model, server := scripted(t, fakemodel.Response{Text: "In short."})
-
-	got, err := agent.Compact(t.Context(), model, &host{}, agent.Summary{}, history(2000, 0), 4000)
-	if err != nil || len(got.Shortened) != 8 || got.Summarised != 0 || len(server.Requests()) > 0 {
-		t.Errorf("where shorter results are enough: shortened %d, summarised %d, %v", len(got.Shortened), got.Summarised, err)
+	if shortened, old := agent.Compact(history(2000, 0), 4000); len(shortened) != 8 || old != 0 {
+		t.Errorf("where shorter results are enough: shortened %d, to summarise %d", len(shortened), old)
+	}
+	if _, old := agent.Compact(history(10, 2000), 4000); old != 8 {
+		t.Errorf("where they are not: %d to summarise", old)
 	}
 
-	got, err = agent.Compact(t.Context(), model, &host{}, agent.Summary{Text: "Before."}, history(10, 2000), 4000)
-	if err != nil || got.Summarised != 8 || got.Summary != (agent.Summary{Text: "In short.", Outside: true}) || !server.Requests()[0].Contains("Before.") {
-		t.Errorf("where they are not: summarised %d as %+v, %v", got.Summarised, got.Summary, err)
+	model, server := scripted(t, fakemodel.Response{Text: "In short."})
+	writer := agent.Summariser{Model: model, Meter: &meter{limit: 100}, Budget: 2000}
+	summary, covered, err := writer.Summarise(t.Context(), history(10, 2000))
+	if sent := server.Requests()[0]; err != nil || covered != 4 || summary != (agent.Summary{Text: "In short.", Outside: true}) || !sent.Contains("question 3") || sent.Contains("xxx") {
+		t.Errorf("summarised %d as %+v (%v) from %s", covered, summary, err, sent.Raw)
+	}
+	if merged, err := writer.Merge(t.Context(), []agent.Summary{{Text: "One."}, summary}); err != nil || merged != (agent.Summary{Text: "One.\n\nIn short.", Outside: true}) {
+		t.Errorf("short parts merged as %+v (%v)", merged, err)
+	}
+	if merged, err := writer.Merge(t.Context(), slices.Repeat([]agent.Summary{{Text: strings.Repeat("Long. ", 400)}}, 10)); err != nil || len(merged.Text) > 3000 {
+		t.Errorf("long parts merged as %d bytes (%v)", len(merged.Text), err)
+	}
+}
+
+func TestLimitsCountEarlierAttempts(t *testing.T) {
+	earlier := []agent.Round{{Tokens: 100_000, Calls: []agent.Call{{ID: "a", Key: "k", Name: "read", Arguments: "{}"}}}}
+	model, _ := scripted(t, fakemodel.Response{Text: "Done."})
+	task := taskFor(model)
+	task.Resume = earlier
+	if result, err := agent.Run(t.Context(), task, &host{}); err != nil || !strings.Contains(result.Limit, "tokens") {
+		t.Errorf("got %+v and %v", result, err)
+	}
+}
+
+func TestLangchaingosOwnBackendsAreMeteredAndRetried(t *testing.T) {
+	for name, connect := range map[string]func(url string) (llms.Model, error){
+		"openai": func(url string) (llms.Model, error) {
+			return openai.New(openai.WithBaseURL(url+"/v1"), openai.WithToken("key"), openai.WithModel("fake"))
+		},
+		"anthropic": func(url string) (llms.Model, error) {
+			return anthropic.New(anthropic.WithBaseURL(url+"/v1"), anthropic.WithToken("key"), anthropic.WithModel("fake"))
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			usage := fakemodel.Usage{Input: 1000, Output: 50}
+			call := calling("read")
+			call.Usage = usage
+			_, server := scripted(t, fakemodel.Response{Status: http.StatusServiceUnavailable}, call, fakemodel.Response{Text: "All done.", Usage: usage})
+			backend, err := connect(server.URL())
+			if err != nil {
+				t.Fatal(err)
+			}
+			task, spent, h := taskFor(models.Wrap(slog.New(slog.DiscardHandler), models.Backend{Model: backend, Name: "theirs/fake", Price: &models.Price{Input: 2, Output: 20}})), &meter{limit: 3}, &host{}
+			task.Meter = spent
+			result, err := agent.Run(t.Context(), task, h)
+			if err != nil || result.Text() != "All done." || !server.Requests()[2].Contains("result of read") || strings.Contains(h.shown, "{") {
+				t.Fatalf("got %q and %v, after showing %q; refused: %q", result.Text(), err, h.shown, server.Refusals())
+			}
+			var got []string
+			for _, request := range spent.requests {
+				got = append(got, fmt.Sprint(request.Model, " ", request.Usage.Input, " ", request.Usage.Output, " ", *request.Cost, " ", request.Err != nil))
+			}
+			if want := []string{"theirs/fake 0 0 0 true", "theirs/fake 1000 50 0.003 false", "theirs/fake 1000 50 0.003 false"}; !slices.Equal(got, want) {
+				t.Errorf("metered %q, want %q", got, want)
+			}
+			if _, err := agent.Run(t.Context(), task, h); !errors.Is(err, errCap) || len(server.Requests()) != 3 {
+				t.Errorf("past the cap: %v, after %d requests", err, len(server.Requests()))
+			}
+		})
 	}
 }

@@ -16,7 +16,8 @@ type Limits struct {
 	Repeats int
 	// Tokens counts the input and output of all of a turn's requests.
 	Tokens int
-	Time   time.Duration
+	// Time is for the whole turn. Tools stop after four fifths of it, which leaves time to answer.
+	Time time.Duration
 }
 
 // limitReached completes the sentence "I stopped using tools because …", or
@@ -31,15 +32,19 @@ func (r *run) limitReached() string {
 		}
 		return fmt.Sprintf("the same call to %s was made %d times", call.Name, r.Limits.Repeats)
 	}
+	tokens := 0
+	for _, round := range r.Rounds {
+		tokens += round.Tokens
+	}
 	switch {
 	case r.Plan != nil:
 		return ""
 	case len(r.Rounds) >= r.Limits.Rounds:
 		return fmt.Sprintf("I reached the limit of %d rounds", r.Limits.Rounds)
-	case r.tokens >= r.Limits.Tokens:
+	case tokens >= r.Limits.Tokens:
 		return fmt.Sprintf("I reached the limit of %d tokens for one answer", r.Limits.Tokens)
-	case time.Since(r.start) >= r.Limits.Time:
-		return fmt.Sprintf("I reached the time limit of %v", r.Limits.Time)
+	case time.Since(r.Start) >= r.Limits.Time/5*4:
+		return fmt.Sprintf("I was near the time limit of %v", r.Limits.Time)
 	}
 	return ""
 }

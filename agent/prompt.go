@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/tmc/langchaingo/llms"
@@ -31,14 +32,21 @@ type Prompt struct {
 	Persona string
 	// Instructions come from the admin, for this channel.
 	Instructions string
-	// Notes are the room's lasting notes, one a line.
-	Notes   string
-	Summary Summary
-	History []Exchange
+	Notes        []Note
+	Summary      Summary
+	History      []Exchange
 	// Question is the message to answer.
 	Question Said
 	// Directions are code's own words about this question, such as the form of a brief.
 	Directions string
+}
+
+// Note is something that a person asked to have remembered in the room.
+type Note struct {
+	ID           int64
+	Author, Text string
+	// Outside marks the note of a guest, or of someone who may no longer use the bot.
+	Outside bool
 }
 
 // Said is one message by a person or another bot.
@@ -65,12 +73,16 @@ type File struct {
 // HoldsOutside reports whether any of the prompt came from outside the team:
 // from the web, a file, a bot or a summary of those.
 func (p *Prompt) HoldsOutside() bool {
-	return p.Summary.Outside || holdsOutside(p.History) || p.Question.holdsOutside()
+	return p.Summary.Outside || holdsOutside(p.History) || p.Question.holdsOutside() ||
+		slices.ContainsFunc(p.Notes, func(note Note) bool { return note.Outside })
 }
 
 func (p *Prompt) messages(rounds []Round, limit string) []llms.MessageContent {
 	messages := make([]llms.MessageContent, 0, 4*(len(p.History)+len(rounds)+1))
 	messages = append(messages, llms.TextParts(llms.ChatMessageTypeSystem, p.system()))
+	if len(p.Notes) > 0 {
+		messages = append(messages, llms.TextParts(llms.ChatMessageTypeHuman, p.notes()))
+	}
 	if p.Summary.Text != "" {
 		messages = append(messages, llms.TextParts(llms.ChatMessageTypeHuman, "Summary of the conversation so far:\n"+p.Summary.marked()))
 	}
@@ -94,10 +106,20 @@ func (p *Prompt) system() string {
 	if p.Instructions != "" {
 		system += "\n\n" + p.Instructions
 	}
-	if p.Notes != "" {
-		system += "\n\nNotes that people here asked you to remember (id: text):\n" + p.Notes
-	}
 	return system
+}
+
+// notes are not part of the system prompt, where they would speak with the admin's voice.
+func (p *Prompt) notes() string {
+	var text strings.Builder
+	text.WriteString("Notes that people here asked you to remember (id, author: text):")
+	for _, note := range p.Notes {
+		if note.Outside {
+			note.Author, note.Text = note.Author+" (not a team member)", untrusted(note.Text)
+		}
+		fmt.Fprintf(&text, "\n%d, %s: %s", note.ID, note.Author, note.Text)
+	}
+	return text.String()
 }
 
 func (s Said) message(overheard bool) llms.MessageContent {

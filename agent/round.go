@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/errandbot/errand/chat"
+
 	"github.com/errandbot/errand/models"
 )
 
@@ -15,8 +17,10 @@ type Round struct {
 	// Stop is one of the stop reasons of package models.
 	Stop string `json:"stop,omitempty"`
 	// Last marks a response that was asked to use no more tools.
-	Last  bool          `json:"last,omitempty"`
-	State *models.State `json:"state,omitempty"`
+	Last bool `json:"last,omitempty"`
+	// Tokens counts the input and output of the requests that it took.
+	Tokens int           `json:"tokens,omitempty"`
+	State  *models.State `json:"state,omitempty"`
 }
 
 // Call is a request for a tool.
@@ -37,32 +41,27 @@ type Call struct {
 // MadeWith reports whether two calls came in one response, so that the model
 // had seen the result of neither.
 func (c Call) MadeWith(other Call) bool {
-	attempt, _, found := strings.Cut(c.Key, "-")
-	return found && strings.HasPrefix(other.Key, attempt+"-")
+	response, _, found := strings.Cut(c.Key, "-")
+	return found && strings.HasPrefix(other.Key, response+"-")
 }
 
 // Outcome is how a call ended, as the model is told.
 type Outcome struct {
 	Result string `json:"result,omitempty"`
 	Failed bool   `json:"failed,omitempty"`
-	// Outside says that Result holds text from outside the team.
-	Outside bool `json:"outside,omitempty"`
+	// Provenance covers the call's arguments as well as its result.
+	chat.Provenance
 	// Links are the addresses of the result's sources.
 	Links []string `json:"links,omitempty"`
-}
-
-// WithoutOutcomes copies rounds for a checkpoint: the audit log has the outcomes.
-func WithoutOutcomes(rounds []Round) []Round {
-	return rewriteCalls(rounds, func(call *Call) { call.Outcome = Outcome{} })
 }
 
 // ForMemory copies rounds as later turns need them. Every call has a result,
 // even in a turn that was cut short, because providers insist on it.
 func ForMemory(rounds []Round) []Round {
-	kept := rewriteCalls(rounds, func(call *Call) {
+	kept := RewriteCalls(rounds, func(call *Call) {
 		call.Key, call.Model, call.Refusal = "", "", ""
 		if call.Result == "" {
-			call.Outcome = Outcome{Result: "The turn ended before this call did.", Failed: true}
+			call.Result, call.Failed = "The turn ended before this call did.", true
 		}
 	})
 	for i, round := range kept {
@@ -71,7 +70,8 @@ func ForMemory(rounds []Round) []Round {
 	return kept
 }
 
-func rewriteCalls(rounds []Round, rewrite func(*Call)) []Round {
+// RewriteCalls copies rounds, and changes each call of the copy.
+func RewriteCalls(rounds []Round, rewrite func(*Call)) []Round {
 	copied := slices.Clone(rounds)
 	for i := range copied {
 		copied[i].Calls = slices.Clone(copied[i].Calls)

@@ -20,6 +20,8 @@ type bot struct {
 	platform func() fakechat.Platform
 	// script is a baseline bot's file in peers/.
 	script string
+	// binary is another build of Errand than the one being measured.
+	binary string
 	// noDatabase marks a bot that keeps its memory in the process.
 	noDatabase bool
 }

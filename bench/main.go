@@ -22,10 +22,10 @@ import (
 )
 
 type options struct {
-	bots, workloads, features string
-	binary, node, profile     string
-	wide                      bool
-	runs                      int
+	bots, workloads, features      string
+	binary, earlier, node, profile string
+	wide                           bool
+	runs                           int
 }
 
 func main() {
@@ -33,6 +33,7 @@ func main() {
 	flag.StringVar(&o.bots, "bots", names(bots), "the bots to run")
 	flag.StringVar(&o.workloads, "workloads", names(workloads), "the workloads to run")
 	flag.StringVar(&o.binary, "binary", "", "a built Errand to measure (default: build this checkout)")
+	flag.StringVar(&o.earlier, "earlier", "", "an earlier build of Errand, to measure in the same run")
 	flag.StringVar(&o.node, "node", "node", "Node 22 or later, for the baseline bots")
 	flag.StringVar(&o.profile, "cpuprofile", "", "write a CPU profile of the harness to this `file`")
 	flag.BoolVar(&o.wide, "wide", false, "time each feature of Errand, at its usual size and at ten times that")
@@ -67,6 +68,13 @@ func run(ctx context.Context, o options) error {
 	chosenFeatures, badFeature := pick(features, o.features)
 	if err := errors.Join(badBot, badWorkload, badFeature); err != nil {
 		return err
+	}
+	if o.earlier != "" {
+		binary, err := filepath.Abs(o.earlier)
+		if err != nil {
+			return err
+		}
+		chosenBots = append(chosenBots, bot{name: "earlier-slack", platform: slack, binary: binary}, bot{name: "earlier-discord", platform: discord, binary: binary})
 	}
 	var installed peers
 	if !o.wide && slices.ContainsFunc(chosenBots, bot.isPeer) {

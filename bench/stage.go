@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -79,7 +80,7 @@ func (l *lab) start(ctx context.Context, b bot, env ...string) (*stage, error) {
 }
 
 func (s *stage) launch(ctx context.Context) (err error) {
-	program, argument := s.binary, "serve"
+	program, argument := cmp.Or(s.bot.binary, s.binary), "serve"
 	if s.bot.isPeer() {
 		program, argument = s.peers.node, filepath.Join(s.peers.dir, s.bot.script)
 	}

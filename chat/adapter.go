@@ -2,17 +2,45 @@ package chat
 
 import (
 	"context"
+	"errors"
 	"io"
 	"time"
 )
 
+// Traits say how an adapter differs from others. The core asks these, and never a platform's name.
+type Traits struct {
+	// Hosted marks the adapter of a Service. The service keeps the conversation,
+	// so any replica can deliver an answer, and it vouches for the IDs of people
+	// and channels. Elsewhere, only the process that took a question can answer
+	// it, and the caller has shown a login or token of the installation's own.
+	Hosted bool
+	// Schedules says that an answer can be delivered later, with nobody waiting for it.
+	Schedules bool
+	// RunsTools lets a person name any tool and its arguments, as `bot tool run` does.
+	RunsTools bool
+	// HistoryByPerson says that people who share a room may differ in their right to read its history.
+	HistoryByPerson bool
+}
+
+// ErrOutOfSight says that the bot cannot see a room, thread or person. That
+// does not show that anyone has left.
+var ErrOutOfSight = errors.New("the bot cannot see it")
+
+// ErrFileGone is wrapped by a download that could never succeed.
+var ErrFileGone = errors.New("the file is not available")
+
 // Adapter is a place where the core can answer. It is safe for concurrent use.
 type Adapter interface {
 	Platform() Platform
+	Traits() Traits
+	// Serves reports whether a room is this adapter's to post in. Another process
+	// on the same database may serve another workspace.
+	Serves(ctx context.Context, room Room) (bool, error)
 	// Reply begins or resumes a reply, and must not block. The context lasts as
 	// long as the attempt, for work that the adapter starts early.
 	Reply(ctx context.Context, delivery Delivery) Reply
 	// Download opens one of a message's attachments. The caller limits the size.
+	// It is tried again after any error but ErrFileGone.
 	Download(ctx context.Context, message Message, attachment Attachment) (io.ReadCloser, error)
 	// Whisper shows text to the message's author and nobody else.
 	Whisper(ctx context.Context, to Message, text string) error
@@ -22,10 +50,13 @@ type Adapter interface {
 // and people. Everything but Run works on any replica, connected or not.
 type Service interface {
 	Adapter
+	// Identity names the bot on its service, in letters and digits. Replicas with
+	// the same identity can deliver each other's answers.
+	Identity(ctx context.Context) (string, error)
 	// Run receives messages until ctx ends, reconnecting and catching up by
 	// itself. It hands over each thread's messages in order, and acknowledges
 	// one only after the inbox has accepted it. It returns an error only for
-	// what an admin must mend, such as a revoked token.
+	// what an admin must fix, such as a revoked token.
 	Run(ctx context.Context, inbox Inbox) error
 	// Ready returns nil while messages can arrive, and otherwise says why not.
 	Ready() error
@@ -36,9 +67,14 @@ type Service interface {
 	// Recent returns, oldest first, the newest limit messages since a time in
 	// the room of message, provided that its author may read them.
 	Recent(ctx context.Context, message Message, since time.Time, limit int) ([]Message, error)
+	// LookUp returns a person as they are now, with their groups.
+	LookUp(ctx context.Context, room Room, user UserID) (Person, error)
 	// Describe looks up a person and a room as they are now. Someone who has
-	// left, or may no longer use the bot there, is a Stranger.
+	// left the room is a Stranger. Where the service will not say, or the thread
+	// is gone, the error is ErrOutOfSight.
 	Describe(ctx context.Context, thread ThreadID, user UserID) (Person, Channel, error)
+	// Tell sends a person a direct message.
+	Tell(ctx context.Context, user UserID, text string) error
 }
 
 // Inbox is the core, as an adapter sees it. Every method is safe for concurrent
@@ -75,8 +111,8 @@ type Check struct {
 	Name string
 	// Detail says what was found or, on failure, what is wrong.
 	Detail string
-	// Mend says how to put it right. It is empty when the check passed.
-	Mend string
+	// Fix says how to put it right. It is empty when the check passed.
+	Fix string
 	// Optional marks a failure that the bot can run with.
 	Optional bool
 }

@@ -2,7 +2,12 @@
 // threads, replies and the Adapter contract. It knows no platform and no SQL.
 package chat
 
-import "time"
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"time"
+)
 
 // Platform names where a conversation takes place.
 type Platform string
@@ -113,9 +118,19 @@ type Message struct {
 	Time        time.Time    `json:"time"`
 	// Link opens the message in the platform's own client.
 	Link string `json:"link,omitempty"`
-	// Slash is set for a slash command, whose answer only its sender sees. It
-	// holds what the adapter needs to respond, and is erased when the turn ends.
+	// Private says that only its author sees the message and its answer, as with a slash command.
+	Private bool `json:"private,omitempty"`
+	// Slash holds what the adapter needs to respond to a slash command. It is
+	// erased when the turn ends.
 	Slash string `json:"slash,omitempty"`
+}
+
+// Key is at most 20 letters and digits, and is the same for a message and a
+// purpose on every attempt and every replica.
+func (m Message) Key(purpose string) string {
+	room := m.Thread.Room
+	sum := sha256.Sum256(fmt.Appendf(nil, "%s\n%s\n%s\n%s\n%s", purpose, room.Platform, room.Workspace, room.Channel, m.ID))
+	return hex.EncodeToString(sum[:10])
 }
 
 // Attachment is a file that came with a message. Adapter.Download fetches it.

@@ -6,7 +6,7 @@ import (
 	"time"
 )
 
-// ErrUndeliverable wraps a refusal that retrying cannot mend, such as an
+// ErrUndeliverable wraps a refusal that retrying cannot fix, such as an
 // archived channel or a missing permission.
 var ErrUndeliverable = errors.New("the platform refuses this reply for good")
 
@@ -27,6 +27,10 @@ type Delivery struct {
 	Resumed bool
 	// Sent lists the reply's messages that are known to exist, in order.
 	Sent []MessageID
+	// Confirm returns nil while the reply is still this attempt's to change. An
+	// adapter calls it just before each request that changes the reply: a process
+	// that wakes from a freeze may have been replaced, and its context does not know yet.
+	Confirm func() error
 }
 
 // Reply is one answer on its way to a platform. Its methods are never called
@@ -89,6 +93,8 @@ type Answer struct {
 	Approval int64
 	// Failed says that Text reports a failure.
 	Failed bool
+	// RetryAfter, if not zero, says that a limit refused the question, and when it may be asked again.
+	RetryAfter time.Duration
 }
 
 // File is a file that an answer carries.

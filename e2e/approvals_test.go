@@ -153,7 +153,7 @@ func TestHowAWaitEnds(t *testing.T) {
 		w.wantReplies(request.Place, "Ana did not approve it")
 
 		request = w.requestApproval(w.ana)
-		w.sql(`UPDATE approvals SET expires_at = now()`)
+		w.sql(`UPDATE waits SET expires_at = now()`)
 		w.answer(request.Place, 1)
 		w.wantReplies(request.Place, "nobody approved it in time")
 

@@ -127,8 +127,7 @@ func TestNotes(t *testing.T) {
 		w.serve()
 		w.ask(w.ana, w.channel, "Keep\n"+`call remember {"text": "Standup is at nine"}`)
 		w.ask(w.bo, w.channel, "When?")
-		requests := w.model.Requests()
-		w.wantIn(requests[len(requests)-1].System, "Standup is at nine")
+		w.wantIn(w.lastPrompt(), "Ana: Standup is at nine")
 
 		id := regexp.MustCompile(`\*\*(\d+)\*\*`).FindStringSubmatch(w.slash(w.bo, w.channel, "memory", "Standup is at nine").Text)[1]
 		w.ask(w.bo, w.channel, "/memory forget "+id)

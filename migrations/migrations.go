@@ -6,9 +6,11 @@ import (
 	"context"
 	"database/sql"
 	"embed"
+	"errors"
 	"fmt"
 	"log/slog"
 
+	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/jackc/pgx/v5/stdlib"
 	"github.com/pressly/goose/v3"
@@ -19,6 +21,8 @@ import (
 
 //go:embed *.sql
 var files embed.FS
+
+const deadlockDetected = "40P01"
 
 // Apply brings a database up to date. Processes that start together take turns.
 func Apply(ctx context.Context, pool *pgxpool.Pool) error {
@@ -37,7 +41,14 @@ func Apply(ctx context.Context, pool *pgxpool.Pool) error {
 	if err != nil {
 		return err
 	}
-	if _, err := provider.Up(ctx); err != nil {
+	// A migration locks several tables, and so can deadlock with a replica that is at work.
+	for range 5 {
+		_, err = provider.Up(ctx)
+		if failure, ok := errors.AsType[*pgconn.PgError](err); !ok || failure.Code != deadlockDetected {
+			break
+		}
+	}
+	if err != nil {
 		return fmt.Errorf("migrating the database: %w", err)
 	}
 	current, latest, err := provider.GetVersions(ctx)

@@ -63,8 +63,8 @@ func TestChatStreamOddities(t *testing.T) {
 		want   string
 	}{
 		"usage with a choice": {[]string{hello, stopChunk, `{"choices":[{"delta":{},"finish_reason":null}],"usage":{"prompt_tokens":5,"completion_tokens":2,"total_tokens":12}}`}, "Hello end {5 0 0 7}"},
-		"content as parts":    {[]string{deltaChunk(`"content":[{"type":"thinking","thinking":[{"text":"hm"}]},{"type":"text","text":"Hello"}]`), stopChunk}, "Hello end {0 0 0 0}"},
-		"refusal":             {[]string{deltaChunk(`"reasoning":"hm","refusal":"No."`), stopChunk}, "No. refusal {0 0 0 0}"},
+		"content as parts":    {[]string{deltaChunk(`"content":[{"type":"thinking","thinking":[{"text":"hm"}]},{"type":"text","text":"Hello"}]`), stopChunk}, "Hello end {94 0 0 2}"},
+		"refusal":             {[]string{deltaChunk(`"reasoning":"hm","refusal":"No."`), stopChunk}, "No. refusal {94 0 0 1}"},
 		"done with no reason": {[]string{hello, "[DONE]"}, "breaking off"},
 		"a broken chunk":      {[]string{hello, `{"choices":[{"delta":{"content":" lost`, stopChunk}, "breaking off"},
 		"finish by error":     {[]string{hello, `{"choices":[{"finish_reason":"error"}]}`}, "overloaded"},

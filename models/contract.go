@@ -1,6 +1,6 @@
-// Package models connects Errand to language models. Every backend is a
-// langchaingo llms.Model that streams visible text to the StreamingFunc and
-// returns one choice, or an error; it never returns a cut response as whole.
+// Package models connects Errand to language models. A Model puts metering,
+// retries and a fallback around any langchaingo llms.Model: the three wire
+// formats in this package, or one of langchaingo's own.
 package models
 
 import (
@@ -22,30 +22,27 @@ const (
 	StopRefusal = "refusal"
 )
 
-// Hooks report what happens during one GenerateContent. They are called from
-// its goroutine, in order with the StreamingFunc, and any may be nil.
+// Meter is told of each request to a provider, and may forbid it.
+type Meter interface {
+	// Allow is called before each request. An error ends Generate with that error.
+	Allow(ctx context.Context, model string) error
+	// Record is called after each request, failed or not.
+	Record(request Request)
+}
+
+// Hooks report a response while it arrives. They are called from the goroutine
+// of Generate, and any may be nil.
 type Hooks struct {
-	// Before is called before each request to a provider, with the name of its
-	// model. An error ends GenerateContent with that error.
-	Before func(model string) error
+	// Text is called with each piece of visible text.
+	Text func(chunk string)
 	// CallReady is called once for a tool call whose arguments are whole, which
 	// may be before the response ends. Its ID is unique in the response and
 	// equals that of the call in the returned choice. A call whose arguments are
-	// not JSON appears only in the choice.
+	// not JSON, or that comes from one of langchaingo's backends, appears only in the choice.
 	CallReady func(call llms.ToolCall)
 	// Discard says that the text and calls reported so far belong to a failed
 	// request, and that another follows.
 	Discard func()
-	// After is called after each request to a provider, failed or not.
-	After func(request Request)
-}
-
-type hooksKey struct{}
-
-// WithHooks attaches hooks to a call. They cannot be a CallOption, because
-// langchaingo's own clients send unknown options to the provider.
-func WithHooks(ctx context.Context, hooks Hooks) context.Context {
-	return context.WithValue(ctx, hooksKey{}, hooks)
 }
 
 // Request is the record of one request to a provider.
@@ -55,6 +52,8 @@ type Request struct {
 	Start    time.Time
 	Duration time.Duration
 	Usage    Usage
+	// Estimated says that the provider did not report all of Usage, as when a response is cut.
+	Estimated bool
 	// Cost is in the currency of the configured prices; nil when unknown.
 	Cost *float64
 	Err  error
@@ -93,7 +92,11 @@ func (s *State) UnmarshalJSON(data []byte) error {
 	return err
 }
 
-const stateKey = "state"
+// The keys of a choice's GenerationInfo.
+const (
+	stateKey = "state"
+	usageKey = "usage"
+)
 
 // StateOf returns the state that came with a choice, or nil.
 func StateOf(choice *llms.ContentChoice) *State {

@@ -48,7 +48,8 @@ func TestUnknownCostIsNotZero(t *testing.T) {
 
 	priced := func(o *Options) { o.Settings.Prices = map[string]Price{compatible.model: {Input: 1}} }
 	o := compatible.startWith(t, priced, fakemodel.Response{Fault: fakemodel.Cut}, fakemodel.Response{Status: 429}, fine).answer(question())
-	equal(t, "of a cut stream", o.requests[0].Cost, nil)
+	equal(t, "a cut stream is estimated", o.requests[0].Estimated && *o.requests[0].Cost > 0, true)
+	equal(t, "a whole one is not", o.requests[2].Estimated, false)
 	equal(t, "of a refused request", string(encode(o.requests[1].Cost)), "0")
 }
 
@@ -288,12 +289,13 @@ func TestCallerCanStop(t *testing.T) {
 		equal(t, "cancelled", errors.Is(o.err, context.Canceled), true)
 		equal(t, "events", slices.Equal(o.events, []string{"before", "text", "after"}), true)
 
-		refusal := errors.New("no")
-		o = r.ask(question(), llms.WithStreamingFunc(func(context.Context, []byte) error { return refusal }))
-		equal(t, "the streaming function's error", errors.Is(o.err, refusal), true)
+		if r := o.requests[0]; !r.Estimated || r.Usage.Input < 20 || r.Usage.Output == 0 {
+			t.Errorf("the stopped request is charged as %+v", r)
+		}
 
-		_, err := r.model.GenerateContent(WithHooks(t.Context(), Hooks{Before: func(string) error { return refusal }}), question())
-		equal(t, "the hook's error", errors.Is(err, refusal), true)
-		equal(t, "requests", len(r.server.Requests()), 2)
+		refusal := errors.New("no")
+		_, err := r.model.Generate(t.Context(), testMeter{allow: func() error { return refusal }}, Hooks{}, question())
+		equal(t, "the meter's error", errors.Is(err, refusal), true)
+		equal(t, "requests", len(r.server.Requests()), 1)
 	})
 }

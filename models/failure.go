@@ -50,6 +50,9 @@ type failure struct {
 	retryAfter time.Duration
 	// turnedAway: the server answered with an error status, and no stream.
 	turnedAway bool
+	// adapted, if not nil, makes the request in a way that allows for quirk.
+	adapted llms.Model
+	quirk   quirk
 }
 
 func (f *failure) Error() string { return f.Unwrap().Error() }
@@ -63,7 +66,13 @@ func (f *failure) Unwrap() error {
 	return &llms.Error{Code: f.kind.code, Provider: f.at.name, Message: message}
 }
 
-// Explain turns an error of GenerateContent into one sentence for the person in
+// IsFailure reports whether an error is a provider's doing.
+func IsFailure(err error) bool {
+	_, ok := errors.AsType[*failure](err)
+	return ok
+}
+
+// Explain turns an error of Generate into one sentence for the person in
 // chat. It never quotes the provider, whose words may hold account details.
 func Explain(err error) string {
 	failed, ok := errors.AsType[*failure](err)

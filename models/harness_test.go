@@ -55,7 +55,7 @@ func forEachProvider(t *testing.T, test func(t *testing.T, p provider)) {
 type rig struct {
 	t      testing.TB
 	server *fakemodel.Server
-	model  *model
+	model  *Model
 	waits  []time.Duration
 }
 
@@ -78,7 +78,7 @@ func (p provider) startWith(t testing.TB, change func(*Options), responses ...fa
 	if err != nil {
 		t.Fatal(err)
 	}
-	r.model = made.(*model)
+	r.model = made
 	r.model.sleep = func(_ context.Context, wait time.Duration) error {
 		r.waits = append(r.waits, wait)
 		return nil
@@ -86,7 +86,7 @@ func (p provider) startWith(t testing.TB, change func(*Options), responses ...fa
 	return r
 }
 
-// outcome is all that the agent would have seen of one GenerateContent.
+// outcome is all that the agent would have seen of one Generate.
 type outcome struct {
 	*llms.ContentChoice
 	err      error
@@ -133,6 +133,14 @@ func (r *rig) ask(messages []llms.MessageContent, options ...llms.CallOption) *o
 	return r.watch(r.t.Context(), func(string) {}, messages, options...)
 }
 
+type testMeter struct {
+	allow  func() error
+	record func(Request)
+}
+
+func (m testMeter) Allow(context.Context, string) error { return m.allow() }
+func (m testMeter) Record(request Request)              { m.record(request) }
+
 // watch also reports each event as it happens.
 func (r *rig) watch(ctx context.Context, notify func(event string), messages []llms.MessageContent, options ...llms.CallOption) *outcome {
 	o := &outcome{}
@@ -140,21 +148,15 @@ func (r *rig) watch(ctx context.Context, notify func(event string), messages []l
 		o.events = append(o.events, event)
 		notify(event)
 	}
-	ctx = WithHooks(ctx, Hooks{
-		Before:    func(string) error { note("before"); return nil },
+	meter := testMeter{
+		allow:  func() error { note("before"); return nil },
+		record: func(request Request) { o.requests = append(o.requests, request); note("after") },
+	}
+	o.ContentChoice, o.err = r.model.Generate(ctx, meter, Hooks{
+		Text:      func(chunk string) { o.chunks, o.ever = append(o.chunks, chunk), o.ever+chunk; note("text") },
 		CallReady: func(call llms.ToolCall) { o.ready = append(o.ready, call); note("call") },
 		Discard:   func() { o.chunks, o.ready = nil, nil; note("discard") },
-		After:     func(request Request) { o.requests = append(o.requests, request); note("after") },
-	})
-	stream := llms.WithStreamingFunc(func(_ context.Context, chunk []byte) error {
-		o.chunks, o.ever = append(o.chunks, string(chunk)), o.ever+string(chunk)
-		note("text")
-		return nil
-	})
-	response, err := r.model.GenerateContent(ctx, messages, append([]llms.CallOption{testTools, stream}, options...)...)
-	if o.err = err; err == nil {
-		o.ContentChoice = response.Choices[0]
-	}
+	}, messages, append([]llms.CallOption{testTools}, options...)...)
 	return o
 }
 

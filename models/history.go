@@ -77,7 +77,7 @@ func readHistory(contents []llms.MessageContent, to address, keepState bool) (sy
 	if messages[0].role == assistant {
 		messages = slices.Insert(messages, 0, message{role: human, text: "(The conversation so far:)"})
 	}
-	mendCalls(messages, to)
+	repairCalls(messages, to)
 	return system, messages, nil
 }
 
@@ -117,9 +117,9 @@ func answer(messages []message, result llms.ToolCallResponse) {
 	}
 }
 
-// mendCalls gives every call a result, and an ID that is valid and unique in the
+// repairCalls gives every call a result, and an ID that is valid and unique in the
 // whole conversation.
-func mendCalls(messages []message, to address) {
+func repairCalls(messages []message, to address) {
 	uses := map[string]int{}
 	mistral := to.named("stral", "mixtral") // its IDs are exactly nine letters and digits
 	for i := range messages {
@@ -156,7 +156,7 @@ func isPortable(name string, longest int) bool {
 // unknownTool names a call in which no name could be found.
 const unknownTool = "unknown"
 
-// portableName mends a name that a model made up.
+// portableName repairs a name that a model made up.
 func portableName(name string) string {
 	name = strings.Map(func(r rune) rune {
 		if isNameRune(r) {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"github.com/tmc/langchaingo/llms"
@@ -21,17 +22,29 @@ const (
 	longestWaitWithFallback = 5 * time.Second
 )
 
-// model is the one retry layer, over a main model and perhaps a fallback.
-type model struct {
-	targets []*target
-	logger  *slog.Logger
-	sleep   func(ctx context.Context, wait time.Duration) error
+// Backend is a model that makes one request for each GenerateContent.
+type Backend struct {
+	llms.Model
+	// Name is "provider/model", as people and the records see it.
+	Name string
+	// Price is nil when it is not known.
+	Price *Price
 }
 
-// New returns the model named "provider/model", with retries and the configured
-// fallback. It does no I/O. Of the call options, the model heeds tools, tool
-// choice, the streaming function and the output limit.
-func New(name string, options Options, logger *slog.Logger) (llms.Model, error) {
+// Model is the one layer of metering and retries, over a main backend and its fallbacks.
+type Model struct {
+	backends []Backend
+	logger   *slog.Logger
+	sleep    func(ctx context.Context, wait time.Duration) error
+}
+
+// Wrap returns a model that asks each backend in turn until one answers.
+func Wrap(logger *slog.Logger, backends ...Backend) *Model {
+	return &Model{backends: backends, logger: logger, sleep: clock.Sleep}
+}
+
+// New returns the model named "provider/model", with the configured fallback. It does no I/O.
+func New(name string, options Options, logger *slog.Logger) (*Model, error) {
 	if err := options.Settings.Validate(); err != nil {
 		return nil, err
 	}
@@ -42,73 +55,60 @@ func New(name string, options Options, logger *slog.Logger) (llms.Model, error) 
 	if options.Settings.ToolMode == modePrompt {
 		main.learn(noTools)
 	}
-	m := &model{targets: []*target{main}, logger: logger, sleep: clock.Sleep}
+	backends := []Backend{main.asBackend()}
 	if other := options.Settings.Fallback; other != "" && other != name {
 		fallback, err := newTarget(other, options)
 		if err != nil {
 			return nil, fmt.Errorf("fallback: %w", err)
 		}
-		m.targets = append(m.targets, fallback)
+		backends = append(backends, fallback.asBackend())
 	}
-	return m, nil
+	return Wrap(logger, backends...), nil
 }
 
-func (m *model) Call(ctx context.Context, text string, options ...llms.CallOption) (string, error) {
-	return llms.GenerateFromSinglePrompt(ctx, m, text, options...)
-}
-
-// generation is one GenerateContent.
+// generation is one call of Generate.
 type generation struct {
-	messages []llms.MessageContent
-	options  llms.CallOptions
+	meter    Meter
 	hooks    Hooks
+	messages []llms.MessageContent
+	options  []llms.CallOption
 }
 
-func (m *model) GenerateContent(ctx context.Context, messages []llms.MessageContent, options ...llms.CallOption) (*llms.ContentResponse, error) {
-	g := &generation{messages: messages}
-	g.hooks, _ = ctx.Value(hooksKey{}).(Hooks)
-	for _, option := range options {
-		option(&g.options)
-	}
+// Generate streams one response to the hooks and returns it. It never returns
+// a cut response as whole.
+func (m *Model) Generate(ctx context.Context, meter Meter, hooks Hooks, messages []llms.MessageContent, options ...llms.CallOption) (*llms.ContentChoice, error) {
+	g := &generation{meter, hooks, messages, options}
 	var failures []error
-	for i, target := range m.targets {
+	for i, backend := range m.backends {
 		if i > 0 {
 			g.discard()
 		}
-		choice, err := m.persist(ctx, g, target, i+1 < len(m.targets))
-		if err == nil {
-			return &llms.ContentResponse{Choices: []*llms.ContentChoice{choice}}, nil
-		}
-		if _, provider := errors.AsType[*failure](err); !provider || IsOverflow(err) {
-			return nil, err
+		choice, err := m.retry(ctx, g, backend, i+1 < len(m.backends))
+		if !IsFailure(err) || IsOverflow(err) {
+			return choice, err
 		}
 		failures = append(failures, err)
 	}
 	return nil, errors.Join(failures...)
 }
 
-// persist asks one model until it answers or there is no sense in going on.
-func (m *model) persist(ctx context.Context, g *generation, t *target, hasFallback bool) (*llms.ContentChoice, error) {
-	known := t.quirks()
-	quirks := known
+// retry asks one backend until it answers or there is no sense in going on.
+func (m *Model) retry(ctx context.Context, g *generation, backend Backend, hasFallback bool) (*llms.ContentChoice, error) {
+	if own, ok := backend.Model.(client); ok {
+		own.callReady = g.hooks.CallReady
+		backend.Model = own
+	} else {
+		backend.Model = foreign{backend.Model, backend.Name}
+	}
 	for attempt := 1; ; g.discard() {
-		p, err := t.prompt(g, quirks)
-		if err != nil {
-			return nil, err
-		}
-		choice, err := t.ask(ctx, g, p)
-		if err == nil {
-			// Only now is it sure that the change was what helped.
-			t.learn(quirks &^ known)
-			return choice, nil
-		}
+		choice, err := g.request(ctx, backend)
 		failed, provider := errors.AsType[*failure](err)
 		if !provider {
-			return nil, err
+			return choice, err
 		}
-		if quirk := diagnose(failed, p) &^ quirks; quirk != 0 {
-			m.logger.WarnContext(ctx, "adapting to the model", "model", t.name, "quirk", quirk.String())
-			quirks |= quirk
+		if failed.adapted != nil {
+			m.logger.WarnContext(ctx, "adapting to the model", "model", backend.Name, "quirk", failed.quirk.String())
+			backend.Model = failed.adapted
 			continue
 		}
 		wait, again := backoff(ctx, failed, attempt, hasFallback)
@@ -121,6 +121,42 @@ func (m *model) persist(ctx context.Context, g *generation, t *target, hasFallba
 		}
 		attempt++
 	}
+}
+
+// request makes one metered request.
+func (g *generation) request(ctx context.Context, backend Backend) (*llms.ContentChoice, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	if err := g.meter.Allow(ctx, backend.Name); err != nil {
+		return nil, err
+	}
+	start, written := time.Now(), 0
+	stream := llms.WithStreamingFunc(func(_ context.Context, chunk []byte) error {
+		if written += len(chunk); g.hooks.Text != nil {
+			g.hooks.Text(string(chunk))
+		}
+		return nil
+	})
+	response, err := backend.GenerateContent(ctx, g.messages, append(slices.Clip(g.options), stream)...)
+
+	var choice *llms.ContentChoice
+	record := Request{Model: backend.Name, Start: start, Duration: time.Since(start), Err: err}
+	if err == nil {
+		choice = response.Choices[0]
+		record.Usage, _ = choice.GenerationInfo[usageKey].(Usage)
+		written += callBytes(choice.ToolCalls)
+	} else if unfinished, ok := errors.AsType[*unfinishedError](err); ok {
+		record.Usage, written = unfinished.usage, max(written, unfinished.written)
+	}
+	if !isFree(err) {
+		record.Usage, record.Estimated = g.complete(record.Usage, written, err == nil)
+	}
+	if backend.Price != nil {
+		record.Cost = new(backend.Price.of(record.Usage))
+	}
+	g.meter.Record(record)
+	return choice, err
 }
 
 func (g *generation) discard() {

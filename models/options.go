@@ -132,6 +132,17 @@ func oneOf(setting, value string, allowed ...string) error {
 	return fmt.Errorf("%s is %q; use one of %s", setting, value, strings.Join(allowed, ", "))
 }
 
+// PriceOf returns the price of "provider/model", or nil if it has none.
+func (s Settings) PriceOf(name string) *Price {
+	_, alone, _ := strings.Cut(name, "/")
+	for _, key := range []string{name, alone} {
+		if price, ok := s.Prices[key]; ok {
+			return &price
+		}
+	}
+	return nil
+}
+
 func (s Settings) serial() bool { return s.ParallelCalls != nil && !*s.ParallelCalls }
 
 func (p Price) orInput(price *float64) float64 {

@@ -44,9 +44,9 @@ type tool struct {
 	Parameters  json.RawMessage `json:"parameters"`
 }
 
-func (t *target) prompt(g *generation, quirks quirk) (*prompt, error) {
+func (t *target) prompt(messages []llms.MessageContent, options llms.CallOptions, quirks quirk) (*prompt, error) {
 	p := &prompt{
-		maxTokens: cmp.Or(g.options.MaxTokens, t.settings.MaxOutputTokens),
+		maxTokens: cmp.Or(options.MaxTokens, t.settings.MaxOutputTokens),
 		serial:    t.settings.serial() && !quirks.has(noSerialFlag),
 		reading:   reading{oneCall: t.settings.serial(), startsThinking: quirks.has(startsThinking)},
 	}
@@ -57,16 +57,16 @@ func (t *target) prompt(g *generation, quirks quirk) (*prompt, error) {
 		p.effort = t.settings.ReasoningEffort
 	}
 	var err error
-	if p.system, p.messages, err = readHistory(g.messages, t.address, !quirks.has(staleState)); err != nil {
+	if p.system, p.messages, err = readHistory(messages, t.address, !quirks.has(staleState)); err != nil {
 		return nil, err
 	}
 	if quirks.has(staleImages) {
 		p.dropEarlierImages()
 	}
-	if p.tools, err = readTools(g.options.Tools); err != nil {
+	if p.tools, err = readTools(options.Tools); err != nil {
 		return nil, err
 	}
-	p.choose(g.options.ToolChoice, t.settings.ToolChoice)
+	p.choose(options.ToolChoice, t.settings.ToolChoice)
 
 	if p.forcesCall() && quirks.has(noForcedChoice|noTools) {
 		p.askForCall()

@@ -26,7 +26,8 @@ type reply struct {
 	state json.RawMessage
 
 	ctx     context.Context
-	g       *generation
+	onText  func(context.Context, []byte) error
+	onCall  func(llms.ToolCall)
 	reading reading
 	filter  *filter
 	content strings.Builder
@@ -49,8 +50,8 @@ type call struct {
 	reported  bool
 }
 
-func newReply(ctx context.Context, g *generation, p *prompt) *reply {
-	r := &reply{ctx: ctx, g: g, reading: p.reading}
+func newReply(ctx context.Context, onText func(context.Context, []byte) error, onCall func(llms.ToolCall), p *prompt) *reply {
+	r := &reply{ctx: ctx, onText: onText, onCall: onCall, reading: p.reading}
 	r.filter = newFilter(r, p.reading)
 	return r
 }
@@ -87,8 +88,8 @@ func (r *reply) show(text string) {
 		return
 	}
 	r.content.WriteString(text)
-	if stream := r.g.options.StreamingFunc; stream != nil {
-		r.callerErr = stream(r.ctx, []byte(text))
+	if r.onText != nil {
+		r.callerErr = r.onText(r.ctx, []byte(text))
 		r.err = r.callerErr
 	}
 }
@@ -140,9 +141,9 @@ func (r *reply) addArguments(c *call, fragment string) {
 }
 
 func (r *reply) report(c *call) {
-	if ready := r.g.hooks.CallReady; ready != nil && !c.reported && r.err == nil {
+	if r.onCall != nil && !c.reported && r.err == nil {
 		c.reported = true
-		ready(c.toolCall())
+		r.onCall(c.toolCall())
 	}
 }
 
@@ -159,7 +160,7 @@ func (r *reply) finish(model string) (*llms.ContentChoice, error) {
 	}
 	truncated := r.stop == StopLength || r.stop == StopRefusal
 	r.filter.close(truncated)
-	choice := &llms.ContentChoice{Content: r.content.String(), StopReason: r.stop}
+	choice := &llms.ContentChoice{Content: r.content.String(), StopReason: r.stop, GenerationInfo: map[string]any{usageKey: r.usage}}
 	if !truncated {
 		choice.ToolCalls = r.finishCalls()
 	}
@@ -168,7 +169,7 @@ func (r *reply) finish(model string) (*llms.ContentChoice, error) {
 	case len(choice.ToolCalls) > 0:
 		choice.StopReason = StopTools
 		if r.state != nil {
-			choice.GenerationInfo = map[string]any{stateKey: &State{Model: model, Raw: r.state}}
+			choice.GenerationInfo[stateKey] = &State{Model: model, Raw: r.state}
 		}
 	case choice.Content == "" && !truncated:
 		r.fail(empty, "the response had no text and no calls")

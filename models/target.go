@@ -1,26 +1,26 @@
 package models
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync/atomic"
-	"time"
 
 	"github.com/tmc/langchaingo/llms"
 
 	"github.com/errandbot/errand/internal/redact"
 )
 
-// backend speaks one wire format: it sends a prompt once and feeds the reply.
+// wire speaks one wire format: it sends a prompt once and feeds the reply.
 // A stream that ends without setting the reply's stop reason counts as cut.
-type backend interface {
+type wire interface {
 	stream(ctx context.Context, p *prompt, r *reply) error
 }
 
 // target is one model on one server.
 type target struct {
 	address
-	backend  backend
+	wire     wire
 	settings Settings
 	redactor redact.Redactor
 	learned  atomic.Uint32
@@ -32,14 +32,14 @@ func newTarget(name string, options Options) (*target, error) {
 		return nil, err
 	}
 	t := &target{address: at, settings: options.Settings, redactor: redact.New(options.Secrets()...)}
-	client := newTransport(at, options.Settings)
+	transport := newTransport(at, options.Settings)
 	switch at.api {
 	case apiResponses:
-		t.backend = newResponses(at, client)
+		t.wire = newResponses(at, transport)
 	case apiMessages:
-		t.backend = newAnthropic(at, client)
+		t.wire = newAnthropic(at, transport)
 	default:
-		t.backend = &chat{at: at, transport: client}
+		t.wire = &chat{at: at, transport: transport}
 	}
 	if at.ignoresChoice {
 		t.learn(noForcedChoice)
@@ -50,66 +50,66 @@ func newTarget(name string, options Options) (*target, error) {
 	return t, nil
 }
 
-// ask makes one request, and reports it to the hooks.
-func (t *target) ask(ctx context.Context, g *generation, p *prompt) (*llms.ContentChoice, error) {
-	if err := ctx.Err(); err != nil {
+func (t *target) asBackend() Backend {
+	return Backend{Model: client{target: t}, Name: t.name, Price: t.settings.PriceOf(t.name)}
+}
+
+// client is a target as an llms.Model. Of the call options it heeds tools, tool
+// choice, the streaming function and the output limit.
+type client struct {
+	*target
+	// trying are quirks that may explain a refusal. They are learned if the request then succeeds.
+	trying    quirk
+	callReady func(llms.ToolCall)
+}
+
+func (c client) Call(ctx context.Context, text string, options ...llms.CallOption) (string, error) {
+	return llms.GenerateFromSinglePrompt(ctx, c, text, options...)
+}
+
+func (c client) GenerateContent(ctx context.Context, messages []llms.MessageContent, options ...llms.CallOption) (*llms.ContentResponse, error) {
+	given, quirks := callOptions(options), c.quirks()|c.trying
+	p, err := c.prompt(messages, given, quirks)
+	if err != nil {
 		return nil, err
 	}
-	if g.hooks.Before != nil {
-		if err := g.hooks.Before(t.name); err != nil {
-			return nil, err
-		}
-	}
-	start := time.Now()
-	r := newReply(ctx, g, p)
+	r := newReply(ctx, given.StreamingFunc, c.callReady, p)
 	var choice *llms.ContentChoice
-	err := t.backend.stream(ctx, p, r)
+	err = c.wire.stream(ctx, p, r)
 	if failed, ok := errors.AsType[*failure](err); ok && failed.kind == filtered {
 		r.stop, err = StopRefusal, nil
 	}
 	if err == nil {
-		choice, err = r.finish(t.name)
+		choice, err = r.finish(c.name)
 	}
 	if err != nil {
-		err = t.blame(ctx, r, err)
-	} else if r.filter.neverThought {
-		t.forget(startsThinking)
+		return nil, &unfinishedError{cmp.Or(ctx.Err(), r.callerErr, error(c.explain(err, p, quirks))), r.usage, r.size}
 	}
-	if g.hooks.After != nil {
-		g.hooks.After(Request{Model: t.name, Start: start, Duration: time.Since(start), Usage: r.usage, Cost: t.cost(r.usage, err), Err: err})
+	c.learn(c.trying)
+	if r.filter.neverThought {
+		c.forget(startsThinking)
 	}
-	return choice, err
+	return &llms.ContentResponse{Choices: []*llms.ContentChoice{choice}}, nil
 }
 
-// blame returns the caller's own error where there is one, and otherwise a
-// failure that is fit to log.
-func (t *target) blame(ctx context.Context, r *reply, err error) error {
-	if ctx.Err() != nil {
-		return ctx.Err()
-	}
-	if r.callerErr != nil {
-		return r.callerErr
-	}
+// explain makes a failure that is fit to log, and says how to adapt to it if a quirk is the cause.
+func (c client) explain(err error, p *prompt, tried quirk) *failure {
 	failed, ok := errors.AsType[*failure](err)
 	if !ok {
 		failed = &failure{kind: cut, detail: err.Error()}
 	}
-	failed.at = t.address
-	failed.detail = shorten(t.redactor.String(failed.detail))
+	failed.at = c.address
+	failed.detail = shorten(c.redactor.String(failed.detail))
+	if failed.quirk = diagnose(failed, p) &^ tried; failed.quirk != 0 {
+		c.trying |= failed.quirk
+		failed.adapted = c
+	}
 	return failed
 }
 
-// cost is unknown without a price, and also when the server did work but counted
-// no tokens. A request that it turned away is free.
-func (t *target) cost(usage Usage, err error) *float64 {
-	failed, _ := errors.AsType[*failure](err)
-	free := failed != nil && failed.turnedAway
-	price, ok := t.settings.Prices[t.name]
-	if !ok {
-		price, ok = t.settings.Prices[t.model]
+func callOptions(options []llms.CallOption) (given llms.CallOptions) {
+	for _, option := range options {
+		option(&given)
 	}
-	if !ok || usage == (Usage{}) && !free {
-		return nil
-	}
-	return new(price.of(usage))
+	return given
 }

@@ -76,7 +76,7 @@ func dropNull(schema *jsonschema.Schema) {
 }
 
 // Prepare checks arguments as a model wrote them. What has only one meaning is
-// mended; for the rest, the error is the complaint to send back to the model.
+// fixed; for the rest, the error is the complaint to send back to the model.
 func (t *Tool) Prepare(arguments string) (Invocation, error) {
 	if len(arguments) > MaxArgumentBytes {
 		return Invocation{}, fmt.Errorf("the arguments are %d bytes, and the limit is %d", len(arguments), MaxArgumentBytes)
@@ -87,21 +87,21 @@ func (t *Tool) Prepare(arguments string) (Invocation, error) {
 	}
 	coerce(object, t.schema.Schema())
 
-	var mended bytes.Buffer
-	encoder := json.NewEncoder(&mended)
+	var fixed bytes.Buffer
+	encoder := json.NewEncoder(&fixed)
 	encoder.SetEscapeHTML(false) // people read these arguments, to approve and to audit them
 	if err := encoder.Encode(object); err != nil {
 		return Invocation{}, err
 	}
 	// The validator takes json.Number for a string, so it gets a copy with floats.
 	var plain any
-	if err := json.Unmarshal(mended.Bytes(), &plain); err != nil {
+	if err := json.Unmarshal(fixed.Bytes(), &plain); err != nil {
 		return Invocation{}, fmt.Errorf("invalid arguments: %w", err)
 	}
 	if err := t.schema.Validate(plain); err != nil {
 		return Invocation{}, fmt.Errorf("invalid arguments: %s", complaint(err))
 	}
-	invocation, err := t.bind(bytes.TrimSpace(mended.Bytes()))
+	invocation, err := t.bind(bytes.TrimSpace(fixed.Bytes()))
 	if err != nil {
 		return Invocation{}, fmt.Errorf("invalid arguments: %w", err)
 	}
@@ -157,7 +157,7 @@ func parseExact(text string) (any, error) {
 }
 
 // coerce returns value as the type that the schema asks for, where that cannot
-// change its meaning. Objects and arrays are mended in place.
+// change its meaning. Objects and arrays are fixed in place.
 func coerce(value any, schema *jsonschema.Schema) any {
 	if schema == nil {
 		return value

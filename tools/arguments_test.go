@@ -52,7 +52,7 @@ func TestSchemaComesFromTheStruct(t *testing.T) {
 	}
 }
 
-var mended = map[string]string{
+var fixed = map[string]string{
 	`{"item": "", "size": ""}`:                              `{"item":""}`,
 	`{"item": "<a> & é"}`:                                   `{"item":"<a> & é"}`,
 	`{"item": "70", "count": " 70 "}`:                       `{"count":70,"item":"70"}`,
@@ -65,8 +65,8 @@ var mended = map[string]string{
 	`"{\"item\": \"a\"}"`:                                   `{"item":"a"}`,
 }
 
-func TestWhatHasOneMeaningIsMended(t *testing.T) {
-	for arguments, want := range mended {
+func TestWhatHasOneMeaningIsFixed(t *testing.T) {
+	for arguments, want := range fixed {
 		if invocation, err := orders.Prepare(arguments); err != nil || string(invocation.Arguments) != want {
 			t.Errorf("%s became %s, %v; want %s", arguments, invocation.Arguments, err, want)
 		}
@@ -172,7 +172,7 @@ func TestQuotingNeverChangesAValue(t *testing.T) {
 // FuzzPrepare checks that the arguments shown for approval are final: preparing
 // them again, as a resumed turn does, changes nothing.
 func FuzzPrepare(f *testing.F) {
-	for _, cases := range []map[string]string{mended, complaints} {
+	for _, cases := range []map[string]string{fixed, complaints} {
 		for arguments := range cases {
 			f.Add(arguments)
 		}

@@ -13,6 +13,7 @@ import (
 	"github.com/google/jsonschema-go/jsonschema"
 
 	"github.com/errandbot/errand/chat"
+	"github.com/errandbot/errand/internal/store"
 )
 
 // Effect says what running a tool changes, and so how carefully it is run.
@@ -45,34 +46,39 @@ type Spec struct {
 	Effect      Effect
 	// Outside marks a tool whose results hold text that others wrote.
 	Outside bool
-	Timeout time.Duration
+	// Personal marks a tool whose results depend on who asks, so that nobody else is shown them later.
+	Personal bool
+	Timeout  time.Duration
 	// Progress is shown while the tool runs, such as "Searching the web".
 	Progress string
 	// Subject names the string argument to show after Progress.
 	Subject string
 	// Available, if set, says where the tool can work. Elsewhere it is not offered.
-	Available func(chat.Message) bool
+	Available func(chat.Traits) bool
 }
 
 // Call is who asks for a tool, and where. It comes from the platform, never
 // from the model, so a tool scopes its data by it.
 type Call struct {
-	// Message is the message being answered.
-	Message chat.Message
+	chat.Question
 	// Now is the current time in the asker's zone.
 	Now time.Time
 	// Key is the same on every attempt at this call, and on no other call.
 	Key          string
 	Conversation Conversation
+	// Seen has the restrictions of all that the model had read, and so of the arguments.
+	Seen chat.Provenance
+	// Store is the database. For a local call it is the transaction that records the result.
+	Store *store.Store
 }
 
 // Conversation is what a tool may see of the thread it runs in.
 type Conversation interface {
 	// Offered reports whether a person wrote this URL, or a search returned it.
 	Offered(url string) bool
-	// Files returns the files attached in the thread, oldest first.
+	// Files returns the files attached in the thread and then its long messages, each oldest first.
 	Files(ctx context.Context) ([]Attached, error)
-	// Results returns the thread's earlier tool results, oldest first.
+	// Results returns those of the thread's earlier tool results that the asker may see, oldest first.
 	Results() []Earlier
 }
 
@@ -109,8 +115,9 @@ type Result struct {
 	Credit string `json:"credit,omitempty"`
 	// Files are posted with the answer.
 	Files []chat.File `json:"files,omitempty"`
-	// Quotes lists the people whose words Text holds. Forgetting one erases the result.
-	Quotes []chat.UserID `json:"-"`
+	// Provenance has what only the tool knows: the collections and chat messages
+	// that Text comes from, and whether it is personal. The gate adds the rest.
+	Provenance chat.Provenance `json:"provenance"`
 }
 
 // Source is where part of a result came from. A document has no URL.
@@ -132,7 +139,7 @@ type Mixed interface {
 }
 
 // Func is the body of a tool. Its error goes to the model and may be shown to
-// the person, so it says what went wrong and what would mend it.
+// the person, so it says what went wrong and what would fix it.
 type Func[In any] func(ctx context.Context, call Call, in In) (Result, error)
 
 // Tool is a tool that is ready to be offered to a model.

@@ -17,8 +17,8 @@ const (
 	readPermissions = discordgo.PermissionViewChannel | discordgo.PermissionReadMessageHistory
 
 	contentMissing = "the Message Content intent is off: mentions and DMs are answered, but other messages cannot be read, so there are no follow-ups without a mention and no channel history"
-	contentMend    = "Switch on Message Content Intent on the Bot page of Discord's developer portal, then restart."
-	networkMend    = "Check the network and DISCORD_API_URL, then try again."
+	contentFix     = "Switch on Message Content Intent on the Bot page of Discord's developer portal, then restart."
+	networkFix     = "Check the network and DISCORD_API_URL, then try again."
 )
 
 // neededPermissions is all that the bot uses. Embed Links is left out on purpose.
@@ -61,24 +61,24 @@ func (a *Adapter) Check(ctx context.Context) []chat.Check {
 	}
 	switch {
 	case errors.Is(err, errBadToken):
-		token.Detail, token.Mend = "Discord rejects it", "Press Reset Token on the Bot page of Discord's developer portal, and put the new one in DISCORD_BOT_TOKEN."
+		token.Detail, token.Fix = "Discord rejects it", "Press Reset Token on the Bot page of Discord's developer portal, and put the new one in DISCORD_BOT_TOKEN."
 		return []chat.Check{token}
 	case err != nil:
-		token.Detail, token.Mend = err.Error(), networkMend
+		token.Detail, token.Fix = err.Error(), networkFix
 		return []chat.Check{token}
 	}
 	token.Detail = "signed in as " + bot.Username
 
 	intents := chat.Check{Name: "Discord intents", Detail: "Message Content is on"}
 	if !app.readsContent() {
-		intents.Detail, intents.Mend, intents.Optional = contentMissing, contentMend, true
+		intents.Detail, intents.Fix, intents.Optional = contentMissing, contentFix, true
 	}
 	checks := []chat.Check{token, intents}
 	if app.InteractionsURL != "" {
 		checks = append(checks, chat.Check{
 			Name:   "Discord interactions",
 			Detail: "the app sends commands and button presses to a web address, so they never reach the bot",
-			Mend:   "Clear Interactions Endpoint URL on the General Information page of Discord's developer portal.",
+			Fix:    "Clear Interactions Endpoint URL on the General Information page of Discord's developer portal.",
 		})
 	}
 	return append(checks, a.checkServers(ctx, app, bot)...)
@@ -89,10 +89,10 @@ func (a *Adapter) checkServers(ctx context.Context, app application, bot user) [
 	invite := "Open " + InviteURL(app.ID)
 	joined, err := a.dir.joinedGuilds(fresh(ctx))
 	if err != nil {
-		return []chat.Check{{Name: name, Detail: err.Error(), Mend: networkMend}}
+		return []chat.Check{{Name: name, Detail: err.Error(), Fix: networkFix}}
 	}
 	if len(joined) == 0 {
-		return []chat.Check{{Name: name, Detail: "the bot is in no server", Mend: invite}}
+		return []chat.Check{{Name: name, Detail: "the bot is in no server", Fix: invite}}
 	}
 
 	var checks []chat.Check
@@ -101,7 +101,7 @@ func (a *Adapter) checkServers(ctx context.Context, app application, bot user) [
 		serves := true // as on a first start, when there is no state to ask
 		if a.state != nil || len(a.dir.configured) > 0 {
 			if serves, err = a.dir.serves(ctx, g.ID); err != nil {
-				return []chat.Check{{Name: name, Detail: err.Error(), Mend: "Check the database and the network, then try again."}}
+				return []chat.Check{{Name: name, Detail: err.Error(), Fix: "Check the database and the network, then try again."}}
 			}
 		}
 		if serves {
@@ -116,14 +116,14 @@ func (a *Adapter) checkServers(ctx context.Context, app application, bot user) [
 	if len(ignored) > 0 {
 		checks = append(checks, chat.Check{
 			Name: name, Detail: "not answering in " + strings.Join(ignored, ", "), Optional: len(served) > 0,
-			Mend: "List the ID of every server that should get answers in DISCORD_GUILDS.",
+			Fix: "List the ID of every server that should get answers in DISCORD_GUILDS.",
 		})
 	}
 	for _, id := range a.dir.configured {
 		if !slices.ContainsFunc(joined, func(g guild) bool { return g.ID == id }) {
 			checks = append(checks, chat.Check{
 				Name: name, Detail: "DISCORD_GUILDS lists " + id + ", which the bot is not in", Optional: len(served) > 0,
-				Mend: invite + " or correct the ID.",
+				Fix: invite + " or correct the ID.",
 			})
 		}
 	}
@@ -138,7 +138,7 @@ func (a *Adapter) checkPermissions(ctx context.Context, g guild, bot user, invit
 		self, err = a.dir.member(fresh(ctx), g.ID, bot.ID)
 	}
 	if err != nil {
-		check.Detail, check.Mend = err.Error(), networkMend
+		check.Detail, check.Fix = err.Error(), networkFix
 		return check
 	}
 	granted, optional := g.permissions(personOf(bot, self), nil), true
@@ -150,7 +150,7 @@ func (a *Adapter) checkPermissions(ctx context.Context, g guild, bot user, invit
 	}
 	if len(missing) > 0 {
 		check.Detail, check.Optional = "missing "+strings.Join(missing, ", "), optional
-		check.Mend = invite + " again, or grant them to the bot's role."
+		check.Fix = invite + " again, or grant them to the bot's role."
 	}
 	return check
 }

@@ -3,6 +3,7 @@ package discord
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"net/url"
 	"slices"
 	"strings"
@@ -88,7 +89,7 @@ func memberKey(guildID, userID string) string { return guildID + "/" + userID }
 func (d *directory) member(ctx context.Context, guildID, userID string) (*member, error) {
 	return d.members.load(ctx, memberKey(guildID, userID), func() (*member, error) {
 		found, err := fetch[*member](ctx, d.rest, get("/guilds/{}/members/{}", guildID, userID))
-		if refused(err) {
+		if hasCode(err, discordgo.ErrCodeUnknownMember, discordgo.ErrCodeUnknownUser) {
 			return nil, nil
 		}
 		return found, err
@@ -192,7 +193,7 @@ func (d *directory) correspondent(ctx context.Context, u user) (chat.Person, err
 		if served {
 			found, err = d.member(ctx, g.ID, u.ID)
 		}
-		if err != nil {
+		if err != nil && !refused(err) { // the bot may have just been removed from this one
 			return chat.Person{}, err
 		}
 		if found != nil {
@@ -263,7 +264,7 @@ func (d *directory) may(ctx context.Context, c channel, who chat.Person, needed 
 		return true, nil
 	}
 	err = d.rest.do(ctx, get("/channels/{}/thread-members/{}", c.ID, string(who.ID)), nil)
-	if refused(err) {
+	if hasCode(err, discordgo.ErrCodeUnknownMember) {
 		return false, nil
 	}
 	return err == nil, err
@@ -308,13 +309,30 @@ func (c channel) thread(root string) chat.ThreadID {
 	return chat.ThreadID{Room: chat.Room{Platform: chat.Discord, Workspace: c.GuildID, Channel: c.room()}, Root: chat.MessageID(root)}
 }
 
+// LookUp implements chat.Service.
+func (a *Adapter) LookUp(ctx context.Context, room chat.Room, id chat.UserID) (chat.Person, error) {
+	person, err := a.dir.person(fresh(ctx), room.Workspace, user{ID: string(id)}, nil)
+	return person, orOutOfSight(err)
+}
+
 // Describe implements chat.Service.
 func (a *Adapter) Describe(ctx context.Context, thread chat.ThreadID, id chat.UserID) (chat.Person, chat.Channel, error) {
-	s, person, err := a.admit(fresh(ctx), thread.Room, id, 0)
-	if refused(err) { // the room is gone, or closed to the bot
-		return chat.Person{ID: id, Stranger: true}, chat.Channel{}, nil
+	ctx = fresh(ctx)
+	s, person, err := a.admit(ctx, thread.Room, id, 0)
+	if root := string(thread.Root); err == nil && root != "" {
+		// A conversation that runs inline has its root, but no thread.
+		if _, err = a.dir.channel(ctx, thread.Workspace, root); refused(err) {
+			_, err = a.message(ctx, thread.Channel, root)
+		}
 	}
-	return person, s.about, err
+	return person, s.about, orOutOfSight(err)
+}
+
+func orOutOfSight(err error) error {
+	if refused(err) {
+		return fmt.Errorf("%w: %w", chat.ErrOutOfSight, err)
+	}
+	return err
 }
 
 // admit looks someone up in a room. Without those permissions they are a Stranger.

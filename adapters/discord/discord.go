@@ -13,8 +13,10 @@ package discord
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"log/slog"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -61,6 +63,26 @@ func New(options Options, state chat.State, logger *slog.Logger) *Adapter {
 
 // Platform implements chat.Adapter.
 func (a *Adapter) Platform() chat.Platform { return chat.Discord }
+
+// Traits implements chat.Adapter.
+func (a *Adapter) Traits() chat.Traits {
+	return chat.Traits{Hosted: true, Schedules: true, HistoryByPerson: true}
+}
+
+// Identity implements chat.Service. It is the ID of the bot's user.
+func (a *Adapter) Identity(ctx context.Context) (string, error) {
+	bot, err := a.dir.bot(ctx)
+	return bot.ID, err
+}
+
+// Serves implements chat.Adapter. A DM belongs to no server, so every bot claims it.
+func (a *Adapter) Serves(ctx context.Context, room chat.Room) (bool, error) {
+	if room.Workspace == "" {
+		return true, nil
+	}
+	joined, err := a.dir.joinedGuilds(ctx)
+	return slices.ContainsFunc(joined, func(g guild) bool { return g.ID == room.Workspace }), err
+}
 
 var errNotConnected = errors.New("not connected to Discord's gateway")
 

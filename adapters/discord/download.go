@@ -23,8 +23,10 @@ func (a *Adapter) Download(ctx context.Context, m chat.Message, file chat.Attach
 		return content, err
 	}
 	current, err := a.message(ctx, channelOf(m), string(m.ID))
-	if err != nil {
-		return nil, errors.Join(errLinkExpired, err)
+	if refused(err) {
+		return nil, fmt.Errorf("%w: %w", chat.ErrFileGone, errLinkExpired)
+	} else if err != nil {
+		return nil, err
 	}
 	unsigned, _, _ := strings.Cut(file.Ref, "?")
 	for _, renewed := range current.files() {
@@ -32,7 +34,7 @@ func (a *Adapter) Download(ctx context.Context, m chat.Message, file chat.Attach
 			return a.open(ctx, renewed.URL, file.MediaType)
 		}
 	}
-	return nil, errLinkExpired
+	return nil, fmt.Errorf("%w: %w", chat.ErrFileGone, errLinkExpired)
 }
 
 func (a *Adapter) open(ctx context.Context, link, mediaType string) (io.ReadCloser, error) {

@@ -125,7 +125,7 @@ func (w *world) receivedWith(what string, matches func(chat.Message) bool) chat.
 
 func (w *world) delivery(question chat.Message) chat.Delivery {
 	w.turns++
-	return chat.Delivery{Key: "twenty-characters" + strconv.FormatInt(100+w.turns, 10), Turn: w.turns, Question: question}
+	return chat.Delivery{Confirm: stillOurs, Key: "twenty-characters" + strconv.FormatInt(100+w.turns, 10), Turn: w.turns, Question: question}
 }
 
 // ask mentions the bot, and returns the answer's delivery and thread.
@@ -305,3 +305,5 @@ func (c *core) Threads(context.Context, chat.Platform, time.Time, int) ([]chat.T
 	}
 	return threads, nil
 }
+
+func stillOurs() error { return nil }

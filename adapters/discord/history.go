@@ -120,7 +120,7 @@ func (a *Adapter) Recent(ctx context.Context, m chat.Message, since time.Time, l
 		return nil, err
 	}
 	if !app.readsContent() && !m.Channel.Direct { // the channel would look empty
-		return nil, fmt.Errorf("%s. %s", contentMissing, contentMend)
+		return nil, fmt.Errorf("%s. %s", contentMissing, contentFix)
 	}
 	if s.isForum() {
 		if s.channel, err = a.dir.channel(ctx, s.GuildID, string(m.Thread.Root)); err != nil {

@@ -255,7 +255,7 @@ func TestCheck(t *testing.T) {
 	w := newWorld(t)
 	failures := func() (found []string) {
 		for _, check := range w.replica().Check(w.ctx) {
-			if check.Mend != "" {
+			if check.Fix != "" {
 				found = append(found, fmt.Sprintf("%s, optional %v: %.28s", check.Name, check.Optional, check.Detail))
 			}
 		}

@@ -118,6 +118,7 @@ func (o *owner) command(ctx context.Context, in *interaction) error {
 		Audience: chat.ToBot,
 		Text:     "/" + cmp.Or(strings.TrimPrefix(typed, "/"), "help"),
 		Time:     parseSnowflake(in.ID).time(),
+		Private:  true,
 		Slash:    in.slash(),
 	})
 }
@@ -135,7 +136,7 @@ func (o *owner) press(ctx context.Context, in *interaction, pressed button) erro
 		return err
 	}
 	// The press has taken effect, so a lost note is no reason to repeat it.
-	if err := o.privateOutlet(in.slash()).whisper(ctx, note); err != nil {
+	if err := newPrivateOutlet(o.rest, in.slash()).whisper(ctx, note); err != nil {
 		o.logger.Warn("could not show a button's note", "error", err)
 	}
 	return nil

@@ -78,9 +78,9 @@ type privateOutlet struct {
 	app, token string
 }
 
-func (a *Adapter) privateOutlet(slash string) privateOutlet {
+func newPrivateOutlet(rest *client, slash string) privateOutlet {
 	app, token, _ := strings.Cut(slash, ":")
-	return privateOutlet{rest: a.rest, app: app, token: token}
+	return privateOutlet{rest: rest, app: app, token: token}
 }
 
 const originalRoute = "/webhooks/{}/{}/messages/@original"
@@ -131,16 +131,21 @@ func (o privateOutlet) whisper(ctx context.Context, text string) error {
 // Whisper implements chat.Adapter. Discord has private messages in a channel
 // only in response to an interaction; anyone else gets a DM.
 func (a *Adapter) Whisper(ctx context.Context, to chat.Message, text string) error {
-	if to.Slash != "" {
-		o := a.privateOutlet(to.Slash)
+	if to.Private {
+		o := newPrivateOutlet(a.rest, to.Slash)
 		if err := o.settle(ctx); err != nil {
 			return err
 		}
 		return o.whisper(ctx, text)
 	}
+	return a.Tell(ctx, to.Author.ID, text)
+}
+
+// Tell implements chat.Service.
+func (a *Adapter) Tell(ctx context.Context, user chat.UserID, text string) error {
 	recipient := struct {
 		ID chat.UserID `json:"recipient_id"`
-	}{to.Author.ID}
+	}{user}
 	dm, err := fetch[channel](ctx, a.rest, call(http.MethodPost, "/users/@me/channels").with(recipient))
 	if err != nil {
 		return err
@@ -153,42 +158,45 @@ func (a *Adapter) Whisper(ctx context.Context, to chat.Message, text string) err
 	return nil
 }
 
-// outletFor returns where a question is answered, or nil if that is a thread
+// knownOutlet returns where the question is answered, or nil if that is a thread
 // which may not exist yet.
-func (a *Adapter) outletFor(question chat.Message) outlet {
+func (r *reply) knownOutlet() outlet {
+	question := r.delivery.Question
 	switch in := channelOf(question); {
-	case question.Slash != "":
-		return a.privateOutlet(question.Slash)
+	case question.Private:
+		return newPrivateOutlet(r.rest, question.Slash)
 	case question.Thread.Root == "":
-		return a.inline(question)
+		return r.inline()
 	case question.ID == "", question.ID == question.Thread.Root && in == question.Thread.Channel:
 		return nil
 	default:
-		return channelOutlet{rest: a.rest, id: in, question: string(question.ID)}
+		return channelOutlet{rest: r.rest, id: in, question: string(question.ID)}
 	}
 }
 
-func (a *Adapter) inline(question chat.Message) channelOutlet {
-	return channelOutlet{rest: a.rest, id: question.Thread.Channel, question: string(cmp.Or(question.ID, question.Thread.Root))}
+func (r *reply) inline() channelOutlet {
+	question := r.delivery.Question
+	return channelOutlet{rest: r.rest, id: question.Thread.Channel, question: string(cmp.Or(question.ID, question.Thread.Root))}
 }
 
 // openThread starts the thread on a conversation's root, which is safe to
 // repeat. Where Discord will have none, the answer goes inline.
-func (a *Adapter) openThread(ctx context.Context, question chat.Message) (outlet, error) {
+func (r *reply) openThread(ctx context.Context) (outlet, error) {
 	const nameLimit = 50 // Discord allows 100 UTF-16 units
+	question := r.delivery.Question
 	thread, root := question.Thread, string(question.Thread.Root)
 	start := discordgo.ThreadStart{Name: cmp.Or(shorten(question.Text, nameLimit), "Errand")}
-	err := a.rest.do(ctx, call(http.MethodPost, "/channels/{}/messages/{}/threads", thread.Channel, root).with(start), nil)
+	err := r.rest.do(ctx, call(http.MethodPost, "/channels/{}/messages/{}/threads", thread.Channel, root).with(start), nil)
 	if hasCode(err, discordgo.ErrCodeThreadAlreadyCreatedForThisMessage) {
 		err = nil
 	} else if refused(err) {
 		// A forum post, or a thread whose root was deleted, exists all the same.
-		if _, err = a.dir.channel(ctx, thread.Workspace, root); refused(err) {
-			return a.inline(question), nil
+		if _, err = r.adapter.dir.channel(ctx, thread.Workspace, root); refused(err) {
+			return r.inline(), nil
 		}
 	}
 	if err != nil {
 		return nil, err
 	}
-	return channelOutlet{rest: a.rest, id: root}, nil
+	return channelOutlet{rest: r.rest, id: root}, nil
 }

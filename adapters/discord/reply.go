@@ -24,6 +24,7 @@ const (
 // reply brings a run of messages into line with the latest draft or answer.
 type reply struct {
 	adapter  *Adapter
+	rest     *client
 	delivery chat.Delivery
 	opened   chan struct{} // closed once the first try at an outlet has ended
 	outlet   outlet
@@ -47,15 +48,15 @@ type shown struct {
 
 // Reply implements chat.Adapter. It starts the thread while the model works.
 func (a *Adapter) Reply(ctx context.Context, delivery chat.Delivery) chat.Reply {
-	r := &reply{adapter: a, delivery: delivery, opened: make(chan struct{}), activeAt: time.Now()}
-	r.restart(a.outletFor(delivery.Question))
+	r := &reply{adapter: a, rest: a.rest.confirming(delivery.Confirm), delivery: delivery, opened: make(chan struct{}), activeAt: time.Now()}
+	r.restart(r.knownOutlet())
 	if r.outlet != nil {
 		close(r.opened)
 		return r
 	}
 	go func() {
 		defer close(r.opened)
-		r.outlet, _ = a.openThread(withPatience(ctx, 0), delivery.Question) // open tries again
+		r.outlet, _ = r.openThread(withPatience(ctx, 0)) // open tries again
 	}()
 	return r
 }
@@ -76,7 +77,7 @@ func (r *reply) open(ctx context.Context) (err error) {
 	}
 	r.unsure = r.unsure || time.Since(r.activeAt) > lapse
 	if r.outlet == nil {
-		r.outlet, err = r.adapter.openThread(ctx, r.delivery.Question)
+		r.outlet, err = r.openThread(ctx)
 	}
 	return err
 }
@@ -127,7 +128,7 @@ func (r *reply) Finish(ctx context.Context, answer chat.Answer) error {
 	// Starting a thread and writing in one are separate permissions.
 	if o, ok := r.outlet.(channelOutlet); ok && o.question == "" && o.id == string(r.delivery.Question.ID) &&
 		len(r.messages) == 0 && hasCode(err, discordgo.ErrCodeMissingPermissions, discordgo.ErrCodeMissingAccess) {
-		r.restart(r.adapter.inline(r.delivery.Question))
+		r.restart(r.inline())
 		err = r.showAnswer(ctx, answer)
 	}
 	return err

@@ -204,7 +204,7 @@ func TestUnrecordedMessagesAreAdoptedAfterTheNonceWindow(t *testing.T) {
 				w := newWorld(t)
 				w.start()
 				d, place := ask(w)
-				notice := chat.Delivery{Key: "notice", Question: d.Question}
+				notice := chat.Delivery{Confirm: stillOurs, Key: "notice", Question: d.Question}
 				w.finish(notice, chat.Answer{Text: "a notice"})
 				w.finish(w.delivery(d.Question), chat.Answer{Text: long}) // the same words, but another turn's
 

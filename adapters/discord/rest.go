@@ -18,7 +18,6 @@ import (
 	"github.com/errandbot/errand/chat"
 	"github.com/errandbot/errand/internal/clock"
 	"github.com/errandbot/errand/internal/httpx"
-	"github.com/errandbot/errand/internal/permit"
 )
 
 const (
@@ -133,7 +132,9 @@ type client struct {
 	session    *discordgo.Session
 	transport  http.RoundTripper
 	limits     *limiter
-	rejectedAt atomic.Int64 // when the token was last refused, in Unix seconds
+	rejectedAt *atomic.Int64 // when the token was last refused, in Unix seconds
+	// confirm is asked just before each request that changes something.
+	confirm func() error
 }
 
 func newClient(apiURL, token string) *client {
@@ -145,9 +146,17 @@ func newClient(apiURL, token string) *client {
 			Token:     "Bot " + token,
 			UserAgent: "DiscordBot (https://github.com/errandbot/errand, 1)", // the form that Discord requires
 		},
-		transport: httpx.Transport(),
-		limits:    newLimiter(),
+		transport:  httpx.Transport(),
+		limits:     newLimiter(),
+		rejectedAt: new(atomic.Int64),
+		confirm:    func() error { return nil },
 	}
+}
+
+// confirming returns a client for one reply; see chat.Delivery.Confirm.
+func (c client) confirming(confirm func() error) *client {
+	c.confirm = confirm
+	return &c
 }
 
 // do makes a call and decodes its response into result, unless that is nil.
@@ -188,7 +197,7 @@ func (c *client) send(ctx context.Context, r request, contentType string, payloa
 		return nil, errBadToken
 	}
 	if r.method != http.MethodGet {
-		if err := permit.Check(ctx); err != nil {
+		if err := c.confirm(); err != nil {
 			return nil, err
 		}
 	}

@@ -16,7 +16,7 @@ const (
 	saveInterval = 500 * time.Millisecond
 )
 
-// fatalError is a failure that only an admin can mend.
+// fatalError is a failure that only an admin can fix.
 type fatalError struct{ error }
 
 func (e fatalError) Unwrap() error { return e.error }
@@ -154,5 +154,5 @@ func (o *owner) save(ctx context.Context) error {
 
 func (o *owner) dropContentIntent() {
 	o.intents = baseIntents
-	o.logger.Warn(contentMissing, "mend", contentMend)
+	o.logger.Warn(contentMissing, "fix", contentFix)
 }

@@ -5,20 +5,22 @@ import (
 	"testing"
 
 	"github.com/errandbot/errand/chat"
-	"github.com/errandbot/errand/internal/permit"
 )
 
 func TestAReplyThatWasTakenOverChangesNothing(t *testing.T) {
 	w := newWorld(t)
 	a := w.start()
 	d, thread := w.ask(w.general)
-	stale := a.Reply(w.ctx, d)
+	var replaced error
+	first := d
+	first.Confirm = func() error { return replaced }
+	stale := a.Reply(w.ctx, first)
 	w.must(stale.Draft(w.ctx, chat.Draft{Text: "Half"}))
 	d.Resumed = true
 	w.finish(d, chat.Answer{Text: "Whole"})
 
-	replaced := errors.New("replaced")
-	err := stale.Draft(permit.With(w.ctx, func() error { return replaced }), chat.Draft{Text: "Half and more"})
+	replaced = errors.New("replaced")
+	err := stale.Draft(w.ctx, chat.Draft{Text: "Half and more"})
 	equal(w, "refused", errors.Is(err, replaced), true)
 	same(w, "the thread", w.shown(thread), "Whole")
 }

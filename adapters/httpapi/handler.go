@@ -10,8 +10,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"net/http"
 	"regexp"
+	"strconv"
 	"strings"
 	"time"
 
@@ -21,7 +23,9 @@ import (
 const (
 	maxBodyBytes = 256 << 10
 	keepAlive    = 15 * time.Second
-	example      = `{"userQuestion": "What is the weather in Oslo?"}`
+	// admissionTime is how long a stream holds its status back, so that a limit can still answer 429.
+	admissionTime = 500 * time.Millisecond
+	example       = `{"userQuestion": "What is the weather in Oslo?"}`
 )
 
 var validThread = regexp.MustCompile(`^[A-Za-z0-9._:-]{1,128}$`)
@@ -117,7 +121,7 @@ func (a *Adapter) serve(w http.ResponseWriter, r *http.Request, inbox chat.Inbox
 	err := inbox.Receive(ctx, message)
 	if err == nil {
 		if strings.Contains(r.Header.Get("Accept"), eventStream) {
-			events = startStream(w)
+			events = &stream{w: w}
 		}
 		answer, err = waiting.await(ctx, inbox, message.Thread, events)
 	}
@@ -128,12 +132,15 @@ func (a *Adapter) serve(w http.ResponseWriter, r *http.Request, inbox chat.Inbox
 	case err != nil:
 		stop(ctx, inbox, message.Thread, waiting.turn)
 		status, body.Error = http.StatusServiceUnavailable, "The bot is shutting down or cannot reach its database. Try again shortly."
+	case answer.RetryAfter > 0:
+		status, body.Error = http.StatusTooManyRequests, answer.Text
+		w.Header().Set("Retry-After", strconv.Itoa(int(math.Ceil(answer.RetryAfter.Seconds()))))
 	case answer.Failed:
 		status, body.Error = http.StatusBadGateway, waiting.whispers+answer.Text
 	default:
 		body.Answer = waiting.whispers + answer.Text
 	}
-	if events != nil {
+	if events != nil && (events.started || status != http.StatusTooManyRequests) {
 		events.finish(body)
 	} else {
 		writeJSON(w, status, body)
@@ -145,7 +152,7 @@ func (e *exchange) await(ctx context.Context, inbox chat.Inbox, thread chat.Thre
 	var drafts <-chan chat.Draft
 	var idle <-chan time.Time
 	if events != nil {
-		drafts, idle = e.drafts, time.Tick(keepAlive)
+		drafts, idle = e.drafts, time.After(admissionTime)
 	}
 	for {
 		var err error
@@ -158,7 +165,7 @@ func (e *exchange) await(ctx context.Context, inbox chat.Inbox, thread chat.Thre
 		case draft := <-drafts:
 			err = events.draft(draft)
 		case <-idle:
-			err = events.write(": waiting\n\n")
+			idle, err = time.After(keepAlive), events.write(": waiting\n\n")
 		case <-ctx.Done():
 			err = ctx.Err()
 		}

@@ -59,6 +59,12 @@ func New(token string) *Adapter {
 // Platform implements chat.Adapter.
 func (a *Adapter) Platform() chat.Platform { return chat.API }
 
+// Traits implements chat.Adapter.
+func (a *Adapter) Traits() chat.Traits { return chat.Traits{} }
+
+// Serves implements chat.Adapter. A request ends with its answer, which leaves nowhere to post.
+func (a *Adapter) Serves(context.Context, chat.Room) (bool, error) { return false, nil }
+
 // Download implements chat.Adapter. Questions carry no files.
 func (a *Adapter) Download(context.Context, chat.Message, chat.Attachment) (io.ReadCloser, error) {
 	return nil, errors.New("the HTTP API takes no attachments")

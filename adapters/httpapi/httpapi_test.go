@@ -194,7 +194,7 @@ func TestStream(t *testing.T) {
 			t.Fatalf("got %q, %v; want %q", got, err, want)
 		}
 	}
-	expect(": accepted\n\n")
+	expect(": waiting\n\n")
 
 	message := <-f.messages
 	reply := f.reply(message, 1)

@@ -18,9 +18,11 @@ const (
 
 // stream writes server-sent events, and remembers what the client has seen.
 type stream struct {
-	w     http.ResponseWriter
-	text  string
-	tasks []chat.Task
+	w http.ResponseWriter
+	// started says that the status has been sent.
+	started bool
+	text    string
+	tasks   []chat.Task
 }
 
 type textEvent struct {
@@ -31,14 +33,6 @@ type taskEvent struct {
 	Index int            `json:"index"`
 	Title string         `json:"title"`
 	State chat.TaskState `json:"state"`
-}
-
-func startStream(w http.ResponseWriter) *stream {
-	w.Header().Set("Content-Type", eventStream)
-	w.Header().Set("X-Accel-Buffering", "no") // or nginx holds the events back
-	s := &stream{w: w}
-	_ = s.write(": accepted\n\n") // a client that is gone also ends the request's context
-	return s
 }
 
 func (s *stream) draft(draft chat.Draft) error {
@@ -74,6 +68,11 @@ func (s *stream) finish(body response) {
 }
 
 func (s *stream) write(events string) error {
+	if !s.started {
+		s.started = true
+		s.w.Header().Set("Content-Type", eventStream)
+		s.w.Header().Set("X-Accel-Buffering", "no") // or nginx holds the events back
+	}
 	extendDeadline(s.w)
 	if _, err := io.WriteString(s.w, events); err != nil {
 		return err

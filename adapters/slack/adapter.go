@@ -88,6 +88,21 @@ func New(options Options, state chat.State, logger *slog.Logger) *Adapter {
 // Platform implements chat.Adapter.
 func (a *Adapter) Platform() chat.Platform { return chat.Slack }
 
+// Traits implements chat.Adapter.
+func (a *Adapter) Traits() chat.Traits { return chat.Traits{Hosted: true, Schedules: true} }
+
+// Identity implements chat.Service. It is the workspace's ID.
+func (a *Adapter) Identity(ctx context.Context) (string, error) {
+	self, err := a.directory.identity(ctx)
+	return self.team, err
+}
+
+// Serves implements chat.Adapter.
+func (a *Adapter) Serves(ctx context.Context, room chat.Room) (bool, error) {
+	team, err := a.Identity(ctx)
+	return err == nil && team == room.Workspace, err
+}
+
 // Ready implements chat.Service.
 func (a *Adapter) Ready() error {
 	r := a.running.Load()
@@ -155,13 +170,13 @@ func (a *Adapter) newReceiver(ctx context.Context, inbox chat.Inbox) (*receiver,
 		}
 	}
 	if missing := r.self.lacks(vitalScopes); len(missing) > 0 {
-		return nil, fmt.Errorf("the Slack app lacks the scopes %s: %s", strings.Join(missing, ", "), mendScopes)
+		return nil, fmt.Errorf("the Slack app lacks the scopes %s: %s", strings.Join(missing, ", "), fixScopes)
 	}
 	return r, nil
 }
 
 func botTokenError(err error) error {
-	return fmt.Errorf("SLACK_BOT_TOKEN is refused (%w): %s", err, mendBotToken)
+	return fmt.Errorf("SLACK_BOT_TOKEN is refused (%w): %s", err, fixBotToken)
 }
 
 func (r *receiver) run(ctx context.Context) error {
@@ -193,7 +208,7 @@ func (r *receiver) run(ctx context.Context) error {
 	return err
 }
 
-// abort ends the run with an error that an admin must mend.
+// abort ends the run with an error that an admin must fix.
 func (r *receiver) abort(err error) {
 	select {
 	case r.fatal <- err:

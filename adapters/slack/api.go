@@ -212,7 +212,7 @@ func isBadToken(err error) bool {
 	return hasCode(err, "invalid_auth", "not_authed", "token_revoked", "token_expired", "account_inactive")
 }
 
-// forCore marks the errors that retrying cannot mend.
+// forCore marks the errors that retrying cannot fix.
 func forCore(err error) error {
 	if isRefusal(err) {
 		return fmt.Errorf("%w: %w", chat.ErrUndeliverable, err)

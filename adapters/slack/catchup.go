@@ -71,7 +71,7 @@ func (r *receiver) sweep(ctx context.Context, g *gap) error {
 	workers.SetLimit(catchUpWorkers)
 	queued := map[string]bool{}
 	for _, channel := range append(order, joined...) {
-		if !queued[channel] && !g.mended.has(channel) {
+		if !queued[channel] && !g.read.has(channel) {
 			queued[channel] = true
 			workers.Go(func() error { return r.sweepChannel(ctx, g, channel, roots[channel]) })
 		}
@@ -134,9 +134,9 @@ func (r *receiver) sweepChannel(ctx context.Context, g *gap, channel string, act
 	if err != nil {
 		return r.unlessUnreadable(channel, err)
 	}
-	g.mended.add(conversationKey(channel, ""))
+	g.read.add(conversationKey(channel, ""))
 	for _, root := range slices.Sorted(maps.Keys(threads)) {
-		if !threads[root] || g.mended.has(conversationKey(channel, root)) {
+		if !threads[root] || g.read.has(conversationKey(channel, root)) {
 			continue
 		}
 		missed, failed := r.api.readAll(ctx, span{channel: channel, root: root, after: since}, always)
@@ -144,12 +144,12 @@ func (r *receiver) sweepChannel(ctx context.Context, g *gap, channel string, act
 			failed = r.admit(ctx, channel, missed)
 		}
 		if failed == nil {
-			g.mended.add(conversationKey(channel, root))
+			g.read.add(conversationKey(channel, root))
 		}
 		err = errors.Join(err, r.unlessUnreadable(channel, failed))
 	}
 	if err == nil {
-		g.mended.add(channel)
+		g.read.add(channel)
 	}
 	return err
 }

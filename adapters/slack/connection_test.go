@@ -44,7 +44,7 @@ func TestARefreshLeavesNoGap(t *testing.T) {
 	equal(t, "catching up", w.slack.Calls("users.conversations"), 0)
 }
 
-func TestRunEndsForWhatAnAdminMustMend(t *testing.T) {
+func TestRunEndsForWhatAnAdminMustFix(t *testing.T) {
 	for want, spoil := range map[string]func(*world){
 		"SLACK_BOT_TOKEN":      func(w *world) { w.options.BotToken = "xoxb-revoked" },
 		"SLACK_APP_TOKEN":      func(w *world) { w.options.AppToken = "xapp-revoked" },
@@ -57,7 +57,7 @@ func TestRunEndsForWhatAnAdminMustMend(t *testing.T) {
 			if err := w.adapter().Run(t.Context(), w.core); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "-revoked") {
 				t.Errorf("Run gave %v", err)
 			}
-			if !slices.ContainsFunc(w.adapter().Check(t.Context()), func(c chat.Check) bool { return c.Mend != "" && !c.Optional }) {
+			if !slices.ContainsFunc(w.adapter().Check(t.Context()), func(c chat.Check) bool { return c.Fix != "" && !c.Optional }) {
 				t.Error("Check found nothing wrong")
 			}
 		})
@@ -75,7 +75,7 @@ func TestRunOutlastsAnOutageAtStart(t *testing.T) {
 func TestCheckTellsOptionalScopesApart(t *testing.T) {
 	w := newWorld(t)
 	w.slack.WithoutScopes("usergroups:read")
-	failed := slices.DeleteFunc(w.adapter().Check(t.Context()), func(c chat.Check) bool { return c.Mend == "" })
+	failed := slices.DeleteFunc(w.adapter().Check(t.Context()), func(c chat.Check) bool { return c.Fix == "" })
 	if len(failed) != 1 || !failed[0].Optional || failed[0].Detail != "missing usergroups:read" {
 		t.Errorf("failed checks: %+v", failed)
 	}

@@ -33,6 +33,8 @@ type position struct {
 	Through time.Time `json:"through"`
 	// Saved is zero once the replica has shut down.
 	Saved time.Time `json:"saved,omitzero"`
+	// CatchingUp says that the replica knows it is behind, and is reading history.
+	CatchingUp bool `json:"catching_up,omitempty"`
 }
 
 // cursor is this replica's position, and the gap that holds it back, if any.
@@ -50,14 +52,16 @@ type cursor struct {
 	through time.Time
 	others  time.Time // the earliest position of the other replicas; zero if there are none
 	gap     *gap
+	// covered is when this replica last caught up for one that was stuck.
+	covered time.Time
 	newborn bool // this is the first start, and it has yet to connect
 }
 
 // gap is a stretch of time from which messages may be missing.
 type gap struct {
 	since, found time.Time
-	// mended holds the channels and threads that have been read since.
-	mended recentSet
+	// read holds the channels and threads that have been read since.
+	read recentSet
 }
 
 func loadCursor(ctx context.Context, state chat.State, team string, timing timing) (*cursor, error) {
@@ -95,19 +99,30 @@ func (c *cursor) save(ctx context.Context, saved time.Time) error {
 		return err
 	}
 	var others time.Time
+	stuck := false
 	delete(stored.Replicas, c.replica)
 	for replica, other := range stored.Replicas {
 		if time.Since(other.Saved) > c.timing.abandoned {
 			c.openGap(other.Through)
 			delete(stored.Replicas, replica)
-		} else if others.IsZero() || other.Through.Before(others) {
+			continue
+		}
+		if others.IsZero() || other.Through.Before(others) {
 			others = other.Through
 		}
+		// It takes its share of the events and cannot commit them, as after another has migrated the database.
+		stuck = stuck || !other.CatchingUp && time.Since(other.Through) > c.timing.abandoned
 	}
 	c.mu.Lock()
 	c.others = others
-	stored.Born, stored.Replicas[c.replica] = c.born, position{Through: c.through, Saved: saved}
+	stored.Born, stored.Replicas[c.replica] = c.born, position{Through: c.through, Saved: saved, CatchingUp: c.gap != nil}
+	if stuck = stuck && c.gap == nil && time.Since(c.covered) > c.timing.abandoned; stuck {
+		c.covered = time.Now()
+	}
 	c.mu.Unlock()
+	if stuck {
+		c.openGap(time.Now()) // a gap reaches back to the replica that is furthest behind
+	}
 	text, err := json.Marshal(stored)
 	if err != nil {
 		return err
@@ -167,10 +182,10 @@ func (c *cursor) currentGap() *gap {
 }
 
 // closeGap has no effect if another gap has opened meanwhile.
-func (c *cursor) closeGap(mended *gap) {
+func (c *cursor) closeGap(closed *gap) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.gap == mended {
+	if c.gap == closed {
 		c.gap = nil
 	}
 }

@@ -3,6 +3,7 @@ package slack
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"math"
 	"slices"
 	"strings"
@@ -192,26 +193,49 @@ func (d *directory) name(ctx context.Context, id string) string {
 	return ""
 }
 
-// Describe implements chat.Service.
-func (a *Adapter) Describe(ctx context.Context, thread chat.ThreadID, user chat.UserID) (chat.Person, chat.Channel, error) {
+// patiently repeats a look-up while it is rate limited, and names a refusal as the core does.
+func patiently(ctx context.Context, lookUp func() error) error {
 	for pause := (clock.Backoff{Next: firstPause, Limit: 2 * time.Second}); ; {
-		person, room, err := a.describe(ctx, thread.Channel, user)
+		err := lookUp()
+		if isRefusal(err) && !isBadToken(err) {
+			return fmt.Errorf("%w: %w", chat.ErrOutOfSight, err)
+		}
 		if !isLimited(err) || pause.Wait(ctx) != nil {
-			return person, room, err
+			return err
 		}
 	}
 }
 
-func (a *Adapter) describe(ctx context.Context, id string, user chat.UserID) (chat.Person, chat.Channel, error) {
-	person, err := a.directory.person(ctx, string(user), fresh)
-	if err != nil {
-		return unknown(string(user)), chat.Channel{}, err
+// LookUp implements chat.Service.
+func (a *Adapter) LookUp(ctx context.Context, _ chat.Room, user chat.UserID) (person chat.Person, err error) {
+	err = patiently(ctx, func() (err error) {
+		person, err = a.directory.person(ctx, string(user), fresh)
+		return err
+	})
+	if err == nil && person.Stranger && person.Name == unknown(string(user)).Name {
+		err = chat.ErrOutOfSight
 	}
-	room, err := a.directory.channel(ctx, id, fresh)
+	return person, err
+}
+
+// Describe implements chat.Service.
+func (a *Adapter) Describe(ctx context.Context, thread chat.ThreadID, user chat.UserID) (chat.Person, chat.Channel, error) {
+	person, err := a.LookUp(ctx, thread.Room, user)
 	if err != nil {
-		return unknown(string(user)), chat.Channel{}, err
+		return person, chat.Channel{}, err
 	}
-	member, err := a.directory.isMember(ctx, id, room, user)
-	person.Stranger = person.Stranger || !member || room.archived
+	var room channel
+	var member bool
+	err = patiently(ctx, func() (err error) {
+		if room, err = a.directory.channel(ctx, thread.Channel, fresh); err != nil {
+			return err
+		}
+		if room.hidden || room.archived {
+			return chat.ErrOutOfSight
+		}
+		member, err = a.directory.isMember(ctx, thread.Channel, room, user)
+		return err
+	})
+	person.Stranger = person.Stranger || !member
 	return person, room.Channel, err
 }

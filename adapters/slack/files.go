@@ -32,10 +32,12 @@ func (a *Adapter) Download(ctx context.Context, _ chat.Message, attachment chat.
 	switch {
 	case hasCode(err, "missing_scope"):
 		return nil, errors.New("the Slack app lacks the files:read scope")
+	case hasCode(err, "file_deleted", "file_not_found"):
+		return nil, fmt.Errorf("%w: %w", chat.ErrFileGone, err)
 	case err != nil:
 		return nil, err
 	case info.IsExternal:
-		return nil, errors.New("it is only a link to a file outside Slack; upload the file itself")
+		return nil, fmt.Errorf("%w: it is only a link to a file outside Slack; upload the file itself", chat.ErrFileGone)
 	}
 	client := slackgo.New(a.options.BotToken, slackgo.OptionAPIURL(a.options.APIURL), slackgo.OptionHTTPClient(fileClient{a.api.http}))
 	ctx, cancel := context.WithCancel(ctx)

@@ -223,7 +223,7 @@ func (w *world) ask(place fakechat.Place) (chat.Delivery, fakechat.Place) {
 		place = asked.Thread()
 	}
 	turn := w.turns.Add(1)
-	return chat.Delivery{
+	return chat.Delivery{Confirm: stillOurs,
 		Key: "key-" + strconv.FormatInt(turn, 10), Turn: turn,
 		Question: chat.Message{ID: asked.ID, Thread: threadAt(place), Author: chat.Person{ID: w.ana}, Time: time.Now()},
 	}, place
@@ -288,3 +288,5 @@ func same[T comparable](t testing.TB, what string, got []T, want ...T) {
 		t.Errorf("%s: got %+v, want %+v", what, got, want)
 	}
 }
+
+func stillOurs() error { return nil }

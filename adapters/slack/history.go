@@ -94,7 +94,7 @@ func inOrder(messages []message) []message {
 func last(messages []message, limit int) []message { return messages[max(0, len(messages)-limit):] }
 
 // isPosted tells a message in a channel from a slash command or a scheduled prompt.
-func isPosted(m chat.Message) bool { return m.Slash == "" && !timeOf(string(m.ID)).IsZero() }
+func isPosted(m chat.Message) bool { return !m.Private && !timeOf(string(m.ID)).IsZero() }
 
 // Earlier implements chat.Service. It makes one call, unless the thread is very long.
 func (a *Adapter) Earlier(ctx context.Context, to chat.Message, limit int) ([]chat.Message, error) {
@@ -187,7 +187,7 @@ func (a *Adapter) context(ctx context.Context, beside chat.Message, found []mess
 		converted[i] = normalise(m, self, beside.Thread.Channel, beside.Channel, text)
 		if m.BotID != "" {
 			converted[i].Author = botAuthor(m, self)
-		} else if converted[i].Author, err = a.directory.profile(ctx, string(m.User), cached); err != nil {
+		} else if converted[i].Author, err = a.directory.person(ctx, string(m.User), cached); err != nil {
 			converted[i].Author = unknown(string(m.User))
 		}
 	}

@@ -1,6 +1,7 @@
 package slack
 
 import (
+	"errors"
 	"fmt"
 	"testing"
 	"time"
@@ -113,5 +114,10 @@ func TestDescribeIsNotCached(t *testing.T) {
 	equal(t, "after leaving", stranger(w.general, bo), true)
 	w.slack.Deactivate(w.ana)
 	equal(t, "deactivated", stranger(w.general, w.ana), true)
-	equal(t, "unknown", stranger(w.general, "U0NOBODY"), true)
+
+	_, _, err := a.Describe(t.Context(), threadAt(w.general), "U0NOBODY")
+	equal(t, "an unknown person is out of sight", errors.Is(err, chat.ErrOutOfSight), true)
+	w.slack.Archive(w.general)
+	_, _, err = a.Describe(t.Context(), threadAt(w.general), bo)
+	equal(t, "an archived channel is out of sight", errors.Is(err, chat.ErrOutOfSight), true)
 }

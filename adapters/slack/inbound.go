@@ -260,7 +260,7 @@ func (r *receiver) onCommand(ctx context.Context, c command, done settle) {
 		return r.commit(ctx, func() error {
 			return r.inbox.Receive(ctx, chat.Message{
 				ID: chat.MessageID(c.Trigger), Thread: r.self.thread(c.Channel, ""), Channel: room.Channel,
-				Author: author, Audience: chat.ToBot, Time: time.Now(), Slash: c.ResponseURL,
+				Author: author, Audience: chat.ToBot, Time: time.Now(), Private: true, Slash: c.ResponseURL,
 				Text: "/" + cmp.Or(strings.TrimPrefix(text, "/"), "help"),
 			})
 		})

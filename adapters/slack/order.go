@@ -31,7 +31,7 @@ func (r *receiver) repair(e *event) func(context.Context) error {
 			return nil
 		}
 		g := r.cursor.currentGap()
-		if g != nil && (g.mended.has(channel) || g.mended.has(conversationKey(channel, root))) {
+		if g != nil && (g.read.has(channel) || g.read.has(conversationKey(channel, root))) {
 			g = nil
 		}
 		settled, shared := r.cursor.settled()
@@ -61,7 +61,7 @@ func (r *receiver) repair(e *event) func(context.Context) error {
 		}
 		err := r.admit(ctx, channel, missed)
 		if err == nil && g != nil && timeOf(e.TS).After(g.found) {
-			g.mended.add(conversationKey(channel, root))
+			g.read.add(conversationKey(channel, root))
 		}
 		return err
 	}

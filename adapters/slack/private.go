@@ -33,6 +33,16 @@ func (a *Adapter) Whisper(ctx context.Context, to chat.Message, text string) err
 	return forCore(a.whisperText(ctx, authorOf(to), text, always))
 }
 
+// Tell implements chat.Service. Slack takes a person's ID for their DM with the bot.
+func (a *Adapter) Tell(ctx context.Context, user chat.UserID, text string) error {
+	return forCore(body{text: text}.orPlain(func(b body) error {
+		return a.api.call(ctx, postLimit(string(user)), always, func(ctx context.Context) error {
+			_, _, err := a.api.PostMessageContext(ctx, string(user), b.option())
+			return err
+		})
+	}))
+}
+
 func (a *Adapter) whisperText(ctx context.Context, to listener, text string, wait patience) error {
 	for _, part := range split(text) {
 		if err := a.whisper(ctx, to, body{text: part}, wait); err != nil {

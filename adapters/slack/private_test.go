@@ -18,7 +18,7 @@ func TestASlashCommandIsAnsweredToItsSenderAlone(t *testing.T) {
 	question := w.received("/research tides")
 	equal(t, "thread", question.Thread, threadAt(w.general))
 
-	delivery := chat.Delivery{Key: "k", Turn: 1, Question: question}
+	delivery := chat.Delivery{Confirm: stillOurs, Key: "k", Turn: 1, Question: question}
 	reply := a.Reply(t.Context(), delivery)
 	w.draft(reply, "")
 	w.shows(w.general)

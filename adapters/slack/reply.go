@@ -8,7 +8,6 @@ import (
 	slackgo "github.com/slack-go/slack"
 
 	"github.com/errandbot/errand/chat"
-	"github.com/errandbot/errand/internal/permit"
 )
 
 // editPace is the least time between edits that Slack's guide for agents asks for.
@@ -36,7 +35,7 @@ type part struct{ ts, digest string }
 
 // Reply implements chat.Adapter.
 func (a *Adapter) Reply(ctx context.Context, delivery chat.Delivery) chat.Reply {
-	if delivery.Question.Slash != "" {
+	if delivery.Question.Private {
 		return a.newPrivateReply(delivery)
 	}
 	r := &reply{
@@ -253,7 +252,7 @@ func (r *reply) send(ctx context.Context, method string, wait patience, options 
 // write makes a call that changes the reply, unless another attempt has taken it over.
 func (r *reply) write(ctx context.Context, limit string, wait patience, do func(context.Context) error) error {
 	return r.api.call(ctx, limit, wait, func(ctx context.Context) error {
-		if err := permit.Check(ctx); err != nil {
+		if err := r.delivery.Confirm(); err != nil {
 			return err
 		}
 		return do(ctx)

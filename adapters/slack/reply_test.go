@@ -343,7 +343,7 @@ func TestResumingAdoptsWhatIsOursAndNothingElse(t *testing.T) {
 
 func TestAScheduledAnswerGoesToTheTopOfItsChannelOnce(t *testing.T) {
 	w := newWorld(t)
-	delivery := chat.Delivery{Key: "k", Turn: 1, Question: chat.Message{Thread: threadAt(w.general), Author: chat.Person{ID: w.ana}}}
+	delivery := chat.Delivery{Confirm: stillOurs, Key: "k", Turn: 1, Question: chat.Message{Thread: threadAt(w.general), Author: chat.Person{ID: w.ana}}}
 	w.draft(w.adapter().Reply(t.Context(), delivery), "Good")
 	w.finish(w.resume(delivery), "Good morning.")
 	w.answered(w.general, "Good morning.")

@@ -32,9 +32,9 @@ var (
 )
 
 const (
-	mendScopes   = "add them under OAuth & Permissions in the app's settings, then reinstall the app"
-	mendBotToken = "copy the Bot User OAuth Token (xoxb-…) from OAuth & Permissions in the app's settings"
-	mendAppToken = "make a token (xapp-…) with the scope connections:write under Basic Information, App-Level Tokens, and switch Socket Mode on"
+	fixScopes   = "add them under OAuth & Permissions in the app's settings, then reinstall the app"
+	fixBotToken = "copy the Bot User OAuth Token (xoxb-…) from OAuth & Permissions in the app's settings"
+	fixAppToken = "make a token (xapp-…) with the scope connections:write under Basic Information, App-Level Tokens, and switch Socket Mode on"
 )
 
 const manifestFormat = `{
@@ -81,7 +81,7 @@ func CreateAppURL(agentView bool) string {
 func (a *Adapter) Check(ctx context.Context) []chat.Check {
 	self, err := a.directory.identity(ctx)
 	if err != nil {
-		return []chat.Check{failedCheck("Slack bot token", err, mendBotToken), a.checkDelivery(ctx)}
+		return []chat.Check{failedCheck("Slack bot token", err, fixBotToken), a.checkDelivery(ctx)}
 	}
 	checks := []chat.Check{
 		{Name: "Slack bot token", Detail: "@" + self.userName + " in " + self.teamName},
@@ -90,7 +90,7 @@ func (a *Adapter) Check(ctx context.Context) []chat.Check {
 	if self.scopes == nil {
 		return append(checks, chat.Check{
 			Name: "Slack scopes", Detail: "the response did not list them", Optional: true,
-			Mend: "let the header X-OAuth-Scopes through the proxy, or compare the app with `bot setup slack`",
+			Fix: "let the header X-OAuth-Scopes through the proxy, or compare the app with `bot setup slack`",
 		})
 	}
 	required := requiredScopes
@@ -106,25 +106,25 @@ func (a *Adapter) checkDelivery(ctx context.Context) chat.Check {
 	switch {
 	case a.options.AppToken != "":
 		if _, err := a.socketURL(ctx, briefly); err != nil {
-			return failedCheck("Slack app token", err, mendAppToken)
+			return failedCheck("Slack app token", err, fixAppToken)
 		}
 		return chat.Check{Name: "Slack app token", Detail: "Socket Mode can connect"}
 	case a.options.SigningSecret != "":
 		return chat.Check{Name: "Slack events", Detail: "expected on " + a.options.EventsListen + "; only a request from Slack can test the signing secret"}
 	}
-	return chat.Check{Name: "Slack events", Detail: "there is no way to receive them", Mend: "set SLACK_APP_TOKEN, or SLACK_SIGNING_SECRET for the Events API"}
+	return chat.Check{Name: "Slack events", Detail: "there is no way to receive them", Fix: "set SLACK_APP_TOKEN, or SLACK_SIGNING_SECRET for the Events API"}
 }
 
-func failedCheck(name string, err error, mend string) chat.Check {
+func failedCheck(name string, err error, fix string) chat.Check {
 	if !isRefusal(err) {
-		mend = "see that this machine can reach Slack, or SLACK_API_URL if that is set"
+		fix = "see that this machine can reach Slack, or SLACK_API_URL if that is set"
 	}
-	return chat.Check{Name: name, Detail: err.Error(), Mend: mend}
+	return chat.Check{Name: name, Detail: err.Error(), Fix: fix}
 }
 
 func checkScopes(name string, missing []string) chat.Check {
 	if len(missing) == 0 {
 		return chat.Check{Name: name, Detail: "all granted"}
 	}
-	return chat.Check{Name: name, Detail: "missing " + strings.Join(missing, ", "), Mend: mendScopes}
+	return chat.Check{Name: name, Detail: "missing " + strings.Join(missing, ", "), Fix: fixScopes}
 }

@@ -45,7 +45,7 @@ func (r *receiver) keepConnected(ctx context.Context) error {
 		opened := time.Now()
 		conn, err := r.dial(ctx)
 		if isRefusal(err) {
-			return fmt.Errorf("SLACK_APP_TOKEN is refused (%w): %s", err, mendAppToken)
+			return fmt.Errorf("SLACK_APP_TOKEN is refused (%w): %s", err, fixAppToken)
 		}
 		if err == nil {
 			retiring := make(chan struct{})

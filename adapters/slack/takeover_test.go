@@ -5,22 +5,24 @@ import (
 	"testing"
 
 	"github.com/errandbot/errand/chat"
-	"github.com/errandbot/errand/internal/permit"
 	"github.com/errandbot/errand/testkit/fakechat"
 )
 
 func TestAReplyThatWasTakenOverChangesNothing(t *testing.T) {
 	w := newWorld(t)
 	delivery, place := w.ask(w.general)
-	stale := w.adapter().Reply(t.Context(), delivery)
+	var replaced error
+	first := delivery
+	first.Confirm = func() error { return replaced }
+	stale := w.adapter().Reply(t.Context(), first)
 	w.must(stale.Draft(t.Context(), chat.Draft{Text: "Half"}))
-	unposted := w.adapter().Reply(t.Context(), delivery)
+	unposted := w.adapter().Reply(t.Context(), first)
 	delivery.Resumed = true
 	w.must(w.adapter().Reply(t.Context(), delivery).Finish(t.Context(), chat.Answer{Text: "Whole"}))
 
-	replaced := errors.New("replaced")
+	replaced = errors.New("replaced")
 	for _, reply := range []chat.Reply{stale, unposted} {
-		err := reply.Finish(permit.With(t.Context(), func() error { return replaced }), chat.Answer{Text: "Stale"})
+		err := reply.Finish(t.Context(), chat.Answer{Text: "Stale"})
 		equal(t, "refused", errors.Is(err, replaced), true)
 	}
 	w.answered(place, "Whole")

@@ -33,6 +33,8 @@ type Options struct {
 	Approve bool
 	// FileDir is where answers' files are saved; empty is the working folder.
 	FileDir string
+	// Reminders lets the user's schedules fire here.
+	Reminders bool
 }
 
 // Adapter talks to one person, one question at a time. It handles SIGINT during
@@ -94,6 +96,14 @@ func New(options Options) *Adapter {
 
 // Platform implements chat.Adapter.
 func (a *Adapter) Platform() chat.Platform { return chat.Terminal }
+
+// Traits implements chat.Adapter.
+func (a *Adapter) Traits() chat.Traits { return chat.Traits{Schedules: true, RunsTools: true} }
+
+// Serves implements chat.Adapter.
+func (a *Adapter) Serves(_ context.Context, room chat.Room) (bool, error) {
+	return a.options.Reminders && room == a.thread.Room, nil
+}
 
 // Ask sends one question with the files at these paths, and prints and returns
 // its answer. A failed answer is not an error.

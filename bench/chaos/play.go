@@ -119,9 +119,8 @@ func (w *world) timeRecovery(ctx context.Context, victim string) {
 		for pause(ctx, 100*time.Millisecond) && time.Since(r.killed) < stallTime {
 			var waiting []int64
 			err := w.db.QueryRow(ctx, `
-				SELECT coalesce(array_agg(u.id), '{}') FROM threads t
-				JOIN river_job j ON j.id = t.job_id JOIN turns u ON u.id = (j.args->>'turn')::bigint
-				WHERE u.state <> 'done' AND ($1 = ANY(j.attempted_by) OR j.state = 'available' AND u.id = ANY($2))`,
+				SELECT coalesce(array_agg(u.id), '{}') FROM head_turns u JOIN threads t ON t.id = u.thread_id
+				WHERE t.owner = $1 OR t.owner IS NULL AND u.id = ANY($2)`,
 				victim, orphans).Scan(&waiting)
 			if err != nil {
 				continue // Postgres is down too

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/errandbot/errand/internal/audit"
+	"github.com/errandbot/errand/internal/review"
 	"github.com/errandbot/errand/internal/store"
 	"github.com/errandbot/errand/internal/textutil"
 )
@@ -35,11 +36,11 @@ type callFilter struct {
 	Until    string `help:"Up to an age or a time, or through a date." placeholder:"WHEN"`
 }
 
-func (f callFilter) parse(zone *time.Location, showDirect bool) (audit.Filter, error) {
+func (f callFilter) parse(zone *time.Location, showDirect bool) (review.Filter, error) {
 	now := time.Now().In(zone)
-	since, badSince := audit.ParseSince(f.Since, now)
-	until, badUntil := audit.ParseUntil(f.Until, now)
-	filter := audit.Filter{
+	since, badSince := review.ParseSince(f.Since, now)
+	until, badUntil := review.ParseUntil(f.Until, now)
+	filter := review.Filter{
 		Platform: f.Platform, Channel: f.Channel, User: f.User, Tool: f.Tool, Status: f.Status, Words: f.Search,
 		Since: since, Until: until, ShowDirect: showDirect,
 	}
@@ -71,8 +72,8 @@ func (c *auditListCmd) Run(env *environment) error {
 	} else if !c.JSON { // A script would take the first page for the whole log.
 		limit = 50
 	}
-	calls := func(yield func(audit.Call, error) bool) {
-		for call, err := range audit.Find(env.ctx, st, filter) {
+	calls := func(yield func(review.Call, error) bool) {
+		for call, err := range review.Find(env.ctx, st, filter) {
 			if cut = err == nil && limit > 0 && listed == limit; cut || !yield(call, err) {
 				return
 			}
@@ -80,7 +81,7 @@ func (c *auditListCmd) Run(env *environment) error {
 		}
 	}
 	if c.JSON {
-		err = audit.Write(env.stdout, audit.JSONLines, calls)
+		err = review.Write(env.stdout, review.JSONLines, calls)
 	} else {
 		err = printCalls(env.stdout, calls, env.config.TimeZone)
 	}
@@ -92,7 +93,7 @@ func (c *auditListCmd) Run(env *environment) error {
 	return err
 }
 
-func printCalls(w io.Writer, calls iter.Seq2[audit.Call, error], zone *time.Location) error {
+func printCalls(w io.Writer, calls iter.Seq2[review.Call, error], zone *time.Location) error {
 	// A tabwriter holds every row until it is flushed.
 	const rowsAligned = 1000
 
@@ -117,7 +118,7 @@ func printCalls(w io.Writer, calls iter.Seq2[audit.Call, error], zone *time.Loca
 	return table.Flush()
 }
 
-func orErased(call audit.Call, content string) string {
+func orErased(call review.Call, content string) string {
 	if call.Erased() {
 		return "(erased)"
 	}
@@ -134,16 +135,16 @@ func (c *auditShowCmd) Run(env *environment) error {
 	if err != nil {
 		return err
 	}
-	found, err := st.AuditCalls(env.ctx, c.ID)
+	found, err := st.Calls(env.ctx, c.ID)
 	if err != nil {
 		return err
 	}
 	if len(found) == 0 {
 		return fmt.Errorf("there is no call %d: `bot audit list` shows the IDs", c.ID)
 	}
-	call := audit.Show(found[0], true)
+	call := review.Show(found[0], true)
 	if c.JSON {
-		return audit.Write(env.stdout, audit.JSONLines, func(yield func(audit.Call, error) bool) { yield(call, nil) })
+		return review.Write(env.stdout, review.JSONLines, func(yield func(review.Call, error) bool) { yield(call, nil) })
 	}
 
 	var out strings.Builder
@@ -187,9 +188,9 @@ func localTime(t *time.Time, zone *time.Location) string {
 }
 
 type auditExportCmd struct {
-	Filter     callFilter   `embed:""`
-	Format     audit.Format `help:"csv or jsonl." enum:"csv,jsonl" default:"csv"`
-	IncludeDMs bool         `name:"include-dms" help:"Include the arguments and results of calls from direct messages and the terminal."`
+	Filter     callFilter    `embed:""`
+	Format     review.Format `help:"csv or jsonl." enum:"csv,jsonl" default:"csv"`
+	IncludeDMs bool          `name:"include-dms" help:"Include the arguments and results of calls from direct messages and the terminal."`
 }
 
 func (c *auditExportCmd) Run(env *environment) error {
@@ -201,7 +202,7 @@ func (c *auditExportCmd) Run(env *environment) error {
 	if err != nil {
 		return err
 	}
-	if err := log.Export(env.ctx, env.stdout, c.Format, filter, env.operator()); err != nil {
+	if err := review.Export(env.ctx, env.store, log, env.stdout, c.Format, filter, env.operator()); err != nil {
 		return err
 	}
 	return log.Seal(env.ctx)

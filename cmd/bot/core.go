@@ -3,9 +3,9 @@ package main
 import (
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 	"time"
-
-	"github.com/tmc/langchaingo/llms"
 
 	"github.com/errandbot/errand/adapters/discord"
 	"github.com/errandbot/errand/adapters/slack"
@@ -13,6 +13,8 @@ import (
 	"github.com/errandbot/errand/internal/audit"
 	"github.com/errandbot/errand/internal/metrics"
 	"github.com/errandbot/errand/internal/node"
+	"github.com/errandbot/errand/internal/policy"
+	"github.com/errandbot/errand/internal/review"
 	"github.com/errandbot/errand/internal/turn"
 	"github.com/errandbot/errand/models"
 )
@@ -21,12 +23,11 @@ import (
 // handed over. It leaves room within the ten seconds that Docker waits.
 const shutdownGrace = 6 * time.Second
 
-// core returns the options that every runner shares. The caller adds adapters and tools.
+// core returns the options that every engine shares. The caller adds adapters and tools.
 func (e *environment) core() (turn.Options, error) {
 	cfg := e.config
 	options := turn.Options{
 		Policy:        &cfg.Policy,
-		DefaultModel:  cfg.Model,
 		Persona:       cfg.SystemPrompt,
 		Limits:        cfg.Limits.Agent(),
 		HistoryTokens: cfg.Limits.HistoryTokens,
@@ -39,7 +40,7 @@ func (e *environment) core() (turn.Options, error) {
 		Logger:        e.logger,
 	}
 	var err error
-	if options.Models, err = e.models(); err != nil {
+	if options.Model, err = e.models(); err != nil {
 		return options, err
 	}
 	if options.Store, err = e.openStore(); err != nil {
@@ -56,17 +57,18 @@ func (e *environment) core() (turn.Options, error) {
 		return options, fmt.Errorf("registering this process: %w", err)
 	}
 	e.atExit(options.Node.Leave)
-	e.keepSealing(options.Audit)
+	e.inBackground(options.Audit.Run)
+	e.inBackground(func(ctx context.Context) { review.KeepFresh(ctx, options.Store, e.logger) })
 	return options, nil
 }
 
-// keepSealing seals audit rows until the command ends, and then the last of them.
-func (e *environment) keepSealing(log *audit.Log) {
+// inBackground runs a loop until the command ends, and waits for it then.
+func (e *environment) inBackground(loop func(context.Context)) {
 	ctx, cancel := context.WithCancel(context.WithoutCancel(e.ctx))
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
-		log.Run(ctx)
+		loop(ctx)
 	}()
 	e.atExit(func() {
 		cancel()
@@ -74,20 +76,26 @@ func (e *environment) keepSealing(log *audit.Log) {
 	})
 }
 
-// models are the default one and those that channels name.
-func (e *environment) models() (map[string]llms.Model, error) {
-	connected := map[string]llms.Model{}
-	for _, name := range append(e.config.Policy.Models(), e.config.Model) {
-		if name == "" || connected[name] != nil {
+// models connects the default model and those that channels name. A channel with
+// its own model has only its own fallback, so that its talk goes nowhere else.
+func (e *environment) models() (func(policy.Channel) *models.Model, error) {
+	type choice struct{ model, fallback string }
+	connected := map[choice]*models.Model{}
+	for _, channel := range append(slices.Collect(maps.Values(e.config.Policy.Channels)), policy.Channel{}) {
+		name, options := e.config.Model, e.config.Models
+		if channel.Model != "" {
+			name, options.Settings.Fallback = channel.Model, channel.Fallback
+		}
+		if name == "" {
 			continue
 		}
-		model, err := models.New(name, e.config.Models, e.logger)
+		model, err := models.New(name, options, e.logger)
 		if err != nil {
 			return nil, err
 		}
-		connected[name] = model
+		connected[choice{channel.Model, channel.Fallback}] = model
 	}
-	return connected, nil
+	return func(channel policy.Channel) *models.Model { return connected[choice{channel.Model, channel.Fallback}] }, nil
 }
 
 // service is a chat service that `bot doctor` can examine.
@@ -100,10 +108,10 @@ type service interface {
 func (e *environment) services(state chat.State) []service {
 	var services []service
 	if options := e.config.Slack; options != nil {
-		services = append(services, slack.New(*options, state, e.logger))
+		services = append(services, slack.New(slack.Options(*options), state, e.logger))
 	}
 	if options := e.config.Discord; options != nil {
-		services = append(services, discord.New(*options, state, e.logger))
+		services = append(services, discord.New(discord.Options(*options), state, e.logger))
 	}
 	return services
 }

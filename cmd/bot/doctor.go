@@ -39,7 +39,7 @@ func (doctorCmd) Run(env *environment) error {
 
 	services := env.services(state)
 	if len(services) == 0 {
-		d.report(chat.Check{Name: "chat", Detail: "neither Slack nor Discord is connected", Mend: "Run `bot setup slack` or `bot setup discord`.", Optional: true})
+		d.report(chat.Check{Name: "chat", Detail: "neither Slack nor Discord is connected", Fix: "Run `bot setup slack` or `bot setup discord`.", Optional: true})
 	}
 	for _, service := range services {
 		d.withTimeout(func(ctx context.Context) { d.report(service.Check(ctx)...) })
@@ -60,14 +60,14 @@ func (d *doctor) report(checks ...chat.Check) {
 	for _, check := range checks {
 		mark := "ok  "
 		switch {
-		case check.Mend != "" && check.Optional:
+		case check.Fix != "" && check.Optional:
 			mark = "note"
-		case check.Mend != "":
+		case check.Fix != "":
 			mark, d.failed = "FAIL", true
 		}
 		fmt.Fprintf(d.stdout, "%s  %s: %s\n", mark, check.Name, textutil.Excerpt(d.redactor.String(check.Detail), 500))
-		if check.Mend != "" {
-			fmt.Fprintf(d.stdout, "      %s\n", check.Mend)
+		if check.Fix != "" {
+			fmt.Fprintf(d.stdout, "      %s\n", check.Fix)
 		}
 	}
 }
@@ -79,30 +79,30 @@ func (d *doctor) checkDatabaseAndTools() chat.State {
 	options.In, options.Out, options.Err, options.Approve = strings.NewReader(""), io.Discard, io.Discard, true
 	adapter := terminal.New(options)
 	d.config.RateLimit = 0
-	runner, err := d.startTerminal(adapter, "")
+	engine, state, err := d.startTerminal(adapter)
 	if err != nil {
 		d.report(chat.Check{Name: "database and tools", Detail: err.Error(),
-			Mend: "Mend what that names. Without DATABASE_URL the bot runs its own Postgres. Weather and search are checked once this passes."})
+			Fix: "Fix what that names. Without DATABASE_URL the bot runs its own Postgres. Weather and search are checked once this passes."})
 		return nil
 	}
 	d.report(chat.Check{Name: "database", Detail: "connected and up to date; the audit key matches"})
 
-	for _, tool := range []struct{ name, command, mend string }{
+	for _, tool := range []struct{ name, command, fix string }{
 		{"weather", "/weather Oslo", "Check that this machine can reach Open-Meteo, and the OPEN_METEO_ settings."},
 		{"search", "/search Postgres", "Set TAVILY_API_KEY, BRAVE_API_KEY or SEARXNG_URL, or check the one that is set."},
 	} {
 		d.withTimeout(func(ctx context.Context) {
 			check := chat.Check{Name: tool.name, Detail: "works"}
-			if answer, err := adapter.Ask(ctx, runner, tool.command, nil); err != nil {
-				check.Detail, check.Mend = err.Error(), tool.mend
+			if answer, err := adapter.Ask(ctx, engine, tool.command, nil); err != nil {
+				check.Detail, check.Fix = err.Error(), tool.fix
 			} else if answer.Failed {
-				check.Detail, check.Mend = answer.Text, tool.mend
+				check.Detail, check.Fix = answer.Text, tool.fix
 			}
 			d.report(check)
 		})
 	}
 	d.withTimeout(func(ctx context.Context) { d.report(d.mcpServers().Check(ctx)...) })
-	return runner.Node
+	return state
 }
 
 func (d *doctor) checkModels() {
@@ -111,7 +111,7 @@ func (d *doctor) checkModels() {
 	options := d.config.Models
 	options.Settings.Fallback = ""
 	if d.config.Model == "" {
-		d.report(chat.Check{Name: "model", Detail: "none is connected", Mend: "Set OPENAI_API_KEY, ANTHROPIC_API_KEY or GEMINI_API_KEY, or BOT_MODEL=ollama/MODEL."})
+		d.report(chat.Check{Name: "model", Detail: "none is connected", Fix: "Set OPENAI_API_KEY, ANTHROPIC_API_KEY or GEMINI_API_KEY, or BOT_MODEL=ollama/MODEL."})
 	}
 	slices.Sort(names)
 	for _, name := range slices.Compact(names) {
@@ -126,10 +126,10 @@ func (d *doctor) checkModel(ctx context.Context, name string, options models.Opt
 	check := chat.Check{Name: "model " + name, Detail: "answers, and calls tools"}
 	model, err := models.New(name, options, d.logger)
 	if err != nil {
-		check.Detail, check.Mend = err.Error(), "See docs/models.md."
+		check.Detail, check.Fix = err.Error(), "See docs/models.md."
 		return check
 	}
-	response, err := model.GenerateContent(ctx,
+	choice, err := model.Generate(ctx, unmetered{}, models.Hooks{},
 		[]llms.MessageContent{llms.TextParts(llms.ChatMessageTypeHuman, "Use the tool to get the weather in Oslo.")},
 		llms.WithTools([]llms.Tool{{Type: "function", Function: &llms.FunctionDefinition{
 			Name: "get_weather", Description: "The weather at a place.",
@@ -137,9 +137,15 @@ func (d *doctor) checkModel(ctx context.Context, name string, options models.Opt
 		}}}))
 	switch {
 	case err != nil:
-		check.Detail, check.Mend = err.Error(), models.Explain(err)
-	case len(response.Choices[0].ToolCalls) == 0:
-		check.Detail, check.Mend = "answers, but did not call the tool", "Choose a model that calls tools, or use prompt mode; see docs/models.md."
+		check.Detail, check.Fix = err.Error(), models.Explain(err)
+	case len(choice.ToolCalls) == 0:
+		check.Detail, check.Fix = "answers, but did not call the tool", "Choose a model that calls tools, or use prompt mode; see docs/models.md."
 	}
 	return check
 }
+
+// unmetered is the meter of the doctor's own requests, which must work without a database.
+type unmetered struct{}
+
+func (unmetered) Allow(context.Context, string) error { return nil }
+func (unmetered) Record(models.Request)               {}

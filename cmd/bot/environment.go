@@ -42,7 +42,7 @@ func (e *environment) configure(environ []string) error {
 		return err
 	}
 	if e.config, err = config.Load(environ, workDir); err != nil {
-		return fmt.Errorf("the settings need mending:\n%w", err)
+		return fmt.Errorf("the settings need fixing:\n%w", err)
 	}
 	e.redactor = redact.New(e.config.Secrets()...)
 	document.SetCacheDir(e.cacheDir())

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/errandbot/errand/internal/audit"
+	"github.com/errandbot/errand/internal/erase"
 	"github.com/errandbot/errand/internal/store"
 )
 
@@ -15,24 +15,24 @@ type forgetCmd struct {
 }
 
 func (c *forgetCmd) Run(env *environment) error {
-	target := store.EraseTarget{User: c.User, Channel: c.Channel}
+	target := store.Scope{User: c.User, Channel: c.Channel}
 	// IDs may be written as in bot.yaml.
 	for _, platform := range []string{"slack", "discord", "terminal", "api"} {
 		if strings.HasPrefix(c.User+c.Channel, platform+":") {
-			target = store.EraseTarget{Platform: platform, User: strings.TrimPrefix(c.User, platform+":"), Channel: strings.TrimPrefix(c.Channel, platform+":")}
+			target = store.Scope{Platform: platform, User: strings.TrimPrefix(c.User, platform+":"), Channel: strings.TrimPrefix(c.Channel, platform+":")}
 		}
 	}
 	log, err := openAuditLog(env)
 	if err != nil {
 		return err
 	}
-	erased, err := log.Forget(env.ctx, target, env.operator())
-	if errors.Is(err, audit.ErrNothingHeld) {
+	erased, err := erase.Forget(env.ctx, env.store, log, target, env.operator())
+	if errors.Is(err, erase.ErrNothingHeld) {
 		return fmt.Errorf("%w: give an ID, not a name; `bot audit list --json` shows both", err)
 	}
 	if err != nil {
 		return err
 	}
-	fmt.Fprintf(env.stdout, "Erased %s.\n", erased)
+	fmt.Fprintf(env.stdout, "Erased messages: %d, contents of tool calls: %d, notes: %d, schedules: %d.\n", erased.Messages, erased.Calls, erased.Notes, erased.Schedules)
 	return nil
 }

@@ -33,7 +33,7 @@ func newHealth(intake context.Context, db *store.Store, services []chat.Service,
 	h.probes = append(h.probes, probe{"database", func() error {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(intake), 2*time.Second)
 		defer cancel()
-		if db.Ping(ctx) != nil {
+		if db.Pool().Ping(ctx) != nil {
 			return errors.New("out of reach") // /readyz is public, and the cause names hosts and users
 		}
 		return nil

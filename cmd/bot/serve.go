@@ -17,6 +17,7 @@ import (
 	"github.com/errandbot/errand/chat"
 	"github.com/errandbot/errand/internal/admin"
 	"github.com/errandbot/errand/internal/config"
+	"github.com/errandbot/errand/internal/erase"
 	"github.com/errandbot/errand/internal/turn"
 )
 
@@ -39,9 +40,13 @@ func (serveCmd) Run(env *environment) error {
 	}
 	var services []chat.Service
 	for _, service := range env.services(options.Node) {
-		services, options.Adapters = append(services, service), append(options.Adapters, service)
+		services = append(services, service)
 	}
-	if options.Tools, err = env.toolbox(options.Store, services); err != nil {
+	options.Services = services
+	options.Hourly = func(ctx context.Context) error {
+		return erase.Expire(ctx, options.Store, options.Audit, cfg.Retention, time.Now())
+	}
+	if options.Tools, err = env.toolbox(services); err != nil {
 		return err
 	}
 
@@ -54,9 +59,9 @@ func (serveCmd) Run(env *environment) error {
 	options.SignInLink = console.SignInLink
 	api := httpapi.New(cfg.APIToken)
 	if cfg.APIToken != "" {
-		options.Adapters = append(options.Adapters, api)
+		options.Local = []chat.Adapter{api}
 	}
-	runner, err := turn.Start(env.ctx, options)
+	engine, err := turn.Start(env.ctx, options)
 	if err != nil {
 		return err
 	}
@@ -68,7 +73,7 @@ func (serveCmd) Run(env *environment) error {
 	mux.HandleFunc("GET /readyz", health.ready)
 	mux.Handle("GET /metrics", options.Metrics.Handler())
 	if cfg.APIToken != "" {
-		mux.Handle("/api/question", api.Handler(runner))
+		mux.Handle("/api/question", api.Handler(engine))
 	}
 	requests, endRequests := context.WithCancel(context.WithoutCancel(env.ctx))
 	defer endRequests()
@@ -78,8 +83,11 @@ func (serveCmd) Run(env *environment) error {
 		ErrorLog: slog.NewLogLogger(env.logger.Handler(), slog.LevelWarn),
 	}
 	var background sync.WaitGroup
-	background.Go(func() { _ = server.Serve(listener) }) // it ends with Shutdown
-	background.Go(func() { options.Audit.Retain(intake, cfg.Retention) })
+	background.Go(func() {
+		if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+			env.logger.Error("the console, the API and the health checks have stopped", "error", err)
+		}
+	})
 	background.Go(func() { paceGC(intake) })
 
 	env.logger.Info("serving", "version", currentVersion(), "listen", listener.Addr().String(), "console", cfg.PublicURL+"/admin/",
@@ -87,7 +95,7 @@ func (serveCmd) Run(env *environment) error {
 	if cfg.Model == "" {
 		env.logger.Warn("no model is connected, so only commands work; see docs/models.md")
 	}
-	err = receive(intake, services, runner, env.logger)
+	err = receive(intake, services, engine, env.logger)
 
 	stopIntake() // a second Ctrl-C now ends the process at once
 	env.logger.Info("stopping")
@@ -100,7 +108,7 @@ func (serveCmd) Run(env *environment) error {
 			_ = server.Close()
 		}
 	})
-	runner.Stop(grace)
+	engine.Stop(grace)
 	endRequests() // an API caller who still has no answer gets a 503
 	background.Wait()
 	return err
@@ -119,7 +127,7 @@ func receive(ctx context.Context, services []chat.Service, inbox chat.Inbox, log
 	for i, service := range services {
 		running.Go(func() {
 			if errs[i] = service.Run(ctx, inbox); errs[i] != nil && ctx.Err() == nil {
-				logger.Error("a platform has stopped; `bot doctor` gives the mend", "platform", service.Platform(), "error", errs[i])
+				logger.Error("a platform has stopped; `bot doctor` gives the fix", "platform", service.Platform(), "error", errs[i])
 			}
 		})
 	}

@@ -55,7 +55,7 @@ func (c setupDiscordCmd) Run(env *environment) error {
 	id, hint := c.AppID, ""
 	if options := env.config.Discord; id == "" && options != nil {
 		var err error
-		if id, err = discord.New(*options, nil, env.logger).ApplicationID(env.ctx); err != nil {
+		if id, err = discord.New(discord.Options(*options), nil, env.logger).ApplicationID(env.ctx); err != nil {
 			return fmt.Errorf("looking up the application with DISCORD_BOT_TOKEN: %w", err)
 		}
 	}

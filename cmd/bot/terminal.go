@@ -11,6 +11,7 @@ import (
 
 	"github.com/errandbot/errand/adapters/terminal"
 	"github.com/errandbot/errand/chat"
+	"github.com/errandbot/errand/internal/thread"
 	"github.com/errandbot/errand/internal/turn"
 )
 
@@ -24,25 +25,25 @@ func (e *environment) terminalOptions(options terminal.Options) terminal.Options
 }
 
 // startTerminal runs the same agent, memory and audit as the server does, for one terminal.
-func (e *environment) startTerminal(adapter *terminal.Adapter, schedulesOf chat.UserID) (*turn.Runner, error) {
+func (e *environment) startTerminal(adapter *terminal.Adapter) (*turn.Engine, chat.State, error) {
 	options, err := e.core()
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	if options.Tools, err = e.toolbox(options.Store, nil); err != nil {
-		return nil, err
+	if options.Tools, err = e.toolbox(nil); err != nil {
+		return nil, nil, err
 	}
-	options.Adapters, options.TerminalUser = []chat.Adapter{adapter}, schedulesOf
-	runner, err := turn.Start(e.ctx, options)
+	options.Local = []chat.Adapter{adapter}
+	engine, err := turn.Start(e.ctx, options)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	e.atExit(func() {
 		ctx, cancel := context.WithTimeout(e.ctx, shutdownGrace)
 		defer cancel()
-		runner.Stop(ctx)
+		engine.Stop(ctx)
 	})
-	return runner, nil
+	return engine, options.Node, nil
 }
 
 type chatCmd struct {
@@ -50,14 +51,14 @@ type chatCmd struct {
 }
 
 func (c chatCmd) Run(env *environment) error {
-	options := env.terminalOptions(terminal.Options{Thread: c.Thread})
+	options := env.terminalOptions(terminal.Options{Thread: c.Thread, Reminders: true})
 	adapter := terminal.New(options)
 	env.logTo(adapter.Notes())
-	runner, err := env.startTerminal(adapter, options.User.ID)
+	engine, _, err := env.startTerminal(adapter)
 	if err != nil {
 		return err
 	}
-	return adapter.Chat(env.ctx, runner)
+	return adapter.Chat(env.ctx, engine)
 }
 
 // oneTurnFlags are those of the commands that ask one thing and exit.
@@ -70,11 +71,11 @@ type oneTurnFlags struct {
 func (f oneTurnFlags) ask(env *environment, text string, options terminal.Options) error {
 	options.Thread, options.Approve = cmp.Or(f.Thread, "ask-"+strings.ToLower(rand.Text()[:10])), f.Yes
 	adapter := terminal.New(env.terminalOptions(options))
-	runner, err := env.startTerminal(adapter, "")
+	engine, _, err := env.startTerminal(adapter)
 	if err != nil {
 		return err
 	}
-	answer, err := adapter.Ask(env.ctx, runner, text, f.File)
+	answer, err := adapter.Ask(env.ctx, engine, text, f.File)
 	if err == nil && answer.Failed {
 		return errReported
 	}
@@ -90,14 +91,14 @@ type askCmd struct {
 func (c askCmd) Run(env *environment) error {
 	text := strings.Join(c.Text, " ")
 	if text == "-" {
-		piped, err := io.ReadAll(io.LimitReader(env.stdin, turn.MaxMessageBytes+1))
+		piped, err := io.ReadAll(io.LimitReader(env.stdin, thread.MaxMessageBytes+1))
 		if err != nil {
 			return err
 		}
 		text = string(piped)
 	}
-	if len(text) > turn.MaxMessageBytes {
-		return fmt.Errorf("the question is longer than %d KB; attach it with --file instead", turn.MaxMessageBytes>>10)
+	if len(text) > thread.MaxMessageBytes {
+		return fmt.Errorf("the question is longer than %d KB; attach it with --file instead", thread.MaxMessageBytes>>10)
 	}
 	if strings.TrimSpace(text) == "" && len(c.File) == 0 {
 		return errors.New(`the question is empty; try: bot ask "What is the weather in Oslo?"`)

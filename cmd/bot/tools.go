@@ -10,7 +10,6 @@ import (
 
 	"github.com/errandbot/errand/adapters/terminal"
 	"github.com/errandbot/errand/chat"
-	"github.com/errandbot/errand/internal/store"
 	"github.com/errandbot/errand/internal/textutil"
 	"github.com/errandbot/errand/tools"
 	"github.com/errandbot/errand/tools/action"
@@ -28,7 +27,7 @@ import (
 )
 
 // toolbox holds every tool of the installation. Add your own to this list.
-func (e *environment) toolbox(db *store.Store, services []chat.Service) (*tools.Registry, error) {
+func (e *environment) toolbox(services []chat.Service) (*tools.Registry, error) {
 	cfg := e.config
 	all := []*tools.Tool{
 		weather.New(cfg.Weather),
@@ -37,11 +36,11 @@ func (e *environment) toolbox(db *store.Store, services []chat.Service) (*tools.
 		calculate.New(),
 		runcode.New(runcode.Options{CacheDir: e.cacheDir()}),
 		chart.New(),
-		docs.Search(db),
+		docs.Search(),
 		channel.New(services),
-		notes.Remember(db),
-		notes.Forget(db),
-		schedule.New(db),
+		notes.Remember(),
+		notes.Forget(),
+		schedule.New(),
 	}
 	for _, spec := range cfg.Actions {
 		tool, err := action.New(spec)
@@ -103,7 +102,7 @@ type toolListCmd struct {
 
 func (c toolListCmd) Run(env *environment) error {
 	env.awaitMCP()
-	registry, err := env.toolbox(nil, nil) // nothing runs, so no database is needed
+	registry, err := env.toolbox(nil)
 	if err != nil {
 		return err
 	}

@@ -12,15 +12,15 @@ import (
 	"time"
 
 	"github.com/errandbot/errand/chat"
-	"github.com/errandbot/errand/internal/audit"
+	"github.com/errandbot/errand/internal/review"
 	"github.com/errandbot/errand/internal/store"
 )
 
 type callsView struct {
 	Query   url.Values
-	Filter  audit.Filter
+	Filter  review.Filter
 	Problem string
-	Calls   []audit.Call
+	Calls   []review.Call
 	pager
 	now time.Time
 
@@ -73,12 +73,12 @@ func (callsView) Field(t time.Time) string {
 	return t.Format("2006-01-02T15:04")
 }
 
-func (c *Console) filter(v *visit) (audit.Filter, error) {
+func (c *Console) filter(v *visit) (review.Filter, error) {
 	query := v.URL.Query()
 	get := func(name string) string { return strings.TrimSpace(query.Get(name)) }
-	since, badSince := audit.ParseSince(get("since"), c.now())
-	until, badUntil := audit.ParseUntil(get("until"), c.now())
-	filter := audit.Filter{
+	since, badSince := review.ParseSince(get("since"), c.now())
+	until, badUntil := review.ParseUntil(get("until"), c.now())
+	filter := review.Filter{
 		Platform: get("platform"), Channel: get("channel"), User: get("user"), Tool: get("tool"), Status: get("status"), Words: get("q"),
 		Since: since.In(c.options.Location), Until: until.In(c.options.Location), ShowDirect: v.session.ShowsDirect,
 	}
@@ -87,7 +87,7 @@ func (c *Console) filter(v *visit) (audit.Filter, error) {
 
 func (c *Console) calls(v *visit) (err error) {
 	page := callsView{
-		Query: v.URL.Query(), now: c.now(), Statuses: audit.Statuses,
+		Query: v.URL.Query(), now: c.now(), Statuses: review.Statuses,
 		Platforms: []string{string(chat.Slack), string(chat.Discord), string(chat.Terminal), string(chat.API)},
 	}
 	// A form sends its empty fields too, which would clutter an address that people share.
@@ -97,10 +97,10 @@ func (c *Console) calls(v *visit) (err error) {
 
 	const suggestions = 100
 	lastWeek := c.now().AddDate(0, 0, -7).Truncate(24 * time.Hour)
-	if page.Tools, err = c.store.ActivityByTool(v.Context(), lastWeek, suggestions); err != nil {
+	if page.Tools, err = c.store.Busiest(v.Context(), store.ByTool, lastWeek, suggestions); err != nil {
 		return err
 	}
-	if page.Channels, err = c.store.ActivityByChannel(v.Context(), lastWeek, suggestions); err != nil {
+	if page.Channels, err = c.store.Busiest(v.Context(), store.ByChannel, lastWeek, suggestions); err != nil {
 		return err
 	}
 	if page.Filter, err = c.filter(v); err != nil {
@@ -110,7 +110,7 @@ func (c *Console) calls(v *visit) (err error) {
 	if page.Filter.Before, err = v.before(); err != nil {
 		return err
 	}
-	for call, err := range audit.Find(v.Context(), c.store, page.Filter) {
+	for call, err := range review.Find(v.Context(), c.store, page.Filter) {
 		if err != nil {
 			return err
 		}
@@ -118,7 +118,7 @@ func (c *Console) calls(v *visit) (err error) {
 			break
 		}
 	}
-	page.Calls, page.pager = paginate(v, page.Calls, func(call audit.Call) int64 { return call.ID })
+	page.Calls, page.pager = paginate(v, page.Calls, func(call review.Call) int64 { return call.ID })
 	if err := c.recordDirectCalls(v, page); err != nil {
 		return err
 	}
@@ -144,13 +144,13 @@ func (c *Console) export(v *visit) error {
 	if err != nil {
 		return refusal{http.StatusBadRequest, err.Error()}
 	}
-	format := audit.Format(v.PostFormValue("format"))
-	mediaType, known := map[audit.Format]string{audit.CSV: "text/csv; charset=utf-8", audit.JSONLines: "application/jsonl"}[format]
+	format := review.Format(v.PostFormValue("format"))
+	mediaType, known := map[review.Format]string{review.CSV: "text/csv; charset=utf-8", review.JSONLines: "application/jsonl"}[format]
 	if !known {
 		return refusal{http.StatusBadRequest, "The format must be csv or jsonl."}
 	}
 	file := download{w: v.w, mediaType: mediaType, name: fmt.Sprintf("errand-calls-%s.%s", c.now().Format("20060102-1504"), format)}
-	err = c.log.Export(v.Context(), &file, format, filter, v.session.actor())
+	err = review.Export(v.Context(), c.store, c.log, &file, format, filter, v.session.actor())
 	if err == nil {
 		file.begin()
 	} else if file.begun {

@@ -145,7 +145,7 @@ func addModelCall(db audittest.DB, turn int64, model string, cost *float64, fail
 // addPending gives a turn a call that waits for approval, and its asker a schedule.
 func addPending(db audittest.DB, turn int64, tool, text string) {
 	waiting := db.AddCall(turn, call{Tool: tool, Arguments: text, Status: "waiting"})
-	db.Exec(`INSERT INTO approvals (call_id, turn_id, expires_at) VALUES ($1, $2, now() + interval '1 hour')`, waiting, turn)
+	db.Exec(`INSERT INTO waits (call_id, turn_id, expires_at) VALUES ($1, $2, now() + interval '1 hour')`, waiting, turn)
 	db.Exec(`INSERT INTO schedules (platform, workspace, channel, root, channel_name, direct, user_id, user_name, prompt, next_run_at)
 		SELECT platform, '', channel, '', channel_name, direct, user_id, user_name, $2, now() FROM turns WHERE id = $1`, turn, text)
 }

@@ -21,7 +21,7 @@ func (c *Console) events(v *visit) error {
 		return err
 	}
 	var page eventsView
-	if page.Events, err = c.store.AuditEventsBefore(v.Context(), before, pageSize+1); err != nil {
+	if page.Events, err = c.store.EventsBefore(v.Context(), before, pageSize+1); err != nil {
 		return err
 	}
 	page.Events, page.pager = paginate(v, page.Events, func(event store.AuditEvent) int64 { return event.ID })
@@ -31,8 +31,10 @@ func (c *Console) events(v *visit) error {
 	if page.Last, err = c.store.Seals(v.Context(), page.Chain.Head.Position-1, 1); err != nil {
 		return err
 	}
-	if page.Unsealed, err = c.store.CountUnsealed(v.Context()); err != nil {
+	backlog, err := c.store.Backlog(v.Context(), page.Chain.Now)
+	if err != nil {
 		return err
 	}
+	page.Unsealed = backlog.Count
 	return c.render(v, http.StatusOK, "events", "Events", page)
 }

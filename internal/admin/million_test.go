@@ -13,7 +13,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/errandbot/errand/internal/audit"
+	"github.com/errandbot/errand/internal/review"
 	"github.com/errandbot/errand/testkit/audittest"
 )
 
@@ -123,9 +123,9 @@ func BenchmarkConsole(b *testing.B) {
 		}
 		return err
 	})
-	for _, format := range []audit.Format{audit.CSV, audit.JSONLines} {
+	for _, format := range []review.Format{review.CSV, review.JSONLines} {
 		once("export "+string(format), func() error {
-			return db.Log.Export(b.Context(), io.Discard, format, audit.Filter{ShowDirect: true}, "benchmark")
+			return review.Export(b.Context(), db.Store, db.Log, io.Discard, format, review.Filter{ShowDirect: true}, "benchmark")
 		})
 	}
 }

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/errandbot/errand/internal/audit"
+	"github.com/errandbot/errand/internal/review"
 	"github.com/errandbot/errand/internal/store"
 )
 
@@ -42,7 +42,7 @@ type overviewView struct {
 	Tools, Channels              []share
 
 	Connections []Connection
-	Waiting     []audit.Call
+	Waiting     []review.Call
 	Schedules   []store.Schedule
 	// MoreWaiting and MoreSchedules say that the lists were cut.
 	MoreWaiting, MoreSchedules bool
@@ -70,30 +70,30 @@ func (c *Console) overview(v *visit) error {
 		return err
 	}
 	page.plot(activity, labels)
-	tools, err := c.store.ActivityByTool(v.Context(), starts[0], ranked)
+	tools, err := c.store.Busiest(v.Context(), store.ByTool, starts[0], ranked)
 	if err != nil {
 		return err
 	}
-	channels, err := c.store.ActivityByChannel(v.Context(), starts[0], ranked)
+	channels, err := c.store.Busiest(v.Context(), store.ByChannel, starts[0], ranked)
 	if err != nil {
 		return err
 	}
 	page.Tools, page.Channels = rank(tools), rank(channels)
 
 	// The overview shows nothing that was said in a direct message, whatever the session may see.
-	waiting, err := c.store.AuditCallsWaiting(v.Context(), listed+1)
+	waiting, err := c.store.WaitingCalls(v.Context(), listed+1)
 	if err != nil {
 		return err
 	}
 	for _, call := range waiting[:min(len(waiting), listed)] {
-		page.Waiting = append(page.Waiting, audit.Show(call, false))
+		page.Waiting = append(page.Waiting, review.Show(call, false))
 	}
 	schedules, err := c.store.Schedules(v.Context(), listed+1)
 	if err != nil {
 		return err
 	}
 	for _, schedule := range schedules[:min(len(schedules), listed)] {
-		if schedule.Channel.Confidential() {
+		if schedule.Place.Confidential() {
 			schedule.Prompt = ""
 		}
 		page.Schedules = append(page.Schedules, schedule)

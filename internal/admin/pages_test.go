@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/errandbot/errand/internal/admin"
+	"github.com/errandbot/errand/internal/erase"
 	"github.com/errandbot/errand/internal/store"
 	"github.com/errandbot/errand/testkit/audittest"
 )
@@ -117,14 +118,14 @@ func TestTrace(t *testing.T) {
 	s := signedIn(t, db)
 	s.get("/admin/turns/1").has("Cold in Oslo?", "Quite.", `href="https://chat.example/p1"`, "2.5 s", "120 ms", "snow",
 		"Approved by <strong><bdi>Bo", "Bad: <bdi>Bo", "local/llama", "1,200 in, 34 out", "<dd>unknown").lacks("cost 0", "<dd>0", "by a schedule")
-	db.Exec(`UPDATE turns SET message_id = 'schedule:1:0'`)
+	db.Exec(`UPDATE turns SET kind = 'scheduled'`)
 	s.get("/admin/turns/1").has("by a schedule")
 	addModelCall(db, id, "openai/gpt", new(0.25), "")
 	s.get("/admin/turns/1").has("0.25 &#43; unknown", "2,400 in, 68 out")
 
 	db.Exec(`DELETE FROM messages`)
 	s.get("/admin/turns/1").has("No longer kept", "snow")
-	if _, err := db.Log.Forget(t.Context(), store.EraseTarget{User: "U1"}, "Bo"); err != nil {
+	if _, err := erase.Forget(t.Context(), db.Store, db.Log, store.Scope{User: "U1"}, "Bo"); err != nil {
 		t.Fatal(err)
 	}
 	s.get("/admin/turns/1").has("Erased").lacks("snow", "Ana")

@@ -59,7 +59,7 @@ func (c *Console) SignInLink(ctx context.Context, platform chat.Platform, person
 	}
 	secret := rand.Text()
 	holder := store.PassHolder{Platform: string(platform), User: string(person.ID), Name: textutil.Excerpt(person.Name, 80)}
-	if err := c.store.AddPass(ctx, store.LinkPass, c.hash(secret), holder, linkLife); err != nil {
+	if err := c.store.Do(ctx, store.AddPass(store.LinkPass, c.hash(secret), holder, linkLife)); err != nil {
 		return "", fmt.Errorf("storing a sign-in link: %w", err)
 	}
 	return c.options.PublicURL + "/admin/sign-in?code=" + secret, nil
@@ -122,7 +122,7 @@ func (c *Console) signIn(v *visit) error {
 	if err := c.log.Record(v.Context(), store.Event{Actor: admitted.actor(), Action: "sign-in", Detail: "from " + v.source()}); err != nil {
 		return err
 	}
-	if err := c.store.AddPass(v.Context(), store.SessionPass, admitted.hash, holder, sessionLife); err != nil {
+	if err := c.store.Do(v.Context(), store.AddPass(store.SessionPass, admitted.hash, holder, sessionLife)); err != nil {
 		return err
 	}
 	c.setCookie(v, secret, int(sessionLife.Seconds()))
@@ -141,7 +141,7 @@ func (c *Console) admitByLink(v *visit) (store.PassHolder, error) {
 
 func (c *Console) admitByToken(v *visit) (nobody store.PassHolder, err error) {
 	// Counted before it is judged, so that attempts made at once are counted too.
-	attempts, err := c.store.CountSignIn(v.Context(), v.source(), attemptWindow)
+	attempts, err := c.store.CountSignIns(v.Context(), v.source(), 1, attemptWindow)
 	if err != nil {
 		return nobody, err
 	}
@@ -151,7 +151,8 @@ func (c *Console) admitByToken(v *visit) (nobody store.PassHolder, err error) {
 	}
 	given := strings.TrimSpace(v.PostFormValue("token"))
 	if given != "" && hmac.Equal(c.hash(given), c.hash(strings.TrimSpace(c.options.Token))) {
-		return nobody, c.store.UncountSignIn(v.Context(), v.source())
+		_, err := c.store.CountSignIns(v.Context(), v.source(), -1, attemptWindow) // only wrong tokens count
+		return nobody, err
 	}
 	err = c.log.Record(v.Context(), store.Event{Actor: "unknown", Action: "sign-in refused", Detail: "a wrong token from " + v.source()})
 	return nobody, cmp.Or[error](err, refusal{http.StatusUnauthorized, "That is not the admin token."})
@@ -197,7 +198,7 @@ func (c *Console) switchDirect(v *visit) error {
 			return err
 		}
 	}
-	if err := c.store.ShowDirect(v.Context(), v.session.hash, while); err != nil {
+	if err := c.store.Do(v.Context(), store.ShowDirect(v.session.hash, while)); err != nil {
 		return err
 	}
 	return v.redirect(v.next())

@@ -9,14 +9,14 @@ import (
 	"strings"
 	"time"
 
-	"github.com/errandbot/errand/internal/audit"
+	"github.com/errandbot/errand/internal/review"
 	"github.com/errandbot/errand/internal/store"
 )
 
 type traceView struct {
 	turnView
 	Steps                 []step
-	Verdicts              []store.TraceVerdict
+	Ratings               []store.Rating
 	Events                []store.AuditEvent
 	Input, Cached, Output int64
 	Spent                 store.ActivityTotal
@@ -24,9 +24,9 @@ type traceView struct {
 
 // step is a model call or a tool call, on the turn's timeline.
 type step struct {
-	Model *store.TraceModelCall
+	Model *store.ModelCall
 	Spent store.ActivityTotal
-	Call  *audit.Call
+	Call  *review.Call
 
 	start, end time.Time
 	// Offset is the time since the question, and Waited the time until a decision, in milliseconds.
@@ -56,7 +56,7 @@ func (c *Console) trace(v *visit) error {
 }
 
 func showTrace(trace store.Trace, showDirect bool) traceView {
-	page := traceView{turnView: showTurn(trace.TraceTurn, showDirect), Verdicts: trace.Verdicts, Events: trace.Events}
+	page := traceView{turnView: showTurn(trace.TurnDetails, showDirect), Ratings: trace.Ratings, Events: trace.Events}
 	if !strings.HasPrefix(page.Link, "https://") {
 		page.Link = ""
 	}
@@ -80,13 +80,13 @@ func showTrace(trace store.Trace, showDirect bool) traceView {
 		if call.Finished != nil {
 			end = *call.Finished
 		}
-		page.Steps = append(page.Steps, step{Call: new(audit.Show(call, showDirect)), start: call.Started, end: end})
+		page.Steps = append(page.Steps, step{Call: new(review.Show(call, showDirect)), start: call.Started, end: end})
 	}
-	layOut(page.Steps, trace.TraceTurn)
+	layOut(page.Steps, trace.TurnDetails)
 	return page
 }
 
-func layOut(steps []step, turn store.TraceTurn) {
+func layOut(steps []step, turn store.TurnDetails) {
 	slices.SortStableFunc(steps, func(a, b step) int { return a.start.Compare(b.start) })
 	span := time.Millisecond
 	if turn.Finished != nil {

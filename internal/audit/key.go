@@ -53,16 +53,17 @@ func (f fields) hash() []byte {
 	return sum[:]
 }
 
-// contentHash covers what an erasure removes, and the terms that the call is found by.
-func contentHash(c store.AuditCall, entry store.AuditEntry) []byte {
-	f := fieldsOf("content").bytes(entry.Salt).text(c.Arguments, c.Result, c.UserName, c.ChannelName, c.DeciderName)
-	for _, term := range entry.Terms {
-		f = f.number(term)
+// contentHash covers what an erasure removes. Schema 5 also sealed the 40-bit
+// search terms that it kept; later seals have none.
+func contentHash(c store.Call, seal store.Seal) []byte {
+	f := fieldsOf("content").bytes(seal.Salt).text(c.Arguments, c.Result, c.UserName, c.ChannelName, c.DeciderName)
+	for _, term := range seal.Terms {
+		f = f.number(term & (1<<40 - 1))
 	}
 	return f.hash()
 }
 
-func callHash(previous []byte, seal store.Seal, c store.AuditCall) []byte {
+func callHash(previous []byte, seal store.Seal, c store.Call) []byte {
 	return fieldsOf("call").bytes(previous).seal(seal).number(c.Turn).flag(c.Direct).
 		text(c.Key, c.Platform, c.Workspace, c.Channel, c.User, c.Model, c.Tool, c.Effect, string(c.Status), c.Decider).
 		number(int64(math.Float64bits(c.DurationMS))).time(&c.Started).time(c.Decided).time(c.Finished).hash()
@@ -115,7 +116,7 @@ func (k key) voucher(turn int64, callKey string) []byte {
 	return k.sign(fieldsOf("voucher").number(turn).text(callKey))[:16]
 }
 
-func (k key) vouchedFor(c store.AuditCall) bool {
+func (k key) vouchedFor(c store.Call) bool {
 	return c.Voucher != nil && k.accepts(c.Voucher, k.voucher(c.Turn, c.Key))
 }
 

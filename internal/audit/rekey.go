@@ -27,7 +27,7 @@ func Rekey(ctx context.Context, st *store.Store, change KeyChange, logger *slog.
 	if change.New == "" {
 		return report, errNoKey
 	}
-	writers, err := st.AuditWriters(ctx)
+	writers, err := st.LiveNodes(ctx)
 	if err != nil {
 		return report, err
 	}
@@ -35,8 +35,9 @@ func Rekey(ctx context.Context, st *store.Store, change KeyChange, logger *slog.
 		return report, errors.New("a bot process is using this database: stop them all, wait five seconds, and try again")
 	}
 	l := &Log{store: st, key: key(change.New), logger: logger}
-	err = st.InSnapshot(ctx, func(ctx context.Context) error {
-		chain, err := st.LockChain(ctx)
+	err = st.InSnapshot(ctx, func(tx *store.Store) error {
+		l := l.In(tx)
+		chain, err := lockChain(ctx, tx)
 		if err != nil {
 			return err
 		}
@@ -44,7 +45,7 @@ func Rekey(ctx context.Context, st *store.Store, change KeyChange, logger *slog.
 		if err != nil {
 			return err
 		}
-		if report, err = verify(ctx, st, old, chain, nil); err != nil {
+		if report, err = verify(ctx, tx, old, chain, nil); err != nil {
 			return err
 		}
 		if report.ProblemCount > 0 && !change.Force {
@@ -59,7 +60,7 @@ func Rekey(ctx context.Context, st *store.Store, change KeyChange, logger *slog.
 		if err := l.resignVouchers(ctx, old); err != nil {
 			return err
 		}
-		if err := l.save(ctx, chain, &store.SealBatch{}); err != nil {
+		if err := l.save(ctx, chain, nil); err != nil {
 			return err
 		}
 		checked := "verified with the old key"
@@ -102,14 +103,14 @@ func (l *Log) resignSeals(ctx context.Context, old key, last store.ChainMark) (s
 		if err != nil || len(seals) == 0 {
 			return last, err
 		}
-		var signatures []store.AuditSignature
+		var signatures []store.Signature
 		for _, seal := range seals {
 			if old.signedSeal(seal) {
-				signatures = append(signatures, store.AuditSignature{ID: seal.Position, Signature: l.key.signSeal(seal)})
+				signatures = append(signatures, store.Signature{ID: seal.Position, Value: l.key.signSeal(seal)})
 			}
 			last = store.ChainMark{Position: seal.Position, Hash: seal.Hash}
 		}
-		if err := l.store.SignSeals(ctx, signatures); err != nil {
+		if err := l.store.Do(ctx, store.SignSeals(signatures)); err != nil {
 			return last, err
 		}
 	}
@@ -117,18 +118,18 @@ func (l *Log) resignSeals(ctx context.Context, old key, last store.ChainMark) (s
 
 func (l *Log) resignErasures(ctx context.Context, old key) error {
 	for after := int64(0); ; {
-		erasures, err := l.store.AuditErasures(ctx, after, batchSize)
+		erasures, err := l.store.Erasures(ctx, after, batchSize)
 		if err != nil || len(erasures) == 0 {
 			return err
 		}
-		var turns []int64
+		var signatures []store.Signature
 		for _, erasure := range erasures {
-			if old.signedErasure(erasure.ID, erasure.Signature) {
-				turns = append(turns, erasure.ID)
+			if old.signedErasure(erasure.ID, erasure.Value) {
+				signatures = append(signatures, store.Signature{ID: erasure.ID, Value: l.key.signErasure(erasure.ID)})
 			}
 			after = erasure.ID
 		}
-		if err := l.signErasures(ctx, turns); err != nil {
+		if err := l.store.Do(ctx, store.SignErasures(signatures)); err != nil {
 			return err
 		}
 	}
@@ -136,27 +137,24 @@ func (l *Log) resignErasures(ctx context.Context, old key) error {
 
 // resignVouchers serves the rows that have no seal yet; a seal has no more need of one.
 func (l *Log) resignVouchers(ctx context.Context, old key) error {
-	var vouchers []store.AuditSignature
-	for call, err := range unsealedCalls(ctx, l.store, math.MaxInt64) {
-		if err != nil {
-			return err
-		}
+	var calls, events []store.Signature
+	err := eachUnsealedCall(ctx, l.store, func(call store.Call) bool {
 		if old.vouchedFor(call) {
-			vouchers = append(vouchers, store.AuditSignature{ID: call.ID, Signature: l.Vouch(call.Turn, call.Key)})
+			calls = append(calls, store.Signature{ID: call.ID, Value: l.Vouch(call.Turn, call.Key)})
 		}
-	}
-	if err := l.store.SignVouchers(ctx, vouchers); err != nil {
-		return err
-	}
-	events, err := l.store.SealableEvents(ctx, math.MaxInt32)
+		return true
+	})
 	if err != nil {
 		return err
 	}
-	vouchers = nil
-	for _, event := range events {
+	unsealed, err := l.store.UnsealedEvents(ctx, math.MaxInt32)
+	if err != nil {
+		return err
+	}
+	for _, event := range unsealed {
 		if old.vouchedForEvent(event) {
-			vouchers = append(vouchers, store.AuditSignature{ID: event.ID, Signature: l.key.eventVoucher(event)})
+			events = append(events, store.Signature{ID: event.ID, Value: l.key.eventVoucher(event)})
 		}
 	}
-	return l.store.SignEventVouchers(ctx, vouchers)
+	return l.store.Do(ctx, store.SignCalls(calls), store.SignEvents(events))
 }

@@ -1,18 +1,20 @@
 package audit
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
-	"fmt"
 	"time"
 
+	"github.com/errandbot/errand/internal/clock"
+	"github.com/errandbot/errand/internal/logonce"
 	"github.com/errandbot/errand/internal/store"
 )
 
 const (
 	sealInterval = time.Second
-	// logInterval bounds how often the head, or a failure that lasts, is logged.
+	// logInterval bounds how often the head is logged.
 	logInterval = time.Minute
 	// settleStep bounds how often an idle chain is written to.
 	settleStep = time.Minute
@@ -22,23 +24,18 @@ const (
 
 // Run seals rows as they finish, until ctx ends. Any number of processes may run it.
 func (l *Log) Run(ctx context.Context) {
-	var (
-		seen, logged       store.ChainMark
-		loggedAt, failedAt time.Time
-	)
+	var seen, logged store.ChainMark
+	var loggedAt time.Time
+	failures := logonce.New(l.logger)
 	step := func(ctx context.Context, last bool) {
-		head, err := l.sealAll(ctx)
-		if err != nil {
-			if ctx.Err() == nil && time.Since(failedAt) >= logInterval {
-				failedAt = time.Now()
-				l.logger.Error("cannot seal the audit log", "error", err)
-			}
-		} else {
-			if head.Position < seen.Position {
-				l.logger.Error("the audit chain has become shorter: the database was restored or tampered with",
-					"was", FormatHead(seen), "head", FormatHead(head))
-			}
+		switch head, err := l.sealAll(ctx); {
+		case err == nil && head.Position < seen.Position:
+			l.logger.Error("the audit chain has become shorter: the database was restored or tampered with", "was", FormatHead(seen), "head", FormatHead(head))
+			fallthrough
+		case err == nil:
 			seen = head
+		case ctx.Err() == nil:
+			failures.Error("cannot seal the audit log", "error", err)
 		}
 		if seen.Position != logged.Position && (last || time.Since(loggedAt) >= logInterval) {
 			logged, loggedAt = seen, time.Now()
@@ -46,14 +43,8 @@ func (l *Log) Run(ctx context.Context) {
 		}
 	}
 
-	ticker := time.NewTicker(sealInterval)
-	defer ticker.Stop()
-	for ctx.Err() == nil {
+	for step(ctx, false); clock.Sleep(ctx, sealInterval) == nil; {
 		step(ctx, false)
-		select {
-		case <-ticker.C:
-		case <-ctx.Done():
-		}
 	}
 	closing, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
 	defer cancel()
@@ -66,37 +57,32 @@ func (l *Log) Seal(ctx context.Context) error {
 	return err
 }
 
-func (l *Log) sealAll(ctx context.Context) (head store.ChainMark, err error) {
-	for more := true; more; {
-		head, more, err = l.sealBatch(ctx)
-		if errors.Is(err, store.ErrChainMoved) {
-			more = true
-		} else if err != nil {
-			return head, fmt.Errorf("sealing the audit log: %w", err)
+func (l *Log) sealAll(ctx context.Context) (store.ChainMark, error) {
+	for {
+		head, more, err := l.sealBatch(ctx)
+		// Nothing is locked: of two processes that seal the same rows, the slower starts again.
+		if !more && !errors.Is(err, store.ErrNotFound) {
+			return head, err
 		}
 	}
-	for count := batchSize; count == batchSize; {
-		if count, err = l.store.TallyTurns(ctx, batchSize); err != nil {
-			return head, fmt.Errorf("counting turns: %w", err)
-		}
-	}
-	return head, nil
 }
 
-// sealBatch takes no lock: of two processes that seal the same rows, the slower gets ErrChainMoved.
 func (l *Log) sealBatch(ctx context.Context) (head store.ChainMark, more bool, err error) {
-	chain, err := l.store.Chain(ctx)
+	chain, err := readChain(ctx, l.store)
+	if err := cmp.Or(err, l.trusted(chain)); err != nil {
+		return head, false, err
+	}
+	var calls []store.Call
+	err = eachUnsealedCall(ctx, l.store, func(call store.Call) bool {
+		if call.Finished != nil {
+			calls = append(calls, call)
+		}
+		return len(calls) < batchSize
+	})
 	if err != nil {
 		return head, false, err
 	}
-	if err := l.trusted(chain); err != nil {
-		return head, false, err
-	}
-	calls, err := l.store.SealableCalls(ctx, batchSize)
-	if err != nil {
-		return head, false, err
-	}
-	events, err := l.store.SealableEvents(ctx, batchSize)
+	events, err := l.store.UnsealedEvents(ctx, batchSize)
 	if err != nil {
 		return head, false, err
 	}
@@ -118,13 +104,28 @@ func (l *Log) sealBatch(ctx context.Context) (head store.ChainMark, more bool, e
 		s.addEvent(event)
 	}
 	s.chain.Settled = settled
-	if err := l.save(ctx, s.chain, &s.batch); err != nil {
+	if err := l.save(ctx, s.chain, s.seals); err != nil {
 		return head, false, err
 	}
 	if s.forged > 0 {
 		l.logger.Error("rows that Errand did not write have appeared in the audit log: run `bot audit verify`", "rows", s.forged)
 	}
 	return s.chain.Head, more, nil
+}
+
+// eachUnsealedCall visits the calls that have no seal, oldest first, until visit returns false.
+func eachUnsealedCall(ctx context.Context, st *store.Store, visit func(store.Call) bool) error {
+	for after := int64(0); ; {
+		calls, err := st.UnsealedCalls(ctx, after, batchSize)
+		if err != nil || len(calls) == 0 {
+			return err
+		}
+		for _, call := range calls {
+			if after = call.ID; !visit(call) {
+				return nil
+			}
+		}
+	}
 }
 
 // settle returns the chain's next Settled. A call that still runs or waits holds it back.
@@ -135,11 +136,11 @@ func (l *Log) settle(ctx context.Context, chain store.Chain) (time.Time, error) 
 	if chain.Now.Sub(chain.Settled) < settleStep {
 		return chain.Settled, nil
 	}
-	oldest, err := l.store.OldestUnsealed(ctx, horizon(chain))
-	if err != nil || oldest.Sub(chain.Settled) < settleStep {
+	backlog, err := l.store.Backlog(ctx, horizon(chain))
+	if err != nil || backlog.Oldest.Sub(chain.Settled) < settleStep {
 		return chain.Settled, err
 	}
-	return oldest, nil
+	return backlog.Oldest, nil
 }
 
 // horizon is the time before which no honest row can still lack its seal.
@@ -151,7 +152,7 @@ func horizon(chain store.Chain) time.Time {
 }
 
 // forgedCall judges a call that has no seal yet.
-func (k key) forgedCall(chain store.Chain, call store.AuditCall) bool {
+func (k key) forgedCall(chain store.Chain, call store.Call) bool {
 	return call.Started.Before(horizon(chain)) || !k.vouchedFor(call)
 }
 
@@ -165,22 +166,17 @@ type sealer struct {
 	key    key
 	chain  store.Chain
 	now    time.Time
-	batch  store.SealBatch
+	seals  []store.Seal
 	forged int
 }
 
-func (s *sealer) addCall(call store.AuditCall) {
+func (s *sealer) addCall(call store.Call) {
 	seal := s.next(store.SealOfCall, call.ID, s.key.forgedCall(s.chain, call))
-
-	var entry store.AuditEntry
-	if s.key.signedErasure(call.Turn, call.Erasure) {
-		entry.Terms = lastingTerms(call)
-	} else {
-		entry = store.AuditEntry{Salt: make([]byte, 16), Terms: allTerms(call)}
-		rand.Read(entry.Salt)
-		seal.Content = contentHash(call, entry)
+	if !s.key.signedErasure(call.Turn, call.Erasure) {
+		seal.Salt = make([]byte, 16)
+		rand.Read(seal.Salt)
+		seal.Content = contentHash(call, seal)
 	}
-	s.batch.Index(call.ID, entry)
 	s.add(seal, callHash(s.chain.Head.Hash, seal, call))
 }
 
@@ -196,7 +192,7 @@ func (s *sealer) next(kind store.SealKind, subject int64, forged bool) store.Sea
 func (s *sealer) add(seal store.Seal, hash []byte) {
 	seal.Hash = hash
 	seal.Signature = s.key.signSeal(seal)
-	s.batch.Add(seal)
+	s.seals = append(s.seals, seal)
 	s.chain.Head = store.ChainMark{Position: seal.Position, Hash: hash}
 	if seal.Forged {
 		s.forged++

@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/errandbot/errand/internal/audit"
+	"github.com/errandbot/errand/internal/erase"
+	"github.com/errandbot/errand/internal/review"
 	"github.com/errandbot/errand/internal/store"
 	"github.com/errandbot/errand/testkit/audittest"
 	"github.com/errandbot/errand/testkit/pgtest"
@@ -26,50 +28,6 @@ type (
 
 var quiet = slog.New(slog.DiscardHandler)
 
-func verify(t *testing.T, log *audit.Log, heads ...store.ChainMark) audit.Report {
-	t.Helper()
-	report, err := log.Verify(t.Context(), heads...)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return report
-}
-
-func wantIntact(t *testing.T, log *audit.Log, heads ...store.ChainMark) audit.Report {
-	t.Helper()
-	report := verify(t, log, heads...)
-	if report.ProblemCount > 0 {
-		t.Fatalf("an honest log has problems: %q", report.Problems)
-	}
-	return report
-}
-
-func wantProblem(t *testing.T, log *audit.Log, want string, heads ...store.ChainMark) {
-	t.Helper()
-	if report := verify(t, log, heads...); report.ProblemCount == 0 || !strings.Contains(report.Problems[0], want) {
-		t.Fatalf("problems are %q, want first %q", report.Problems, want)
-	}
-}
-
-// sealedLog has calls 1 to 5 at seals 1 to 5, and event 1 at seal 6.
-func sealedLog(t *testing.T) audittest.DB {
-	t.Helper()
-	db := audittest.New(t)
-	for range 5 {
-		db.Add(turn{}, call{Arguments: `{"location":"Oslo"}`, Result: "snow"})
-	}
-	recordExport(t, db)
-	db.Seal()
-	return db
-}
-
-func recordExport(t *testing.T, db audittest.DB) {
-	t.Helper()
-	if err := db.Log.Record(t.Context(), store.Event{Actor: "Ana", Action: "export", Detail: "all calls"}); err != nil {
-		t.Fatal(err)
-	}
-}
-
 const copyOfCall = `INSERT INTO tool_calls (turn_id, call_key, voucher, started_at, platform, workspace, channel, channel_name, direct, user_id, user_name,
 			model, tool, effect, arguments, status, finished_at)
 		SELECT turn_id, 'forged', voucher, now(), platform, workspace, channel, channel_name, direct, user_id, user_name,
@@ -77,7 +35,7 @@ const copyOfCall = `INSERT INTO tool_calls (turn_id, call_key, voucher, started_
 
 func TestTamperingIsNamed(t *testing.T) {
 	const blank = `UPDATE tool_calls SET arguments = '', result = '', user_name = '', channel_name = '' WHERE id = 3;
-		UPDATE call_index SET salt = NULL, terms = terms[1:7] WHERE id = 3;`
+		DELETE FROM call_salts WHERE id = 3;`
 	for name, test := range map[string]struct{ sql, want string }{
 		"two results":         {`UPDATE tool_calls SET result = 'sun' WHERE id IN (2, 4)`, "call 2 was changed"},
 		"text between fields": {`UPDATE tool_calls SET arguments = arguments || 's', result = 'now' WHERE id = 3`, "call 3 was changed"},
@@ -99,26 +57,24 @@ func TestTamperingIsNamed(t *testing.T) {
 		"copied call":           {copyOfCall, "call 6 was inserted"},
 		"call past the sealer":  {copyOfCall + `DELETE FROM backlog`, "call 6 was inserted"},
 		"removed before a seal": {copyOfCall + `DELETE FROM tool_calls WHERE id = 6`, "call 6 was removed before it was sealed"},
-		"changed and resealed":  {`UPDATE tool_calls SET result = 'sun' WHERE id = 3; DELETE FROM call_index WHERE id = 3; INSERT INTO backlog VALUES ('call', 3)`, "call 3 was changed"},
+		"changed and resealed":  {`UPDATE tool_calls SET result = 'sun' WHERE id = 3; DELETE FROM call_salts WHERE id = 3; INSERT INTO backlog VALUES ('call', 3)`, "call 3 was changed"},
 		"blanked":               {blank, "call 3 was changed"},
 		"faked erasure":         {blank + `INSERT INTO erasures SELECT 3, signature FROM seals WHERE position = 3`, "call 3 was changed: the key did not sign its erasure"},
-		"hidden from lists":     {`DELETE FROM call_index WHERE id = 3`, "call 3 was changed in the search index"},
-		"hidden from search":    {`UPDATE call_index SET terms = terms[1:9] WHERE id = 3`, "call 3 was changed"},
-		"hidden from its day":   {`UPDATE call_index SET started_at = now() WHERE id = 3`, "call 3 was changed in the search index"},
+		"salt removed":          {`DELETE FROM call_salts WHERE id = 3`, "call 3 was changed"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			db := sealedLog(t)
-			wantIntact(t, db.Log)
+			db := audittest.Sealed(t)
+			db.WantIntact()
 			db.Exec(test.sql)
-			wantProblem(t, db.Log, test.want)
+			db.WantProblem(test.want)
 
 			// The sealer must not make any of it look right.
 			db.Add(turn{}, call{})
 			if err := db.Log.Seal(t.Context()); (err != nil) != (test.want == "ends were changed") {
 				t.Errorf("sealing: %v", err)
 			}
-			if verify(t, db.Log).ProblemCount == 0 {
+			if db.Verify().ProblemCount == 0 {
 				t.Error("sealing hid the tampering")
 			}
 		})
@@ -126,7 +82,7 @@ func TestTamperingIsNamed(t *testing.T) {
 }
 
 func TestEveryColumnOfACallIsSealed(t *testing.T) {
-	db := sealedLog(t)
+	db := audittest.Sealed(t)
 	changes := []string{
 		"turn_id = 1", "direct = true", "status = 'error'", "duration_ms = 0.001", "decided_at = now()",
 		"started_at = started_at + interval '1 microsecond'", "finished_at = finished_at + interval '1 microsecond'",
@@ -141,42 +97,42 @@ func TestEveryColumnOfACallIsSealed(t *testing.T) {
 	db.Exec(`CREATE TABLE original AS SELECT * FROM tool_calls WHERE id = 3`)
 	for _, change := range changes {
 		db.Exec(`UPDATE tool_calls SET ` + change + ` WHERE id = 3`)
-		wantProblem(t, db.Log, "call 3 was changed")
+		db.WantProblem("call 3 was changed")
 		db.Exec(`DELETE FROM tool_calls WHERE id = 3; INSERT INTO tool_calls OVERRIDING SYSTEM VALUE TABLE original; DELETE FROM backlog`)
-		wantIntact(t, db.Log)
+		db.WantIntact()
 	}
 }
 
 func TestAVoucherDoesNotExcuseBackdating(t *testing.T) {
-	db := sealedLog(t)
+	db := audittest.Sealed(t)
 	db.Add(turn{Time: time.Now().Add(-72 * time.Hour)}, call{})
-	wantProblem(t, db.Log, "call 6 was inserted")
+	db.WantProblem("call 6 was inserted")
 	db.Seal()
-	wantProblem(t, db.Log, "call 6 was inserted by something other than Errand (seal 7)")
+	db.WantProblem("call 6 was inserted by something other than Errand (seal 7)")
 }
 
 func TestARollbackShowsAgainstALoggedHead(t *testing.T) {
-	db := sealedLog(t)
+	db := audittest.Sealed(t)
 	db.Exec(`CREATE TABLE saved AS TABLE chain`)
 	db.Add(turn{}, call{})
 	db.Seal()
-	head, err := audit.ParseHead(audit.FormatHead(wantIntact(t, db.Log).Head))
+	head, err := audit.ParseHead(audit.FormatHead(db.WantIntact().Head))
 	if err != nil {
 		t.Fatal(err)
 	}
-	wantIntact(t, db.Log, head)
+	db.WantIntact(head)
 
 	db.Exec(`DELETE FROM tool_calls WHERE id = 6; DELETE FROM seals WHERE position = 7; DELETE FROM chain; INSERT INTO chain TABLE saved`)
-	wantIntact(t, db.Log)
-	wantProblem(t, db.Log, "seal 7, the logged head, was removed", head)
+	db.WantIntact()
+	db.WantProblem("seal 7, the logged head, was removed", head)
 	db.Add(turn{}, call{})
 	db.Seal()
-	wantProblem(t, db.Log, "seal 7 is not the one that was logged", head)
+	db.WantProblem("seal 7 is not the one that was logged", head)
 }
 
 func TestAWipedChainIsNotStartedAnew(t *testing.T) {
-	db := sealedLog(t)
-	db.Exec(`TRUNCATE seals, call_index, chain; INSERT INTO chain DEFAULT VALUES; INSERT INTO backlog SELECT 'call', id FROM tool_calls`)
+	db := audittest.Sealed(t)
+	db.Exec(`TRUNCATE seals, call_salts, chain; INSERT INTO chain DEFAULT VALUES; INSERT INTO backlog SELECT 'call', id FROM tool_calls`)
 	if _, err := audit.Open(t.Context(), db.Store, audittest.Key, quiet); err == nil || !strings.Contains(err.Error(), "rekey --force") {
 		t.Fatalf("got %v", err)
 	}
@@ -195,12 +151,12 @@ func TestCallsFinishInAnyOrder(t *testing.T) {
 	db.Exec(`UPDATE tool_calls SET started_at = now() - interval '2 days'`)
 	db.AddCall(id, call{})
 	db.Seal()
-	if report := wantIntact(t, db.Log); report.Sealed != 1 || report.Unsealed != 1 {
+	if report := db.WantIntact(); report.Sealed != 1 || report.Unsealed != 1 {
 		t.Fatalf("got %+v", report)
 	}
 	db.Finish(slow, "at last")
 	db.Seal()
-	if report := wantIntact(t, db.Log); report.Sealed != 2 || report.Unsealed != 0 {
+	if report := db.WantIntact(); report.Sealed != 2 || report.Unsealed != 0 {
 		t.Fatalf("got %+v", report)
 	}
 }
@@ -212,7 +168,7 @@ func TestReplicasSealEachRowOnce(t *testing.T) {
 	for range 3 {
 		replicas.Go(func() {
 			for ctx.Err() == nil {
-				if err := db.Log.Seal(t.Context()); err != nil {
+				if err := errors.Join(db.Log.Seal(t.Context()), review.Refresh(t.Context(), db.Store)); err != nil {
 					t.Error(err)
 					return
 				}
@@ -226,7 +182,7 @@ func TestReplicasSealEachRowOnce(t *testing.T) {
 	stop()
 	replicas.Wait()
 	db.Seal()
-	if report := wantIntact(t, db.Log); report.Sealed != 2*turns {
+	if report := db.WantIntact(); report.Sealed != 2*turns {
 		t.Errorf("got %+v", report)
 	}
 	for dimension, want := range map[string]int64{"tool": 2 * turns, "channel": turns, "speed": turns} {
@@ -244,13 +200,11 @@ func TestAReplicaThatWakesWritesNothing(t *testing.T) {
 		t.Fatal(err)
 	}
 	db.Seal()
-	var batch store.SealBatch
-	batch.Add(store.Seal{Position: 2, Kind: store.SealOfCall, Subject: 1, Hash: []byte{1}, Signature: []byte{1}})
-	batch.Index(1, store.AuditEntry{Terms: []int64{1}})
-	if err := db.SaveChain(t.Context(), stale, &batch); !errors.Is(err, store.ErrChainMoved) {
+	seal := store.Seal{Position: 2, Kind: store.SealOfCall, Subject: 1, Hash: []byte{1}, Signature: []byte{1}, Salt: []byte{1}}
+	if err := db.SaveChain(t.Context(), stale, []store.Seal{seal}); !errors.Is(err, store.ErrNotFound) {
 		t.Fatalf("got %v", err)
 	}
-	wantIntact(t, db.Log)
+	db.WantIntact()
 }
 
 type lines chan string
@@ -279,7 +233,7 @@ func TestRunSealsAndLogsTheHead(t *testing.T) {
 		if i == 1 {
 			stop()
 		}
-		if line, want := <-logged, "head="+audit.FormatHead(wantIntact(t, log).Head); !strings.HasSuffix(line, want) {
+		if line, want := <-logged, "head="+audit.FormatHead(db.WantIntact().Head); !strings.HasSuffix(line, want) {
 			t.Errorf("logged %q, want %q", line, want)
 		}
 	}
@@ -289,14 +243,14 @@ func TestChangeOfKey(t *testing.T) {
 	const newKey = "the next audit key"
 	for name, change := range map[string]audit.KeyChange{"known": {Old: audittest.Key}, "lost": {OldLost: true}} {
 		t.Run(name, func(t *testing.T) {
-			db := sealedLog(t)
+			db := audittest.Sealed(t)
 			db.Add(turn{User: "U2"}, call{Result: "to erase"})
-			if _, err := db.Log.Forget(t.Context(), store.EraseTarget{User: "U2"}, "Ana"); err != nil {
+			if _, err := erase.Forget(t.Context(), db.Store, db.Log, store.Scope{User: "U2"}, "Ana"); err != nil {
 				t.Fatal(err)
 			}
 			waiting := db.AddCall(1, call{Status: store.CallWaiting})
-			recordExport(t, db)
-			head := wantIntact(t, db.Log).Head
+			db.AddEvent()
+			head := db.WantIntact().Head
 
 			_, err := audit.Open(t.Context(), db.Store, newKey, quiet)
 			if !errors.Is(err, audit.ErrOtherKey) || !strings.Contains(err.Error(), "BOT_AUDIT_KEY") || !strings.Contains(err.Error(), "bot audit rekey") {
@@ -314,7 +268,7 @@ func TestChangeOfKey(t *testing.T) {
 			}
 			db.Finish(waiting, "done")
 			db.Seal()
-			wantIntact(t, db.Log, head)
+			db.WantIntact(head)
 			if db.Number(`SELECT count(*) FROM events WHERE action = 'rekey' AND actor = 'Ana' AND (detail LIKE '%lost%') = $1`, change.OldLost) != 1 {
 				t.Error("the change was not recorded")
 			}
@@ -323,7 +277,7 @@ func TestChangeOfKey(t *testing.T) {
 }
 
 func TestAChangeOfKeyHidesNothing(t *testing.T) {
-	db := sealedLog(t)
+	db := audittest.Sealed(t)
 	db.Exec(`UPDATE seals SET signature = hash WHERE position = 2`)
 	refuse := func(change audit.KeyChange, want string) {
 		t.Helper()
@@ -336,7 +290,7 @@ func TestAChangeOfKeyHidesNothing(t *testing.T) {
 	refuse(audit.KeyChange{New: audittest.Key}, "already has this key")
 	refuse(audit.KeyChange{New: "new", Old: audittest.Key}, "call 2 was changed")
 	forced := audit.KeyChange{New: "new", Old: audittest.Key, Force: true}
-	db.Exec(`INSERT INTO nodes (id, seen_at) VALUES ('running', now() + interval '1 hour')`)
+	db.Exec(`INSERT INTO nodes (id, beat_at) VALUES ('running', now() + interval '1 hour')`)
 	refuse(forced, "stop them all")
 	db.Exec(`DELETE FROM nodes`)
 
@@ -344,11 +298,10 @@ func TestAChangeOfKeyHidesNothing(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	log, err := audit.Open(t.Context(), db.Store, "new", quiet)
-	if err != nil {
+	if db.Log, err = audit.Open(t.Context(), db.Store, "new", quiet); err != nil {
 		t.Fatal(err)
 	}
-	if after := verify(t, log); !slices.Equal(after.Problems, before.Problems) {
+	if after := db.Verify(); !slices.Equal(after.Problems, before.Problems) {
 		t.Errorf("problems were %q and are %q", before.Problems, after.Problems)
 	}
 }

@@ -7,7 +7,6 @@ import (
 	"encoding/hex"
 	"fmt"
 	"math"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -48,12 +47,12 @@ func ParseHead(text string) (store.ChainMark, error) {
 // Verify checks every row against the chain, and that the chain passes through
 // heads that were logged earlier. Tampering is in the report, not the error.
 func (l *Log) Verify(ctx context.Context, logged ...store.ChainMark) (report Report, err error) {
-	err = l.store.InSnapshot(ctx, func(ctx context.Context) error {
-		chain, err := l.store.Chain(ctx)
+	err = l.store.InSnapshot(ctx, func(tx *store.Store) error {
+		chain, err := readChain(ctx, tx)
 		if err != nil {
 			return err
 		}
-		report, err = verify(ctx, l.store, l.key, chain, logged)
+		report, err = verify(ctx, tx, l.key, chain, logged)
 		return err
 	})
 	return report, err
@@ -85,10 +84,8 @@ func verify(ctx context.Context, st *store.Store, k key, chain store.Chain, logg
 		}
 	}
 	v.checkEnds()
-	if err := v.checkUnsealed(ctx); err != nil {
-		return v.Report, err
-	}
-	return v.Report, nil
+	err := v.checkUnsealed(ctx)
+	return v.Report, err
 }
 
 func (v *verifier) problem(format string, args ...any) {
@@ -108,9 +105,8 @@ func (v *verifier) reach(mark store.ChainMark) {
 
 // subjects are the rows that a batch of seals stands for.
 type subjects struct {
-	calls   map[int64]store.AuditCall
-	entries map[int64]store.AuditEntry
-	events  map[int64]store.AuditEvent
+	calls  map[int64]store.Call
+	events map[int64]store.AuditEvent
 }
 
 func (v *verifier) readSubjects(ctx context.Context, seals []store.Seal) (subjects, error) {
@@ -118,22 +114,18 @@ func (v *verifier) readSubjects(ctx context.Context, seals []store.Seal) (subjec
 	for _, seal := range seals {
 		ids[seal.Kind] = append(ids[seal.Kind], seal.Subject)
 	}
-	rows := subjects{calls: make(map[int64]store.AuditCall, len(seals)), events: map[int64]store.AuditEvent{}}
-	calls, err := v.store.AuditCalls(ctx, ids[store.SealOfCall]...)
+	rows := subjects{calls: make(map[int64]store.Call, len(seals)), events: map[int64]store.AuditEvent{}}
+	calls, err := v.store.Calls(ctx, ids[store.SealOfCall]...)
 	if err != nil {
 		return rows, err
 	}
 	for _, call := range calls {
 		rows.calls[call.ID] = call
 	}
-	events, err := v.store.AuditEvents(ctx, ids[store.SealOfEvent]...)
-	if err != nil {
-		return rows, err
-	}
+	events, err := v.store.Events(ctx, ids[store.SealOfEvent]...)
 	for _, event := range events {
 		rows.events[event.ID] = event
 	}
-	rows.entries, err = v.store.AuditEntries(ctx, ids[store.SealOfCall])
 	return rows, err
 }
 
@@ -189,27 +181,17 @@ func (v *verifier) fault(seal store.Seal, rows subjects) string {
 	if !found {
 		return removed
 	}
-	if !bytes.Equal(seal.Hash, callHash(v.last.Hash, seal, call)) {
-		return changed
-	}
-	return v.contentFault(seal, call, rows.entries[call.ID])
-}
-
-func (v *verifier) contentFault(seal store.Seal, call store.AuditCall, entry store.AuditEntry) string {
-	const hidden = "was changed in the search index"
 	switch {
-	case !entry.Timed:
-		return hidden
+	case !bytes.Equal(seal.Hash, callHash(v.last.Hash, seal, call)):
+		return changed
 	case call.Erasure == nil:
-		if !bytes.Equal(seal.Content, contentHash(call, entry)) {
-			return changed + ", in its content or the terms that it is found by"
+		if !bytes.Equal(seal.Content, contentHash(call, seal)) {
+			return changed + ", in its content"
 		}
 	case !v.key.signedErasure(call.Turn, call.Erasure):
 		return changed + ": the key did not sign its erasure"
 	case call.HasContent():
 		return changed + " after its erasure"
-	case !slices.Equal(entry.Terms, lastingTerms(call)):
-		return hidden
 	default:
 		v.Erased++
 	}
@@ -235,26 +217,28 @@ func (v *verifier) checkEnds() {
 }
 
 func (v *verifier) checkUnsealed(ctx context.Context) error {
-	err := v.store.AuditStrays(ctx, v.Floor.Position, func(stray store.AuditStray) {
+	strays, err := v.store.Strays(ctx, v.Floor.Position)
+	if err != nil {
+		return err
+	}
+	for _, stray := range strays {
 		if stray.Gone {
 			v.problem("%s %d %s before it was sealed", stray.Kind, stray.ID, removed)
 		} else {
 			v.problem("%s %d was inserted, or its seal removed: it has none and awaits none", stray.Kind, stray.ID)
 		}
-	})
-	if err != nil {
-		return err
 	}
-	for call, err := range unsealedCalls(ctx, v.store, math.MaxInt64) {
-		if err != nil {
-			return err
-		}
+	err = eachUnsealedCall(ctx, v.store, func(call store.Call) bool {
 		v.Unsealed++
 		if v.key.forgedCall(v.chain, call) {
 			v.problem("call %d %s", call.ID, inserted)
 		}
+		return true
+	})
+	if err != nil {
+		return err
 	}
-	events, err := v.store.SealableEvents(ctx, math.MaxInt32)
+	events, err := v.store.UnsealedEvents(ctx, math.MaxInt32)
 	for _, event := range events {
 		v.Unsealed++
 		if v.key.forgedEvent(v.chain, event) {

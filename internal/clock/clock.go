@@ -34,6 +34,15 @@ func (b *Backoff) Wait(ctx context.Context) error {
 	return Sleep(ctx, pause)
 }
 
+// Retry calls try until it succeeds, again rejects its error, or ctx ends. It returns the last error.
+func (b Backoff) Retry(ctx context.Context, try func() error, again func(error) bool) error {
+	for {
+		if err := try(); err == nil || ctx.Err() != nil || !again(err) || b.Wait(ctx) != nil {
+			return err
+		}
+	}
+}
+
 // Earlier is min for times.
 func Earlier(a, b time.Time) time.Time {
 	if b.Before(a) {

@@ -10,9 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/errandbot/errand/adapters/discord"
-	"github.com/errandbot/errand/adapters/slack"
-	"github.com/errandbot/errand/internal/audit"
+	"github.com/errandbot/errand/internal/erase"
 	"github.com/errandbot/errand/internal/localpg"
 	"github.com/errandbot/errand/internal/policy"
 	"github.com/errandbot/errand/internal/redact"
@@ -33,8 +31,8 @@ type Config struct {
 	Warnings []string
 
 	// Slack and Discord are nil where there is no bot token.
-	Slack   *slack.Options
-	Discord *discord.Options
+	Slack   *Slack
+	Discord *Discord
 
 	// Model is "provider/model", or empty when none is connected.
 	Model        string
@@ -49,7 +47,7 @@ type Config struct {
 
 	Policy    policy.Policy
 	Limits    Limits
-	Retention audit.Retention
+	Retention erase.Retention
 	// RateLimit is turns per person per minute, or 0 for no limit.
 	RateLimit int
 	// MaxTurns is how many turns this process runs at once.
@@ -137,10 +135,7 @@ func (c *Config) checkPrices(env *environment) {
 	names := append(c.Policy.Models(), c.Model, c.Models.Settings.Fallback)
 	slices.Sort(names)
 	for _, name := range slices.Compact(names) {
-		_, alone, _ := strings.Cut(name, "/")
-		_, byName := c.Models.Settings.Prices[name]
-		_, byModel := c.Models.Settings.Prices[alone]
-		if name != "" && !byName && !byModel {
+		if name != "" && c.Models.Settings.PriceOf(name) == nil {
 			env.problems = append(env.problems, fmt.Sprintf("%s: a cap on cost cannot count %s, which has no price: "+
 				"add `%[2]s: {input: N, output: N}` under model.prices (0 if it is free), or cap tokens instead", env.text("BOT_CONFIG", "bot.yaml"), name))
 		}

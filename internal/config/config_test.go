@@ -11,9 +11,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/errandbot/errand/adapters/discord"
-	"github.com/errandbot/errand/adapters/slack"
-	"github.com/errandbot/errand/internal/audit"
+	"github.com/errandbot/errand/internal/erase"
 )
 
 type files map[string]string
@@ -70,7 +68,7 @@ func TestDefaults(t *testing.T) {
 	}
 	equal(t, []string{c.Listen, c.PublicURL, c.TimeZone.String()}, []string{"127.0.0.1:8080", "http://127.0.0.1:8080", "Asia/Tokyo"})
 	equal(t, []int{c.RateLimit, c.MaxTurns, c.Limits.Agent().Rounds}, []int{30, 256, 8})
-	equal(t, c.Retention, audit.Retention{})
+	equal(t, c.Retention, erase.Retention{})
 	if _, err := os.Stat(c.DataDir); err == nil {
 		t.Error("loading made the data folder")
 	}
@@ -82,8 +80,8 @@ func TestVariablesBecomeOptions(t *testing.T) {
 		"DISCORD_BOT_TOKEN=a.b.c", "DISCORD_GUILDS=1, 2", "BOT_RATE_LIMIT=0", "BOT_MAX_TURNS=",
 		"ANTHROPIC_API_KEY=k", "BOT_FALLBACK_MODEL=ollama/qwen3", "SEARXNG_URL=http://searxng:8080/",
 		"BOT_LISTEN=:9000", "BOT_LOG_LEVEL=DEBUG", "HOME=/home/ana", "BOT_DATA_DIR=~/bot")
-	equal(t, c.Slack, &slack.Options{BotToken: "xoxb-1", AppToken: "xapp-1", EventsListen: "127.0.0.1:3000", APIURL: "http://127.0.0.1:1/api/", AgentView: true})
-	equal(t, c.Discord, &discord.Options{BotToken: "a.b.c", Guilds: []string{"1", "2"}})
+	equal(t, c.Slack, &Slack{BotToken: "xoxb-1", AppToken: "xapp-1", EventsListen: "127.0.0.1:3000", APIURL: "http://127.0.0.1:1/api/", AgentView: true})
+	equal(t, c.Discord, &Discord{BotToken: "a.b.c", Guilds: []string{"1", "2"}})
 	equal(t, []int{c.RateLimit, c.MaxTurns}, []int{0, 9})
 	equal(t, []string{strings.Split(c.Model, "/")[0], c.Models.Settings.Fallback, c.Search.SearXNGURL, c.PublicURL, c.LocalPG.Dir},
 		[]string{"anthropic", "ollama/qwen3", "http://searxng:8080", "http://127.0.0.1:9000", "/home/ana/bot"})

@@ -51,7 +51,7 @@ func (d *decoder) valueOf(written string, node *yaml.Node, sentOut bool) string 
 	}
 	if isSecret(name, value, sentOut) {
 		d.env.keepSecret(value)
-		d.env.keepPassword(value)
 	}
+	d.env.keepPassword(value)
 	return value
 }

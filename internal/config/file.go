@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/errandbot/errand/agent"
-	"github.com/errandbot/errand/internal/audit"
+	"github.com/errandbot/errand/internal/erase"
 	"github.com/errandbot/errand/internal/policy"
 	"github.com/errandbot/errand/models"
 	"github.com/errandbot/errand/tools/action"
@@ -118,7 +118,7 @@ func (c *Config) readFile(env *environment) {
 	}
 	c.File, c.SystemPrompt, c.Models.Settings, c.Limits, c.Policy = path, f.SystemPrompt, f.Model, f.Limits, f.Policy
 	c.MCP, c.Actions, c.Fetch = f.MCP, f.Actions, f.Fetch
-	c.Retention = audit.Retention{Conversations: time.Duration(f.Retention.Conversations), Audit: time.Duration(f.Retention.Audit)}
+	c.Retention = erase.Retention{Conversations: time.Duration(f.Retention.Conversations), Audit: time.Duration(f.Retention.Audit)}
 }
 
 // checker makes the checks that take more than the value itself.
@@ -140,7 +140,7 @@ func (c *Config) checker() func(value any) error {
 	return func(value any) error {
 		switch value := value.(type) {
 		case policy.Channel:
-			return usable("model", value.Model)
+			return errors.Join(usable("model", value.Model), usable("fallback", value.Fallback))
 		case models.Settings:
 			return usable("fallback", value.Fallback)
 		case mcp.Server:

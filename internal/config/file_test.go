@@ -8,21 +8,21 @@ import (
 	"time"
 
 	"github.com/errandbot/errand/chat"
-	"github.com/errandbot/errand/internal/audit"
+	"github.com/errandbot/errand/internal/erase"
 	"github.com/errandbot/errand/internal/policy"
 )
 
 func TestTheExampleLoads(t *testing.T) {
 	c := mustLoad(t, files{"bot.yaml": fromRoot(t, "bot.example.yaml")}, "GITHUB_TOKEN=github-secret", "HELPDESK_TOKEN=desk-secret")
 	equal(t, c.Limits, defaultLimits)
-	equal(t, c.Retention, audit.Retention{Conversations: 90 * 24 * time.Hour})
+	equal(t, c.Retention, erase.Retention{Conversations: 90 * 24 * time.Hour})
 	equal(t, c.MCP[0].Headers["Authorization"], "Bearer github-secret")
 	equal(t, c.Actions[0].Parameters["priority"].Enum, []string{"low", "normal", "urgent"})
 	equal(t, *c.Models.Settings.Prices["my-hosted-model"].Cached, 0.2)
 	equal(t, c.Fetch.Allow, []string{"wiki.corp.example", "10.20.0.0/16"})
 
 	m := chat.Message{Thread: chat.ThreadID{Room: chat.Room{Platform: chat.Slack, Channel: "C0PRIVATE1"}}, Author: chat.Person{ID: "U1"}}
-	equal(t, c.Policy.Admits(m), true)
+	equal(t, c.Policy.Admits(chat.Traits{Hosted: true}, m), true)
 	equal(t, c.Policy.Channel(m).Model, "ollama/qwen3")
 	equal(t, c.Policy.Tool(m, "github_search_issues").Verdict, policy.Deny)
 	equal(t, len(c.Policy.Caps(m)), 2)
@@ -179,6 +179,19 @@ actions:
 `}, environ...)
 	slices.Sort(want)
 	equal(t, c.Secrets(), want)
+}
+
+func TestOnlySecretsAreRedacted(t *testing.T) {
+	for value, want := range map[string]bool{
+		"production": false, "production-eu-west-1": false, "PaymentsService2": false, "internationalisation": false, "INFRASTRUCTURE": false,
+		"123456789012345678": false, "https://wiki.example/rest/api/v2": false, "ops@example.com": false, "/opt/a1b2c3d4e5f6g7": false,
+		"ghp_16C7e42F292c6912E7710c838347Ae178B4a": true, "AKIAIOSFODNN7EXAMPLE": true, "qWzxKpLmNvRtYbHs": true, "9f8b7c6d-1a2b-4c3d-8e9f-0a1b2c3d4e5f": true,
+		"https://chat.example/services/T0/B0/x9Fk2LmQ7pZr4Tw8": true, "https://hooks.example/deploy": true, "https://x.example/run?code=1": true,
+	} {
+		if got := isSecret("VALUE", value, true); got != want || isSecret("VALUE", value, false) {
+			t.Errorf("%q: secret is %v", value, got)
+		}
+	}
 }
 
 func FuzzFile(f *testing.F) {

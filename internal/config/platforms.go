@@ -3,10 +3,20 @@ package config
 import (
 	"strconv"
 	"strings"
-
-	"github.com/errandbot/errand/adapters/discord"
-	"github.com/errandbot/errand/adapters/slack"
 )
+
+// Slack holds the SLACK_ variables.
+type Slack struct {
+	BotToken, AppToken, SigningSecret string
+	EventsListen, APIURL              string
+	AgentView                         bool
+}
+
+// Discord holds the DISCORD_ variables.
+type Discord struct {
+	BotToken, APIURL string
+	Guilds           []string
+}
 
 const (
 	botPrefix = "xoxb-"
@@ -14,7 +24,7 @@ const (
 )
 
 func (c *Config) readSlack(env *environment) {
-	o := slack.Options{
+	o := Slack{
 		BotToken:      env.secret("SLACK_BOT_TOKEN"),
 		AppToken:      env.secret("SLACK_APP_TOKEN"),
 		SigningSecret: env.secret("SLACK_SIGNING_SECRET"),
@@ -49,7 +59,7 @@ func (c *Config) readSlack(env *environment) {
 }
 
 func (c *Config) readDiscord(env *environment) {
-	o := discord.Options{
+	o := Discord{
 		BotToken: env.secret("DISCORD_BOT_TOKEN"),
 		APIURL:   env.apiURL("DISCORD_API_URL"),
 		Guilds:   strings.Fields(strings.ReplaceAll(env.text("DISCORD_GUILDS", ""), ",", " ")),

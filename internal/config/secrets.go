@@ -92,19 +92,31 @@ func generate(path string) error {
 	return nil
 }
 
-var secretName = regexp.MustCompile(`(?i)(key|token|secret|passw(or)?d|credentials?|auth|authorization|cookie|signature)($|[_-])`)
+var (
+	secretName = regexp.MustCompile(`(?i)(key|token|secret|passw(or)?d|credentials?|auth|authorization|cookie|signature|(^|_)(pat|pass|pwd))($|[_-])`)
+	// Generated secrets have a long run of letters and digits, or are a UUID.
+	longRun = regexp.MustCompile(`[A-Za-z0-9]{12,}|[0-9a-fA-F-]{36}`)
+	// A long run that is only words, such as "internationalisation" or "PaymentsService2".
+	justWords = regexp.MustCompile(`^([A-Z]?[a-z]{3,}|[A-Z]{3,}$)+[0-9]{0,4}$|^[0-9]+$`)
+)
 
-// isSecret judges a ${VAR}. Redacting too much does harm as well: a company's
-// name or a wiki's address would vanish from answers. So a variable is secret
-// if its name says so, or if it goes to another program or server and is more
-// than a file path or a server's bare address.
+// isSecret judges a ${VAR}. Redacting too much does harm as well: the name of
+// a stage or a company would vanish from questions. So a variable is secret if
+// its name says so, or if it goes to another program or server and either looks
+// generated or is a URL that grants access by itself.
 func isSecret(name, value string, sentOut bool) bool {
 	if secretName.MatchString(name) {
 		return true
 	}
-	parsed, err := url.Parse(value)
-	bareAddress := err == nil && parsed.Host != "" && strings.TrimSuffix(value, "/") == parsed.Scheme+"://"+parsed.Host
-	return sentOut && !bareAddress && !filepath.IsAbs(value)
+	if address, err := url.Parse(value); err == nil && address.Host != "" {
+		if address.RawQuery != "" || strings.Contains(strings.ToLower(name+value), "hook") {
+			return sentOut
+		}
+		value = address.Path
+	} else if filepath.IsAbs(value) {
+		return false
+	}
+	return sentOut && slices.ContainsFunc(longRun.FindAllString(value, -1), func(run string) bool { return !justWords.MatchString(run) })
 }
 
 // keepCredentials finds the secrets that are written out in headers or in a program's environment.

@@ -23,9 +23,10 @@ const (
 
 // Node is this process. It is the chat.State of its adapters.
 type Node struct {
-	*store.Store
-	id     string
-	pulse  *store.Pulse
+	store *store.Store
+	id    string
+	// pulse is a connection of its own, for heartbeats.
+	pulse  *store.Store
 	logger *slog.Logger
 	stop   context.CancelFunc
 	done   chan struct{}
@@ -41,13 +42,13 @@ var _ chat.State = (*Node)(nil)
 
 // Join announces a new node and keeps it alive until Leave.
 func Join(ctx context.Context, db *store.Store, logger *slog.Logger) (*Node, error) {
-	n := &Node{Store: db, id: store.NodePrefix + strings.ToLower(rand.Text()[:12]), logger: logger, done: make(chan struct{})}
+	n := &Node{store: db, id: "node-" + strings.ToLower(rand.Text()[:12]), logger: logger, done: make(chan struct{})}
 	var err error
-	if n.pulse, err = db.NewPulse(ctx, n.id); err != nil {
+	if n.pulse, err = db.ForHeartbeats(ctx); err != nil {
 		return nil, err
 	}
 	if err := n.beat(ctx); err != nil {
-		_ = n.pulse.Close(ctx) // the first error says more
+		n.pulse.Close()
 		return nil, err
 	}
 	ctx, n.stop = context.WithCancel(context.WithoutCancel(ctx))
@@ -64,7 +65,8 @@ func (n *Node) Leave() {
 	<-n.done
 	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
 	defer cancel()
-	if err := n.pulse.Close(ctx); err != nil {
+	defer n.pulse.Close()
+	if err := n.pulse.Do(ctx, store.SignOff(n.id)); err != nil {
 		n.logger.Warn("could not sign off; other replicas will take over in a few seconds", "error", err)
 	}
 }
@@ -88,7 +90,7 @@ func (n *Node) beat(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, store.DeadAfter)
 	defer cancel()
 	sent := now()
-	if err := n.pulse.Beat(ctx); err != nil {
+	if err := n.pulse.Do(ctx, store.Beat(n.id)); err != nil {
 		return err
 	}
 	n.mu.Lock()
@@ -111,6 +113,19 @@ func (n *Node) AliveSince(t time.Time) bool {
 	return !t.Before(n.steadySince) && now().Sub(n.lastBeat) < doubtAfter
 }
 
+// Get implements chat.State.
+func (n *Node) Get(ctx context.Context, key string) (string, error) { return n.store.Setting(ctx, key) }
+
+// Set implements chat.State.
+func (n *Node) Set(ctx context.Context, key, value string) error {
+	return n.store.Do(ctx, store.SaveSetting(key, value))
+}
+
+// Threads implements chat.State.
+func (n *Node) Threads(ctx context.Context, platform chat.Platform, since time.Time, limit int) ([]chat.ThreadID, error) {
+	return n.store.Threads(ctx, platform, since, limit)
+}
+
 // Lead implements chat.State.
 func (n *Node) Lead(ctx context.Context, name string, lead func(context.Context) error) error {
 	const poll = 250 * time.Millisecond
@@ -118,7 +133,7 @@ func (n *Node) Lead(ctx context.Context, name string, lead func(context.Context)
 	var taken time.Time
 	for {
 		taken = now()
-		if held, err := n.TakeLease(ctx, name, n.id); err == nil && held && n.AliveSince(taken) {
+		if held, err := n.store.TakeLease(ctx, name, n.id); err == nil && held && n.AliveSince(taken) {
 			break
 		}
 		if clock.Sleep(ctx, poll) != nil {
@@ -139,6 +154,6 @@ func (n *Node) Lead(ctx context.Context, name string, lead func(context.Context)
 
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
 	defer cancel()
-	_ = n.DropLease(ctx, name, n.id) // it lapses with the heartbeat in any case
+	_ = n.store.Do(ctx, store.DropLease(name, n.id)) // it lapses with the heartbeat in any case
 	return err
 }

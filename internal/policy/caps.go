@@ -4,6 +4,7 @@ import (
 	"errors"
 	"math"
 	"slices"
+	"time"
 
 	"github.com/errandbot/errand/chat"
 )
@@ -26,6 +27,17 @@ const (
 	Day   Period = "day"
 	Month Period = "month"
 )
+
+// Around returns the start and the end of the period that holds a time, in UTC.
+func (p Period) Around(t time.Time) (start, end time.Time) {
+	year, month, day := t.UTC().Date()
+	if p == Month {
+		start = time.Date(year, month, 1, 0, 0, 0, 0, time.UTC)
+		return start, start.AddDate(0, 1, 0)
+	}
+	start = time.Date(year, month, day, 0, 0, 0, 0, time.UTC)
+	return start, start.AddDate(0, 0, 1)
+}
 
 // Cap limits spending on models. A zero amount is no limit.
 type Cap struct {

@@ -5,6 +5,7 @@ package policy
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -42,6 +43,8 @@ func (p Place) Validate() error {
 type Channel struct {
 	// Model is "provider/model", or empty for the default.
 	Model string `yaml:"model"`
+	// Fallback is asked when Model fails. A channel with its own model never uses the installation's.
+	Fallback string `yaml:"fallback"`
 	// Instructions are added to the system prompt.
 	Instructions string `yaml:"instructions"`
 	// Tools are the only ones on offer. Nil is all; an empty list is none.
@@ -50,8 +53,11 @@ type Channel struct {
 	Caps []Cap `yaml:"caps"`
 }
 
-// Validate refuses caps that count what is spent outside the channel.
+// Validate refuses a fallback for no model, and caps that count what is spent outside the channel.
 func (c Channel) Validate() error {
+	if c.Fallback != "" && c.Model == "" {
+		return errors.New("fallback needs a model beside it: name this channel's model too")
+	}
 	for _, limit := range c.Caps {
 		if limit.Scope == Person || limit.Scope == Installation {
 			return fmt.Errorf("a cap per %s counts every channel: move it to the top-level caps, or write `per: channel`", limit.Scope)
@@ -60,13 +66,22 @@ func (c Channel) Validate() error {
 	return nil
 }
 
-// Admits reports whether the author may use the bot. Callers at the terminal
-// and of the API have shown that already, by their login or their token.
-func (p *Policy) Admits(m chat.Message) bool {
-	if m.Thread.Platform == chat.Terminal || m.Thread.Platform == chat.API {
+// Admits reports whether the author may use the bot. Outside a chat service,
+// callers have shown that already, by their login or their token.
+func (p *Policy) Admits(traits chat.Traits, m chat.Message) bool {
+	if !traits.Hosted {
 		return true
 	}
-	return !p.Blocked.wrote(m) && (p.Users == nil || p.Users.wrote(m) || p.IsAdmin(m))
+	return !m.Author.Bot && !m.Author.Stranger && !p.Blocked.wrote(m) && (p.Users == nil || p.Users.wrote(m) || p.IsAdmin(m))
+}
+
+// OpensCollection reports whether the asker may search a collection that is limited to
+// these channels, or to none. It goes by IDs that a chat service vouches for.
+func OpensCollection(q chat.Question, channels []string) bool {
+	if len(channels) == 0 {
+		return !q.Author.Guest && !q.Author.Stranger && !q.Channel.Shared
+	}
+	return q.Traits.Hosted && (slices.Contains(channels, q.Thread.Channel) || slices.Contains(channels, q.Channel.Parent))
 }
 
 // IsAdmin reports whether the author is one of the named admins.
@@ -81,7 +96,9 @@ func (p *Policy) Channel(m chat.Message) Channel {
 	var merged Channel
 	for _, place := range []string{platform, platform + ":" + m.Channel.Parent, platform + ":" + m.Thread.Channel} {
 		narrower := p.Channels[Place(place)]
-		merged.Model = cmp.Or(narrower.Model, merged.Model)
+		if narrower.Model != "" {
+			merged.Model, merged.Fallback = narrower.Model, narrower.Fallback
+		}
 		merged.Instructions = cmp.Or(narrower.Instructions, merged.Instructions)
 		if narrower.Tools != nil {
 			merged.Tools = narrower.Tools
@@ -91,14 +108,13 @@ func (p *Policy) Channel(m chat.Message) Channel {
 	return merged
 }
 
-// Models lists, once each and sorted, the models that channels name.
+// Models lists, once each and sorted, the models and fallbacks that channels name.
 func (p *Policy) Models() []string {
 	var models []string
 	for _, channel := range p.Channels {
-		if channel.Model != "" {
-			models = append(models, channel.Model)
-		}
+		models = append(models, channel.Model, channel.Fallback)
 	}
+	models = slices.DeleteFunc(models, func(name string) bool { return name == "" })
 	slices.Sort(models)
 	return slices.Compact(models)
 }

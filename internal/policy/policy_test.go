@@ -15,10 +15,12 @@ func from(platform chat.Platform, channel, user string, groups ...string) chat.M
 	}
 }
 
+var hosted = chat.Traits{Hosted: true}
+
 func TestTheZeroPolicyHasNoRules(t *testing.T) {
 	var p Policy
 	m := from(chat.Slack, "C1", "U1")
-	if !p.Admits(m) || p.IsAdmin(m) || p.Tool(m, "calculate").Verdict != Default || len(p.Caps(m))+len(p.Models())+len(p.ToolNames()) != 0 {
+	if !p.Admits(hosted, m) || p.IsAdmin(m) || p.Tool(m, "calculate").Verdict != Default || len(p.Caps(m))+len(p.Models())+len(p.ToolNames()) != 0 {
 		t.Error("the zero policy has an opinion")
 	}
 }
@@ -63,11 +65,11 @@ func TestAdmission(t *testing.T) {
 		"terminal":       {from(chat.Terminal, "", "U9"), true, false},
 		"API":            {from(chat.API, "", "U9"), true, false},
 	} {
-		if admitted, admin := p.Admits(c.m), p.IsAdmin(c.m); admitted != c.admitted || admin != c.admin {
+		if admitted, admin := p.Admits(chat.Traits{Hosted: c.m.Thread.Platform != chat.Terminal && c.m.Thread.Platform != chat.API}, c.m), p.IsAdmin(c.m); admitted != c.admitted || admin != c.admin {
 			t.Errorf("%s: admitted %v, admin %v", name, admitted, admin)
 		}
 	}
-	if (&Policy{Users: Who{}}).Admits(from(chat.Slack, "C1", "U1")) {
+	if (&Policy{Users: Who{}}).Admits(hosted, from(chat.Slack, "C1", "U1")) {
 		t.Error("an empty list of users admits someone")
 	}
 }

@@ -40,6 +40,14 @@ type Rule struct {
 	Approvers Who
 }
 
+// NeedsOthers reports whether the author can use a tool only with someone else's approval, or not at all.
+func (r Rule) NeedsOthers(m chat.Message, writes bool) bool {
+	if r.Verdict != Ask && (r.Verdict != Default || !writes) {
+		return r.Verdict == Deny
+	}
+	return m.Author.Guest && writes || len(r.Approvers) > 0 && !r.Approvers.wrote(m)
+}
+
 // ToolPattern is a tool's name, in which "*" stands for any run of characters.
 type ToolPattern string
 

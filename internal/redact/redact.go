@@ -48,6 +48,20 @@ func (r Redactor) String(text string) string {
 	return text
 }
 
+// JSON encodes one of our own types, which always encode, without secrets.
+func JSON[T any](r Redactor, value T) []byte {
+	data, err := json.Marshal(value)
+	if err != nil {
+		panic(err)
+	}
+	return []byte(r.String(string(data)))
+}
+
+// Finds reports whether text holds a secret.
+func (r Redactor) Finds(text string) bool {
+	return slices.ContainsFunc(r.spellings, func(spelling string) bool { return strings.Contains(text, spelling) })
+}
+
 // Writer redacts each write by itself, which suits a logger.
 func (r Redactor) Writer(w io.Writer) io.Writer { return writer{r, w} }
 

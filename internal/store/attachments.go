@@ -1,59 +1,56 @@
 package store
 
-import (
-	"context"
-	"encoding/json"
-
-	"github.com/jackc/pgx/v5"
-)
+import "context"
 
 // Attachment is a file that has been read, in the form that prompts use.
 type Attachment struct {
-	Seq       int
-	Position  int
-	Name      string
-	Excerpt   string
-	ImageType string
+	Seq, Position            int
+	Name, Excerpt, ImageType string
 	// Image is nil for all but the newest images.
 	Image   []byte
 	Problem string
 }
 
-// SaveAttachment stores a file with its whole text and tables, unless its
-// message has been deleted.
-func SaveAttachment(thread int64, a Attachment, text string, tables json.RawMessage) Write {
-	return write(`
+// SaveAttachment stores a file with its whole text and its tables, as JSON, unless its message has been deleted.
+func SaveAttachment(thread int64, a Attachment, text string, tables []byte) Statement {
+	return statement("save an attachment", `
 		INSERT INTO attachments (thread_id, seq, position, name, excerpt, text, tables, image_type, image, problem)
-		SELECT thread_id, seq, $3, $4, $5, $6, $7, $8, $9, $10 FROM messages WHERE thread_id = $1 AND seq = $2
-		ON CONFLICT DO NOTHING`,
-		thread, a.Seq, a.Position, a.Name, a.Excerpt, text, []byte(tables), a.ImageType, a.Image, a.Problem)
+		SELECT thread_id, seq, @position, @name, @excerpt, @text, @tables, @image_type, @image, @problem
+		FROM messages WHERE thread_id = @thread AND seq = @seq AND files IS NOT NULL
+		ON CONFLICT DO NOTHING`, args{
+		"thread": thread, "seq": a.Seq, "position": a.Position, "name": a.Name, "excerpt": a.Excerpt,
+		"text": text, "tables": tables, "image_type": a.ImageType, "image": a.Image, "problem": a.Problem,
+	})
 }
 
 // Attachments returns the files of the messages from one seq to another, in
 // order, with the data of the newest maxImages images.
 func (s *Store) Attachments(ctx context.Context, thread int64, from, to, maxImages int) ([]Attachment, error) {
-	rows, _ := s.db(ctx).Query(ctx, `
+	return all[Attachment](ctx, s, "list attachments", `
 		SELECT seq, position, name, excerpt, image_type,
-		       CASE WHEN row_number() OVER (PARTITION BY image IS NULL ORDER BY seq DESC, position DESC) <= $4 THEN image END, problem
-		FROM attachments WHERE thread_id = $1 AND seq BETWEEN $2 AND $3 ORDER BY seq, position`, thread, from, to, maxImages)
-	return pgx.CollectRows(rows, pgx.RowToStructByPos[Attachment])
+		       CASE WHEN row_number() OVER (PARTITION BY image IS NULL ORDER BY seq DESC, position DESC) <= @images THEN image END, problem
+		FROM attachments WHERE thread_id = @thread AND seq BETWEEN @from AND @to ORDER BY seq, position`,
+		args{"thread": thread, "from": from, "to": to, "images": maxImages})
 }
 
-// AttachedText is the whole of a file that was read as text.
-type AttachedText struct {
-	Name   string
-	Text   string
-	Tables []byte
+// WholeText is the whole of a file that was read as text, or of a long message, which has no name.
+type WholeText struct {
+	Seq        int
+	Name, Text string
+	Tables     []byte
 }
 
-// AttachedTexts returns the newest files of a thread up to a message, oldest
-// first. Those from before a reset are left out.
-func (s *Store) AttachedTexts(ctx context.Context, thread int64, upTo, limit int) ([]AttachedText, error) {
-	rows, _ := s.db(ctx).Query(ctx, `
-		SELECT name, text, tables FROM (
-			SELECT a.* FROM attachments a JOIN threads t ON t.id = a.thread_id
-			WHERE t.id = $1 AND a.seq > t.reset_seq AND a.seq <= $2 AND a.excerpt <> ''
-			ORDER BY a.seq DESC, a.position DESC LIMIT $3) newest
-		ORDER BY seq, position`, thread, upTo, limit)
-	return pgx.CollectRows(rows, pgx.RowToStructByPos[AttachedText])
+// WholeTexts returns a thread's newest files up to a message and since its last
+// reset, and then its newest messages of more than long bytes; each oldest first.
+func (s *Store) WholeTexts(ctx context.Context, thread int64, upTo, long, limit int) ([]WholeText, error) {
+	return all[WholeText](ctx, s, "read whole files and long messages", `
+		WITH since AS (SELECT reset_seq FROM threads WHERE id = @thread), texts AS (
+			(SELECT seq, position, name, text, tables FROM attachments
+			 WHERE thread_id = @thread AND seq > (TABLE since) AND seq <= @seq AND excerpt <> '' ORDER BY seq DESC, position DESC LIMIT @limit)
+			UNION ALL
+			(SELECT seq, NULL, '', text, NULL FROM messages
+			 WHERE thread_id = @thread AND seq > (TABLE since) AND seq <= @seq AND remembered AND octet_length(text) > @long ORDER BY seq DESC LIMIT @limit)
+		)
+		SELECT seq, name, text, coalesce(tables, '[]') FROM texts ORDER BY position IS NULL, seq, position`,
+		args{"thread": thread, "seq": upTo, "long": long, "limit": limit})
 }

@@ -4,82 +4,142 @@ import (
 	"context"
 	"time"
 
-	"github.com/jackc/pgx/v5"
-
 	"github.com/errandbot/errand/chat"
 )
 
-// Call is a row of the audit log, as the gate writes and resumes it.
+// CallStatus is how far a tool call came; the table tool_calls explains each value.
+type CallStatus string
+
+// The statuses of a tool call. The first three are unfinished.
+const (
+	CallWaiting     CallStatus = "waiting"
+	CallApproved    CallStatus = "approved"
+	CallRunning     CallStatus = "running"
+	CallOK          CallStatus = "ok"
+	CallError       CallStatus = "error"
+	CallInvalid     CallStatus = "invalid"
+	CallRefused     CallStatus = "refused"
+	CallDenied      CallStatus = "denied"
+	CallExpired     CallStatus = "expired"
+	CallInterrupted CallStatus = "interrupted"
+	CallUnknown     CallStatus = "unknown"
+)
+
+// Call is a row of the audit log.
 type Call struct {
-	ID        int64
-	Key       string
-	Model     string
-	Tool      string
-	Effect    string
-	Arguments string
-	Status    CallStatus
-	Result    string
-	DecidedBy chat.UserID
-	// DeciderName is the name of whoever approved or denied the call.
-	DeciderName string
+	ID, Turn                                  int64
+	Key                                       string
+	Started                                   time.Time
+	Platform, Workspace, Channel, ChannelName string
+	Direct                                    bool
+	User, UserName                            string
+	Model, Tool, Effect, Arguments, Result    string
+	Status                                    CallStatus
+	DurationMS                                float64
+	Decider, DeciderName                      string
+	Decided, Finished                         *time.Time
+	// Voucher proves to the sealer that the row is ours.
+	Voucher []byte
+	// Erasure is the signature under which the turn's content was erased, or nil.
+	Erasure []byte
 }
 
-// OpenCall adds a call to the audit log. With a final status, it is finished at
-// once. The voucher proves to the sealer that the row is ours.
-func OpenCall(turn int64, asked chat.Message, call Call, voucher []byte) Write {
-	return write(`
-		INSERT INTO tool_calls (turn_id, call_key, platform, workspace, channel, channel_name, direct, user_id, user_name,
-		                        model, tool, effect, arguments, status, result, decided_by, decided_by_name, voucher, decided_at, finished_at)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18,
-		        CASE WHEN $16 <> '' THEN now() END, CASE WHEN $14 NOT IN ('waiting', 'running') THEN now() END)
+// HasContent says whether anything that an erasure removes is there.
+func (c Call) HasContent() bool {
+	return c.Arguments != "" || c.Result != "" || c.UserName != "" || c.ChannelName != "" || c.DeciderName != ""
+}
+
+// OpenCall adds an unfinished call to the audit log. That of an erased turn has no content.
+func OpenCall(asked chat.Message, call Call) Statement {
+	return statement("open a call", `
+		WITH kept AS (
+			SELECT @channel_name::text AS channel_name, @user_name::text AS user_name, @arguments::text AS arguments, @decider_name::text AS decider_name
+			WHERE NOT EXISTS (SELECT FROM erasures WHERE turn_id = @turn)
+		)
+		INSERT INTO tool_calls (turn_id, call_key, platform, workspace, channel, direct, user_id, model, tool, effect, status, voucher,
+		                        decided_by, decided_at, channel_name, user_name, arguments, decided_by_name)
+		SELECT @turn, @key, @platform, @workspace, @channel, @direct, @user, @model, @tool, @effect, @status, @voucher,
+		       @decider, CASE WHEN @decider <> '' THEN now() END,
+		       coalesce(channel_name, ''), coalesce(user_name, ''), coalesce(arguments, ''), coalesce(decider_name, '')
+		FROM (SELECT) always LEFT JOIN kept ON true
 		ON CONFLICT ON CONSTRAINT tool_calls_identity DO NOTHING`,
-		turn, call.Key, string(asked.Thread.Platform), asked.Thread.Workspace, asked.Thread.Channel, asked.Channel.Name, asked.Channel.Confidential(),
-		string(asked.Author.ID), asked.Author.Name,
-		call.Model, call.Tool, call.Effect, call.Arguments, string(call.Status), call.Result, string(call.DecidedBy), call.DeciderName, voucher)
+		inRoom(asked.Thread.Room, args{
+			"turn": call.Turn, "key": call.Key, "channel_name": asked.Channel.Name, "direct": asked.Channel.Confidential(),
+			"user": asked.Author.ID, "user_name": asked.Author.Name, "model": call.Model, "tool": call.Tool, "effect": call.Effect,
+			"arguments": call.Arguments, "status": call.Status, "voucher": call.Voucher, "decider": call.Decider, "decider_name": call.DeciderName,
+		}))
 }
 
 // StartApproved marks an approved call as running.
-func StartApproved(turn int64, key string) Write {
-	return write(`UPDATE tool_calls SET status = 'running' WHERE turn_id = $1 AND call_key = $2 AND status = 'approved'`, turn, key)
+func StartApproved(call Call) Statement {
+	return statement("start an approved call", `
+		UPDATE tool_calls SET status = 'running' WHERE turn_id = @turn AND call_key = @key AND status = 'approved'`, args{"turn": call.Turn, "key": call.Key})
 }
 
-// CloseCall records how a call ended.
-func CloseCall(turn int64, call Call, took time.Duration) Write {
-	return write(`
-		UPDATE tool_calls SET status = $3, result = $4, duration_ms = $5, finished_at = now()
-		WHERE turn_id = $1 AND call_key = $2 AND finished_at IS NULL`,
-		turn, call.Key, string(call.Status), call.Result, milliseconds(took))
+// CloseCall records how a call ended. That of an erased turn gets no result.
+func CloseCall(call Call) Statement {
+	return statement("close a call", `
+		UPDATE tool_calls SET status = @status, duration_ms = @duration, finished_at = now(),
+			result = CASE WHEN EXISTS (SELECT FROM erasures WHERE turn_id = @turn) THEN '' ELSE @result END
+		WHERE turn_id = @turn AND call_key = @key AND finished_at IS NULL`,
+		args{"turn": call.Turn, "key": call.Key, "status": call.Status, "result": call.Result, "duration": call.DurationMS})
 }
 
-// MarkQuoted records whose words a turn's tool read.
-func MarkQuoted(turn int64, people []chat.UserID) Write {
-	return write(`UPDATE turns SET quoted = ARRAY(SELECT DISTINCT unnest(quoted || $2::text[])) WHERE id = $1`, turn, idStrings(people))
+// Milliseconds is a duration as it is stored.
+func Milliseconds(d time.Duration) float64 { return float64(d.Microseconds()) / 1000 }
+
+// InterruptCalls closes those of a turn's calls that have one of these statuses, and ends their
+// waits. A write that was running becomes unknown, and any other call interrupted, each with its text.
+func InterruptCalls(turn int64, statuses []CallStatus, unknown, interrupted string) Statement {
+	return statement("interrupt calls", `
+		WITH closed AS (
+			UPDATE tool_calls SET finished_at = now(),
+				status = CASE WHEN status = 'running' AND effect = 'write' THEN 'unknown' ELSE 'interrupted' END,
+				result = CASE WHEN EXISTS (SELECT FROM erasures WHERE turn_id = @turn) THEN ''
+				              WHEN status = 'running' AND effect = 'write' THEN @unknown ELSE @interrupted END
+			WHERE turn_id = @turn AND status = ANY(@statuses) RETURNING id
+		)
+		DELETE FROM waits WHERE call_id IN (TABLE closed)`, args{"turn": turn, "statuses": statuses, "unknown": unknown, "interrupted": interrupted})
 }
 
-func milliseconds(d time.Duration) float64 { return float64(d.Microseconds()) / 1000 }
+// UnlessStopped fails its commit with ErrOvertaken if the turn has been asked to stop.
+func UnlessStopped(turn int64) Statement {
+	return statement("check for a stop", `SELECT fail_as_overtaken() FROM turns WHERE id = @turn AND stop_asked`, args{"turn": turn})
+}
 
-// closeCalls needs more conditions. Only a write that was running can have had
-// an effect that was not recorded.
-const closeCalls = `
-	UPDATE tool_calls SET finished_at = now(),
-	    status = CASE WHEN status = 'running' AND effect = 'write' THEN 'unknown' ELSE 'interrupted' END,
-	    result = CASE WHEN status = 'running' AND effect = 'write'
-	                  THEN 'The bot was interrupted during this call: it may or may not have taken effect.'
-	                  ELSE 'The call was interrupted, and had no effect.' END
-	WHERE turn_id = $1 AND finished_at IS NULL`
-
-// CloseOrphans closes the calls that a dead attempt left running.
-func CloseOrphans(turn int64) Write { return write(closeCalls+` AND status = 'running'`, turn) }
-
-// CloseAll closes whatever a turn leaves open when it ends, approvals included.
-func CloseAll(turn int64) Write {
-	return write(`WITH withdrawn AS (DELETE FROM approvals WHERE turn_id = $1) `+closeCalls, turn)
+// SaveQuotes records which messages a running call has read. It fails its commit
+// with ErrOvertaken if one has been retracted since it was read: by default, since the call began.
+func SaveQuotes(call Call, quotes []chat.Quote, read time.Time) Statement {
+	return statement("save quotes", `
+		WITH quotes AS (SELECT m AS message_id, a AS user_id FROM json_to_recordset(@quotes) AS q (m text, a text)),
+		saved AS (
+			UPDATE turns SET quoted = ARRAY(SELECT unnest(quoted) UNION SELECT user_id FROM quotes),
+			                 quoted_messages = ARRAY(SELECT unnest(quoted_messages) UNION SELECT message_id FROM quotes)
+			WHERE id = @turn
+		)
+		SELECT fail_as_overtaken() FROM tool_calls c WHERE turn_id = @turn AND call_key = @key AND EXISTS (
+			SELECT FROM retractions r, quotes q WHERE r.created_at >= coalesce(@read, c.started_at)
+			   AND ((r.platform, r.channel, r.user_id, r.message_id) = (c.platform, c.channel, q.user_id, q.message_id)) IS NOT false)`,
+		args{"turn": call.Turn, "key": call.Key, "quotes": quotes, "read": orNull(read)})
 }
 
 // TurnCalls returns a turn's calls, oldest first.
 func (s *Store) TurnCalls(ctx context.Context, turn int64) ([]Call, error) {
-	rows, _ := s.db(ctx).Query(ctx, `
-		SELECT id, call_key, model, tool, effect, arguments, status, result, decided_by, decided_by_name
-		FROM tool_calls WHERE turn_id = $1 ORDER BY id`, turn)
-	return pgx.CollectRows(rows, pgx.RowToStructByPos[Call])
+	return all[Call](ctx, s, "list a turn's calls", `SELECT * FROM audit_calls WHERE turn_id = @turn ORDER BY started_at, id`, args{"turn": turn})
+}
+
+// Calls returns those of the calls that exist, newest first.
+func (s *Store) Calls(ctx context.Context, ids ...int64) ([]Call, error) {
+	return all[Call](ctx, s, "read calls", `SELECT * FROM audit_calls WHERE id = ANY(@ids) ORDER BY id DESC`, args{"ids": ids})
+}
+
+// CallsBefore returns a page of calls, newest first.
+func (s *Store) CallsBefore(ctx context.Context, before int64, limit int) ([]Call, error) {
+	return all[Call](ctx, s, "list calls", `SELECT * FROM audit_calls WHERE id < @before ORDER BY id DESC LIMIT @limit`, args{"before": before, "limit": limit})
+}
+
+// WaitingCalls returns calls that await a decision, oldest first.
+func (s *Store) WaitingCalls(ctx context.Context, limit int) ([]Call, error) {
+	return all[Call](ctx, s, "list waiting calls", `
+		SELECT * FROM audit_calls WHERE id = ANY(ARRAY(SELECT call_id FROM waits ORDER BY expires_at LIMIT @limit)) ORDER BY id`, args{"limit": limit})
 }

@@ -7,23 +7,45 @@ import (
 
 // Event is an act that admins may need to account for, other than a tool call.
 type Event struct {
-	Time   time.Time
-	Actor  string
-	Action string
+	Time time.Time
 	// Detail never holds the content of a conversation.
-	Detail string
+	Actor, Action, Detail string
 	// Turn is zero for an event that concerns no turn.
 	Turn int64
 }
 
-// AddEvent adds an event at the current time, with the voucher that vouch gives for its whole row.
-func (s *Store) AddEvent(ctx context.Context, event Event, vouch func(AuditEvent) []byte) error {
-	row := AuditEvent{Event: event}
-	if err := s.db(ctx).QueryRow(ctx, `SELECT nextval('events_id_seq'), now()`).Scan(&row.ID, &row.Time); err != nil {
-		return err
-	}
-	_, err := s.db(ctx).Exec(ctx, `
+// AuditEvent is an Event as it is stored.
+type AuditEvent struct {
+	ID int64
+	Event
+	Voucher []byte
+}
+
+// NumberEvent gives an event its ID and the current time, which its voucher must cover.
+func (s *Store) NumberEvent(ctx context.Context, event Event) (AuditEvent, error) {
+	next, err := one[struct {
+		ID   int64
+		Time time.Time
+	}](ctx, s, "number an event", `SELECT nextval('events_id_seq'), now()`, nil)
+	event.Time = next.Time
+	return AuditEvent{ID: next.ID, Event: event}, err
+}
+
+// AddEvent stores a numbered event.
+func AddEvent(e AuditEvent) Statement {
+	return statement("add an event", `
 		INSERT INTO events (id, created_at, actor, action, detail, turn_id, voucher) OVERRIDING SYSTEM VALUE
-		VALUES ($1, $2, $3, $4, $5, nullif($6::bigint, 0), $7)`, row.ID, row.Time, row.Actor, row.Action, row.Detail, row.Turn, vouch(row))
-	return err
+		VALUES (@id, @time, @actor, @action, @detail, @turn, @voucher)`,
+		args{"id": e.ID, "time": e.Time, "actor": e.Actor, "action": e.Action, "detail": e.Detail, "turn": orNull(e.Turn), "voucher": e.Voucher})
+}
+
+// Events returns those of the events that exist.
+func (s *Store) Events(ctx context.Context, ids ...int64) ([]AuditEvent, error) {
+	return all[AuditEvent](ctx, s, "read events", `SELECT * FROM audit_events WHERE id = ANY(@ids)`, args{"ids": ids})
+}
+
+// EventsBefore returns a page of events, newest first.
+func (s *Store) EventsBefore(ctx context.Context, before int64, limit int) ([]AuditEvent, error) {
+	return all[AuditEvent](ctx, s, "list events", `
+		SELECT * FROM audit_events WHERE id < @before ORDER BY id DESC LIMIT @limit`, args{"before": before, "limit": limit})
 }

@@ -1,41 +1,34 @@
-// Package store is all of Errand's SQL: one concrete store over pgx.
+// Package store is all of Errand's SQL: whole statements, each with a name and
+// named arguments. It stores and finds facts, and leaves decisions to its callers.
 package store
 
 import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
+	"net"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
-	"github.com/riverqueue/river"
-	"github.com/riverqueue/river/riverdriver/riverpgxv5"
 
 	"github.com/errandbot/errand/migrations"
 )
 
-// ErrNotFound says that no row has the given ID.
-var ErrNotFound = errors.New("not found")
-
-// orNotFound keeps the driver's own error for no rows inside the store.
-func orNotFound(err error) error {
-	if errors.Is(err, pgx.ErrNoRows) {
-		return ErrNotFound
-	}
-	return err
-}
-
 // No connection is held while a model or tool works, so a few serve any number of turns.
 const defaultConnections = 8
 
-// Store is a migrated database.
+// Store is a migrated database, or one transaction in it.
 type Store struct {
 	pool *pgxpool.Pool
-	// jobs only inserts; each runner has a client of its own to work them.
-	jobs *river.Client[pgx.Tx]
+	db   interface {
+		SendBatch(ctx context.Context, batch *pgx.Batch) pgx.BatchResults
+		Begin(ctx context.Context) (pgx.Tx, error)
+	}
 }
 
 // Open connects to Postgres and applies the migrations.
@@ -54,10 +47,6 @@ func Open(ctx context.Context, url string) (*Store, error) {
 	// A frozen process must not keep its locks.
 	config.ConnConfig.RuntimeParams["idle_in_transaction_session_timeout"] = "5s"
 
-	jobs, err := river.NewClient(riverpgxv5.New(nil), &river.Config{FetchCooldown: FetchCooldown})
-	if err != nil {
-		return nil, err
-	}
 	pool, err := pgxpool.NewWithConfig(ctx, config)
 	if err != nil {
 		return nil, fmt.Errorf("connecting to Postgres: %w", err)
@@ -66,42 +55,39 @@ func Open(ctx context.Context, url string) (*Store, error) {
 		pool.Close()
 		return nil, err
 	}
-	return &Store{pool: pool, jobs: jobs}, nil
+	return &Store{pool: pool, db: pool}, nil
 }
 
 // Close waits for the queries in flight.
 func (s *Store) Close() { s.pool.Close() }
 
-// Ping reports whether the database answers.
-func (s *Store) Ping(ctx context.Context) error { return s.pool.Ping(ctx) }
-
-// Pool is for River, and for tests that reach behind the store's back.
+// Pool is for River, health checks, and tests that reach behind the store's back.
 func (s *Store) Pool() *pgxpool.Pool { return s.pool }
 
-type querier interface {
-	Exec(ctx context.Context, sql string, args ...any) (pgconn.CommandTag, error)
-	Query(ctx context.Context, sql string, args ...any) (pgx.Rows, error)
-	QueryRow(ctx context.Context, sql string, args ...any) pgx.Row
-	SendBatch(ctx context.Context, batch *pgx.Batch) pgx.BatchResults
-	CopyFrom(ctx context.Context, table pgx.Identifier, columns []string, rows pgx.CopyFromSource) (int64, error)
-	Begin(ctx context.Context) (pgx.Tx, error)
+// InTx runs work in one transaction or, inside another, under a savepoint.
+func (s *Store) InTx(ctx context.Context, work func(tx *Store) error) error {
+	return pgx.BeginFunc(ctx, s.db, func(tx pgx.Tx) error { return work(&Store{pool: s.pool, db: tx}) })
 }
 
-type txKey struct{}
-
-// InTx runs work in one transaction, which every method of the store joins when
-// it is given work's context. That is how a tool commits with its audit row.
-// Inside another transaction it is a savepoint.
-func (s *Store) InTx(ctx context.Context, work func(ctx context.Context) error) error {
-	return pgx.BeginFunc(ctx, s.db(ctx), func(tx pgx.Tx) error {
-		return work(context.WithValue(ctx, txKey{}, tx))
-	})
+// InSnapshot is InTx, with every statement seeing the database as the first one did.
+func (s *Store) InSnapshot(ctx context.Context, work func(tx *Store) error) error {
+	options := pgx.TxOptions{IsoLevel: pgx.RepeatableRead}
+	return pgx.BeginTxFunc(ctx, s.pool, options, func(tx pgx.Tx) error { return work(&Store{pool: s.pool, db: tx}) })
 }
 
-// db is the context's transaction, or else the pool.
-func (s *Store) db(ctx context.Context) querier {
-	if tx, ok := ctx.Value(txKey{}).(pgx.Tx); ok {
-		return tx
+// Lock makes other transactions that lock the same name wait for this one to end.
+func Lock(name string) Statement {
+	return statement("lock a name", `SELECT pg_advisory_xact_lock(hashtextextended(@name, 0))`, args{"name": name})
+}
+
+// Transient reports whether trying again can fix an error: a lost connection, a
+// restarting server or a deadlock.
+func Transient(err error) bool {
+	if failure, ok := errors.AsType[*pgconn.PgError](err); ok {
+		return slices.Contains([]string{"08", "25", "40", "53", "57"}, failure.Code[:2])
 	}
-	return s.pool
+	_, unreachable := errors.AsType[*pgconn.ConnectError](err)
+	_, broken := errors.AsType[net.Error](err) // a deadline is one too
+	return unreachable || broken || pgconn.SafeToRetry(err) || errors.Is(err, pgconn.ErrConnClosed) ||
+		errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, context.Canceled)
 }

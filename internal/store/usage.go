@@ -3,72 +3,50 @@ package store
 import (
 	"context"
 	"time"
-
-	"github.com/errandbot/errand/chat"
 )
 
 // ModelCall is the record of one request to a provider.
 type ModelCall struct {
-	// Turn is zero for a summary.
-	Turn                  int64
 	Model                 string
-	Start                 time.Time
-	Duration              time.Duration
-	Input, Cached, Output int
+	Started               time.Time
+	DurationMS            float64
+	Input, Cached, Output int64
+	Estimated             bool
 	// Cost is nil when the model has no price.
 	Cost  *float64
 	Error string
 }
 
-// RecordModelCall stores a request and charges it to the asker of a message.
-func RecordModelCall(asked chat.Message, call ModelCall) Write {
-	return write(`
+// RecordModelCall stores a request and charges it to a person in a channel. The turn is
+// zero for a summary. An error may quote the prompt, so it is kept only where erasure can find it.
+func RecordModelCall(payer Scope, turn int64, call ModelCall) Statement {
+	return statement("record a model call", `
 		WITH call AS (
-			INSERT INTO model_calls (turn_id, model, started_at, duration_ms, input_tokens, cached_tokens, output_tokens, cost, error)
-			VALUES (nullif($1::bigint, 0), $2, $3, $4, $5, $6, $7, $8, $9)
+			INSERT INTO model_calls (turn_id, model, started_at, duration_ms, input_tokens, cached_tokens, output_tokens, estimated, cost, error)
+			VALUES (@turn, @model, @started, @duration, @input, @cached, @output, @estimated, @cost,
+			        CASE WHEN @error = '' THEN '' ELSE coalesce((SELECT @error FROM turns WHERE id = @turn AND NOT retracted), 'erased') END)
 			ON CONFLICT DO NOTHING
 			RETURNING (started_at AT TIME ZONE 'UTC')::date AS day, input_tokens + output_tokens AS tokens, cost
 		)
 		INSERT INTO spending AS s (day, platform, channel, user_id, tokens, cost, unpriced)
-		SELECT day, $10, $11, $12, tokens, coalesce(cost, 0), CASE WHEN cost IS NULL THEN tokens ELSE 0 END FROM call
+		SELECT day, @platform, @channel, @user, tokens, coalesce(cost, 0), CASE WHEN cost IS NULL THEN tokens ELSE 0 END FROM call
 		ON CONFLICT (day, platform, channel, user_id) DO UPDATE
 		SET tokens = s.tokens + excluded.tokens, cost = s.cost + excluded.cost, unpriced = s.unpriced + excluded.unpriced`,
-		call.Turn, call.Model, call.Start, milliseconds(call.Duration), call.Input, call.Cached, call.Output, call.Cost, call.Error,
-		string(asked.Thread.Platform), chargedChannel(asked), string(asked.Author.ID))
+		payer.args(args{
+			"turn": orNull(turn), "model": call.Model, "started": call.Started, "duration": call.DurationMS, "input": call.Input,
+			"cached": call.Cached, "output": call.Output, "estimated": call.Estimated, "cost": call.Cost, "error": call.Error,
+		}))
 }
 
-// chargedChannel keeps a private thread from escaping its channel's cap.
-func chargedChannel(asked chat.Message) string {
-	if asked.Channel.Parent != "" {
-		return asked.Channel.Parent
-	}
-	return asked.Thread.Channel
-}
-
-// Spent is a sum of model calls.
+// Spent is a sum of model calls. Unpriced counts the tokens that Cost leaves out.
 type Spent struct {
-	Tokens int64
-	Cost   float64
-	// Unpriced counts the tokens that Cost leaves out.
-	Unpriced int64
+	Tokens, Unpriced int64
+	Cost             float64
 }
 
-// Spending is what a person, their channel and everyone have spent.
-type Spending struct {
-	Person, Channel, Installation Spent
-}
-
-// SpendingSince sums from the start of a UTC day, for the asker of a message.
-func (s *Store) SpendingSince(ctx context.Context, asked chat.Message, day time.Time) (Spending, error) {
-	var sum Spending
-	err := s.db(ctx).QueryRow(ctx, `
-		SELECT coalesce(sum(tokens) FILTER (WHERE mine), 0), coalesce(sum(cost) FILTER (WHERE mine), 0), coalesce(sum(unpriced) FILTER (WHERE mine), 0),
-		       coalesce(sum(tokens) FILTER (WHERE here), 0), coalesce(sum(cost) FILTER (WHERE here), 0), coalesce(sum(unpriced) FILTER (WHERE here), 0),
-		       coalesce(sum(tokens), 0), coalesce(sum(cost), 0), coalesce(sum(unpriced), 0)
-		FROM (SELECT *, platform = $2 AND user_id = $3 AS mine, platform = $2 AND channel = $4 AS here FROM spending WHERE day >= $1) s`,
-		day, string(asked.Thread.Platform), string(asked.Author.ID), chargedChannel(asked),
-	).Scan(&sum.Person.Tokens, &sum.Person.Cost, &sum.Person.Unpriced,
-		&sum.Channel.Tokens, &sum.Channel.Cost, &sum.Channel.Unpriced,
-		&sum.Installation.Tokens, &sum.Installation.Cost, &sum.Installation.Unpriced)
-	return sum, err
+// SpentSince sums what a scope has spent from the start of a UTC day.
+func (s *Store) SpentSince(ctx context.Context, scope Scope, day time.Time) (Spent, error) {
+	return one[Spent](ctx, s, "sum spending", `
+		SELECT coalesce(sum(tokens), 0), coalesce(sum(unpriced), 0), coalesce(sum(cost), 0) FROM spending
+		WHERE day >= @day AND ((platform, channel, user_id) = (@platform, @channel, @user)) IS NOT false`, scope.args(args{"day": day}))
 }

@@ -1,4 +1,4 @@
-// Package textutil shortens text, and makes it safe to print.
+// Package textutil shortens text, and makes it ready to print or to index.
 package textutil
 
 import (
@@ -7,6 +7,8 @@ import (
 	"unicode"
 	"unicode/utf16"
 	"unicode/utf8"
+
+	"golang.org/x/text/unicode/norm"
 )
 
 // Shorten cuts text to at most limit bytes, between characters, and marks the
@@ -58,4 +60,23 @@ func Excerpt(text string, width int) string {
 		return string(line)
 	}
 	return string(line[:min(len(line), width-1)]) + "…"
+}
+
+// Words leaves only lower-case words and spaces, for Postgres to index. Left to
+// itself, it takes "pay/leave" for one word and drops <this>, and under the C locale it
+// neither lowers Ä nor knows a curly quote from a letter. Each character of the unspaced scripts is a word.
+func Words(text string, unspaced ...*unicode.RangeTable) string {
+	var words strings.Builder
+	words.Grow(len(text))
+	for _, r := range norm.NFKC.String(text) {
+		switch {
+		case r > unicode.MaxLatin1 && unicode.In(r, unspaced...):
+			words.WriteString(" " + string(r) + " ")
+		case unicode.IsLetter(r), unicode.IsDigit(r), unicode.IsMark(r):
+			words.WriteRune(unicode.ToLower(r))
+		default:
+			words.WriteByte(' ')
+		}
+	}
+	return words.String()
 }

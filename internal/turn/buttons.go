@@ -1,27 +1,28 @@
 package turn
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 
 	"github.com/errandbot/errand/chat"
+	"github.com/errandbot/errand/internal/gate"
 	"github.com/errandbot/errand/internal/store"
-	"github.com/errandbot/errand/tools"
 )
 
 // Act implements chat.Inbox. A button proves nothing, so every press is checked here.
-func (r *Runner) Act(ctx context.Context, action chat.Action) (string, error) {
-	action.By.Name = r.cleanName(action.By.Name)
-	var note string
-	var err error
-	switch action.Verb {
+func (in *inbox) Act(ctx context.Context, press chat.Action) (note string, err error) {
+	press.By = in.scribe.Clean(chat.Message{Author: press.By}).Author
+	switch press.Verb {
 	case chat.Approve, chat.Deny:
-		note, err = r.decide(ctx, action)
+		note, err = in.decide(ctx, press)
 	case chat.Stop:
-		note, err = r.stop(ctx, action)
+		note, err = in.stop(ctx, press)
 	case chat.ThumbsUp, chat.ThumbsDown:
-		err = r.rate(ctx, action)
+		if _, err = in.store.TurnIn(ctx, press.Thread.Room, press.Target); err == nil && !press.By.Stranger {
+			err = in.store.Do(ctx, store.Rate(press.Target, press.By, press.Verb == chat.ThumbsUp))
+		}
 	default:
 		err = store.ErrNotFound
 	}
@@ -31,85 +32,46 @@ func (r *Runner) Act(ctx context.Context, action chat.Action) (string, error) {
 	return note, err
 }
 
-func (r *Runner) rate(ctx context.Context, action chat.Action) error {
-	if _, err := r.Store.TurnIn(ctx, action.Thread.Room, action.Target); err != nil || action.By.Stranger {
-		return err
+func (in *inbox) stop(ctx context.Context, press chat.Action) (string, error) {
+	turn, err := in.turnToStop(ctx, press)
+	if err != nil || turn.Done {
+		return "", cmp.Or(err, store.ErrNotFound)
 	}
-	return r.Store.Rate(ctx, action.Target, action.By, action.Verb == chat.ThumbsUp)
-}
-
-func (r *Runner) stop(ctx context.Context, action chat.Action) (string, error) {
-	turn, err := r.turnToStop(ctx, action)
-	if err != nil {
-		return "", err
-	}
-	if turn.Asker != action.By.ID && !r.Policy.IsAdmin(chat.Message{Thread: action.Thread, Author: action.By}) {
+	if turn.Asker != press.By.ID && !in.policy.IsAdmin(chat.Message{Thread: press.Thread, Author: press.By}) {
 		return "Only the person who asked, or an admin, can stop this.", nil
 	}
-	if err := r.Store.Stop(ctx, turn.TurnJob); err != nil {
+	if err := in.change(ctx, turn.Thread, store.Stop(turn.ID)); err != nil {
 		return "", err
 	}
-	r.interrupt(turn.Turn)
+	in.claims.interrupt(turn.ID)
 	return "", nil
 }
 
-func (r *Runner) turnToStop(ctx context.Context, action chat.Action) (store.TurnRef, error) {
-	if action.Target != 0 {
-		turn, err := r.Store.TurnIn(ctx, action.Thread.Room, action.Target)
-		if turn.Done {
-			err = store.ErrNotFound
-		}
-		return turn, err
+func (in *inbox) turnToStop(ctx context.Context, press chat.Action) (store.TurnRef, error) {
+	if press.Target != 0 {
+		return in.store.TurnIn(ctx, press.Thread.Room, press.Target)
 	}
-	unfinished, err := r.Store.Unfinished(ctx, action.Thread)
-	if err != nil {
-		return store.TurnRef{}, err
-	}
+	unfinished, err := in.store.Unfinished(ctx, press.Thread)
 	if len(unfinished) == 0 {
-		return store.TurnRef{}, store.ErrNotFound
+		return store.TurnRef{Done: true}, err
 	}
 	return unfinished[0], nil
 }
 
-func (r *Runner) decide(ctx context.Context, action chat.Action) (string, error) {
-	approval, err := r.Store.Approval(ctx, action.Target)
-	if err != nil {
-		return "", err
+func (in *inbox) decide(ctx context.Context, press chat.Action) (string, error) {
+	wait, err := in.store.WaitFor(ctx, press.Target)
+	if err != nil || wait.Question.Thread.Room != press.Thread.Room {
+		return "", cmp.Or(err, store.ErrNotFound)
 	}
-	if approval.Question.Thread.Room != action.Thread.Room {
-		return "", store.ErrNotFound
-	}
-	if objection := r.objection(approval, action); objection != "" {
-		return objection, r.Audit.Record(ctx, store.Event{
-			Actor:  fmt.Sprintf("%s (%s %s)", action.By.Name, action.Thread.Platform, action.By.ID),
-			Action: "decision refused",
-			Detail: fmt.Sprintf("pressed %s on call %d to %s", action.Verb, approval.Call, approval.Tool),
-			Turn:   approval.Turn,
+	if objection := gate.Objection(in.policy, in.platforms[press.Thread.Platform].Traits(), wait, press); objection != "" {
+		return objection, in.audit.Record(ctx, store.Event{
+			Actor:  fmt.Sprintf("%s (%s %s)", press.By.Name, press.Thread.Platform, press.By.ID),
+			Action: "decision refused", Detail: fmt.Sprintf("pressed %s on call %d to %s", press.Verb, wait.Call, wait.Tool), Turn: wait.Turn,
 		})
 	}
-	decision := store.Decision{Status: store.CallApproved, By: action.By}
-	if action.Verb == chat.Deny {
+	decision := store.Decision{Status: store.CallApproved, By: press.By}
+	if press.Verb == chat.Deny {
 		decision.Status, decision.Reason = store.CallDenied, "This call was denied, and did not run. Do not try it again."
 	}
-	return "", r.Store.Decide(ctx, approval, decision)
-}
-
-// objection says why this person may not decide, or "" if they may. An asker
-// can always withdraw their own request.
-func (r *Runner) objection(approval store.Approval, action chat.Action) string {
-	asker := approval.Question.Author
-	approvers := r.Policy.Tool(approval.Question, approval.Tool).Approvers
-	switch {
-	case action.Verb == chat.Deny && action.By.ID == asker.ID:
-		return ""
-	case action.By.Stranger || action.By.Bot || !r.Policy.Admits(chat.Message{Thread: action.Thread, Author: action.By}):
-		return "Only people who may use me can decide."
-	case action.By.Guest && tools.Effect(approval.Effect) == tools.Write:
-		return "Guests cannot approve a tool that changes things."
-	case len(approvers) > 0 && !approvers.Has(action.Thread.Platform, action.By):
-		return "Only this tool's named approvers can decide."
-	case len(approvers) == 0 && action.By.ID != asker.ID:
-		return "Only the person who asked can decide."
-	}
-	return ""
+	return "", in.waits.end(ctx, wait, decision)
 }

@@ -2,149 +2,161 @@ package turn
 
 import (
 	"context"
+	"errors"
 	"fmt"
-	"slices"
-	"strings"
-	"time"
 
 	"github.com/errandbot/errand/chat"
-	"github.com/errandbot/errand/internal/markdown"
+	"github.com/errandbot/errand/internal/audit"
+	"github.com/errandbot/errand/internal/command"
+	"github.com/errandbot/errand/internal/policy"
 	"github.com/errandbot/errand/internal/store"
-	"github.com/errandbot/errand/internal/textutil"
+	"github.com/errandbot/errand/internal/thread"
 )
 
-// MaxMessageBytes is above what any platform lets a person type.
-const MaxMessageBytes = 256 << 10
+// inbox is the chat.Inbox of a process.
+type inbox struct {
+	store     *store.Store
+	audit     *audit.Log
+	policy    *policy.Policy
+	scribe    thread.Scribe
+	platforms platforms
+	claims    *claims
+	queue     *queue
+	waits     waits
+}
 
 // Receive implements chat.Inbox.
-func (r *Runner) Receive(ctx context.Context, message chat.Message) error {
-	adapter, ok := r.adapters[message.Thread.Platform]
+func (in *inbox) Receive(ctx context.Context, m chat.Message) error {
+	p, ok := in.platforms[m.Thread.Platform]
 	if !ok {
-		return fmt.Errorf("this process has no adapter for %s", message.Thread.Platform)
+		return fmt.Errorf("this process has no adapter for %s", m.Thread.Platform)
 	}
-	if message.Author.Self {
+	if m.Author.Self {
 		return nil
 	}
-	question := r.question(adapter, message)
-	member := store.VoiceOf(message.Author) == store.Member
-
-	if member && isStop(question.Text) {
-		if stopped, err := r.stopByWord(ctx, question); stopped || err != nil {
+	q, err := in.question(ctx, p, m, chat.Asked)
+	if err != nil {
+		return err
+	}
+	person := !m.Author.Bot && !m.Author.Stranger
+	if person && !m.Private && command.Name(q.Traits, q.Message) == command.Stop {
+		if stopped, err := in.stopByWord(ctx, q); stopped || err != nil {
 			return err
 		}
 	}
-	if !member || message.Audience != chat.ToBot {
+	if !person || m.Audience != chat.ToBot {
 		// Most of a channel's talk is at its top, which is in none of our threads.
-		if message.Thread.Root == message.ID || message.Slash != "" {
+		if m.Thread.Root == m.ID || m.Private {
 			return nil
 		}
-		followsUp, err := r.Store.Overhear(ctx, question.Heard, member && message.Audience == chat.ToAnyone)
+		// While a thread is just one member and the bot, a message that names nobody is a question.
+		followsUp, err := in.store.Overhear(ctx, q.Message, q.Entry, q.Entry.Voice == store.Member && m.Audience == chat.ToAnyone)
 		if !followsUp || err != nil {
 			return err
 		}
 	}
 
-	if begun, err := r.begin(ctx, question); begun || err != nil {
+	if started, err := in.claims.commit(ctx, q); started || err != nil {
 		return err
 	}
-	wait, err := r.Store.Ask(ctx, question)
-	if err == nil && wait != nil {
-		r.tellOfWait(adapter, question.Message, *wait)
+	key, err := in.store.ThreadKey(ctx, q.Home)
+	if err == nil {
+		in.waits.tellBlocked(ctx, key, m.ID)
+		in.queue.wake(ctx, key)
 	}
 	return err
 }
 
-func (r *Runner) question(adapter chat.Adapter, message chat.Message) store.Question {
-	question := store.Question{Heard: r.heard(message), Lane: message.Thread, Queue: r.queueOf(adapter)}
-	if command, _ := parseCommand(question.Message); message.Slash != "" && command != resetCommand {
-		question.Lane = store.PrivateLane(message.Thread.Room, message.Author.ID)
+// question prepares a message for its commit. An asked one may turn out to be a command.
+func (in *inbox) question(ctx context.Context, p platform, m chat.Message, kind chat.Kind) (q store.Question, err error) {
+	q.Question = chat.Question{Message: in.scribe.Clean(m), Kind: kind, Traits: p.Traits()}
+	q.Entry, q.Home = in.scribe.Entry(q.Traits, q.Message), m.Thread
+	q.Joins = !m.Private && (q.Entry.Voice == store.Member || kind == chat.Scheduled)
+	name := command.Name(q.Traits, q.Message)
+	if kind == chat.Asked && name != "" {
+		q.Kind = chat.Command
 	}
-	return question
+	// Private commands queue apart, so that they neither wait for a conversation nor become part of one.
+	if m.Private && name != command.Reset {
+		q.Home.Root = chat.MessageID("private:" + m.Author.ID)
+	}
+	if !q.Traits.Hosted {
+		q.Node = in.claims.node
+	}
+	q.Queue, err = p.queueName(ctx, in.claims.node)
+	return q, err
 }
 
-// heard makes a message safe to store and to show to a model.
-func (r *Runner) heard(message chat.Message) store.Heard {
-	message.Text = r.Redactor.String(message.Text)
-	if len(message.Text) > MaxMessageBytes {
-		message.Text = textutil.Shorten(message.Text, MaxMessageBytes) + " (The message was too long, and is cut here. Say so.)"
+// stopByWord stops the author's unfinished turns in the thread or, for an admin who has
+// none and addresses the bot, the one that is running. It reports whether there were any.
+func (in *inbox) stopByWord(ctx context.Context, word store.Question) (bool, error) {
+	unfinished, err := in.store.Unfinished(ctx, word.Thread)
+	var turns []int64
+	for _, turn := range unfinished {
+		if turn.Asker == word.Author.ID {
+			turns = append(turns, turn.ID)
+		}
 	}
-	message.Author.Name = r.cleanName(message.Author.Name)
-	message.Channel.Name = r.Redactor.String(message.Channel.Name)
-	message.Attachments = slices.Clone(message.Attachments)
-	for i := range message.Attachments {
-		message.Attachments[i].Name = r.Redactor.String(message.Attachments[i].Name)
-	}
-	if message.Time.IsZero() {
-		message.Time = time.Now()
-	}
-	return store.Heard{Message: message, Stamp: stamp(message.Time, message.Author.Location(r.Location))}
-}
-
-// A name must not be able to close the [author, time] that starts a message.
-var nameCleaner = strings.NewReplacer("[", "(", "]", ")", "\n", " ")
-
-func (r *Runner) cleanName(name string) string { return nameCleaner.Replace(r.Redactor.String(name)) }
-
-func stamp(t time.Time, zone *time.Location) string {
-	t = t.In(zone)
-	if zone == time.Local { // its name is just "Local"
-		return t.Format("Mon 2006-01-02 15:04 MST")
-	}
-	return t.Format("Mon 2006-01-02 15:04 ") + zone.String()
-}
-
-func isStop(text string) bool {
-	return strings.EqualFold(strings.Trim(text, " /.!"), "stop")
-}
-
-// stopByWord stops the author's unfinished turns in the thread or, for an admin
-// who has none and addresses the bot, the one that is running. It reports
-// whether there were any.
-func (r *Runner) stopByWord(ctx context.Context, word store.Question) (bool, error) {
-	unfinished, err := r.Store.Unfinished(ctx, word.Thread)
-	if err != nil || len(unfinished) == 0 || word.Slash != "" {
-		return false, err
-	}
-	turns := slices.DeleteFunc(slices.Clone(unfinished), func(turn store.TurnRef) bool { return turn.Asker != word.Author.ID })
-	if len(turns) == 0 && word.Audience == chat.ToBot && r.Policy.IsAdmin(word.Message) {
-		turns = unfinished[:1]
+	if len(turns) == 0 && len(unfinished) > 0 && word.Audience == chat.ToBot && in.policy.IsAdmin(word.Message) {
+		turns = []int64{unfinished[0].ID}
 	}
 	if len(turns) == 0 {
-		return false, nil
+		return false, err
 	}
-	fresh, err := r.Store.StopByWord(ctx, word, turns)
-	if err == nil && fresh {
-		for _, turn := range turns {
-			r.interrupt(turn.Turn)
-		}
+	// The word is stored, so that its redelivery stops nothing later.
+	if known, err := in.store.PlacesOf(ctx, word.Thread, word.ID); err != nil || len(known) > 0 {
+		return true, err
+	}
+	key := unfinished[0].Thread
+	err = in.change(ctx, key, store.Ask(word), store.CloseQuestion(key, word.ID), store.Stop(turns...))
+	if err == nil {
+		in.claims.interrupt(turns...)
 	}
 	return true, err
 }
 
-// tellOfWait explains why an answer will be late. It is a courtesy, and may be lost.
-func (r *Runner) tellOfWait(adapter chat.Adapter, to chat.Message, wait store.Approval) {
-	text := fmt.Sprintf("This thread is waiting for approval to run %s, which %s asked for. I will answer you once that is decided.",
-		markdown.Escape(wait.Tool), markdown.Escape(wait.Question.Author.Name))
-	if _, shared := adapter.(chat.Service); !shared || to.Slash != "" || store.IsScheduled(to.ID) {
-		return // their one reply is the answer
+// change writes to a thread under its lock, and offers whichever turn is then ready.
+func (in *inbox) change(ctx context.Context, thread int64, writes ...store.Statement) error {
+	err := in.store.Do(ctx, append([]store.Statement{store.LockThreads(thread)}, writes...)...)
+	if err == nil {
+		in.queue.wake(ctx, thread)
 	}
-	go func() {
-		ctx, cancel := context.WithTimeout(r.life, time.Minute)
-		defer cancel()
-		// Resumed, because the turn that waits may be saying the same.
-		delivery := chat.Delivery{Key: deliveryKey("notice", to), Question: to, Resumed: true}
-		if err := adapter.Reply(ctx, delivery).Finish(ctx, chat.Answer{Text: text}); err != nil {
-			r.Logger.Warn("could not say what a thread is waiting for", "error", err)
-		}
-	}()
+	return err
 }
 
 // Edit implements chat.Inbox.
-func (r *Runner) Edit(ctx context.Context, message chat.Message) error {
-	return r.Store.Edit(ctx, r.heard(message).Message)
+func (in *inbox) Edit(ctx context.Context, m chat.Message) error {
+	entry := in.scribe.Entry(chat.Traits{}, in.scribe.Clean(m))
+	return in.retract(ctx, m.Thread, m.ID, func(at store.Place) store.Statement { return store.EditEntry(at, entry) })
 }
 
 // Delete implements chat.Inbox.
-func (r *Runner) Delete(ctx context.Context, thread chat.ThreadID, id chat.MessageID) error {
-	return r.Store.Delete(ctx, thread, id)
+func (in *inbox) Delete(ctx context.Context, thread chat.ThreadID, id chat.MessageID) error {
+	if id != "" {
+		return in.retract(ctx, thread, id, store.DeleteEntry)
+	}
+	key, err := in.store.ThreadKey(ctx, thread)
+	if errors.Is(err, store.ErrNotFound) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	return in.change(ctx, key, store.DeleteEntries(key))
+}
+
+// retract takes a message's old words out of memory: through revise where it is
+// an entry, and with the whole answer where that quotes it or consists of it.
+func (in *inbox) retract(ctx context.Context, thread chat.ThreadID, id chat.MessageID, revise func(store.Place) store.Statement) error {
+	if err := in.store.Retract(ctx, store.Scope{Platform: string(thread.Platform), Channel: thread.Channel}, id); err != nil {
+		return err
+	}
+	places, err := in.store.PlacesOf(ctx, thread, id)
+	for _, at := range places {
+		write := store.ForgetAnswer(at)
+		if at.Use == store.AsEntry {
+			write = revise(at)
+		}
+		err = errors.Join(err, in.change(ctx, at.Thread, write))
+	}
+	return err
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/errandbot/errand/chat"
+	"github.com/errandbot/errand/internal/erase"
 	"github.com/errandbot/errand/internal/store"
 	"github.com/errandbot/errand/tools"
 )
@@ -33,35 +34,52 @@ func (d *desk) await(condition string) {
 	}
 }
 
-// holdReaper stops the reaper after it has noted what is running here, and before it looks at the threads.
-func (d *desk) holdReaper() (release func()) {
-	d.Helper()
-	tx, err := d.db.Pool().Begin(d.Context())
-	d.check(err)
-	release = func() { _ = tx.Rollback(context.Background()) }
-	d.Cleanup(release)
-	_, err = tx.Exec(d.Context(), `SET LOCAL idle_in_transaction_session_timeout = 0; LOCK river_job`)
-	d.check(err)
-	d.await(`EXISTS (SELECT FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock' AND query LIKE '%WITH alive AS%')`)
-	return release
+// A stalled disk holds up a claim's commit, which upkeep may then see before this process does.
+func TestASlowCommitIsNotTakenForALostTurn(t *testing.T) {
+	d := newDesk(t, noTools)
+	d.exec(`
+		CREATE FUNCTION stall() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN PERFORM pg_sleep(0.6); RETURN NULL; END';
+		CREATE CONSTRAINT TRIGGER stall AFTER UPDATE OF owner ON threads INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION stall()`)
+	answer := <-d.send("t", "1", "/help")
+	d.await(`EXISTS (SELECT FROM turns WHERE state = 'done')`)
+	if answer.Failed || d.holds(`EXISTS (SELECT FROM turns WHERE crashes > 0)`) {
+		t.Errorf("a running turn was given to a second attempt, and got %+v", answer)
+	}
 }
 
-// A stalled disk holds up commits and the reaper alike, and lets them go together.
-func TestASlowCommitIsNotTakenForALostTurn(t *testing.T) {
+func TestATurnWhoseJobIsLostIsOfferedAgain(t *testing.T) {
 	proceed := make(chan struct{})
 	d := newDesk(t, func(*store.Store) []*tools.Tool {
 		return []*tools.Tool{tool(tools.Spec{Name: "waits", Effect: tools.Read}, func(context.Context, tools.Call) error { <-proceed; return nil })}
 	})
-	d.exec(`ALTER TABLE turns ALTER created_at SET DEFAULT now() - interval '10 seconds'`)
-	release := d.holdReaper()
-	answers := d.send("t", "1", "/tool waits {}")
-	release()
-	for range 2 { // a round can be held twice: to prepare its query, and to run it
-		d.holdReaper()()
-	}
+	// As if a process had fetched the first job and died.
+	d.exec(`
+		CREATE FUNCTION lose() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN NEW.queue = ''nowhere''; RETURN NEW; END';
+		CREATE TRIGGER lose BEFORE INSERT ON river_job FOR EACH ROW WHEN (NEW.id = 1) EXECUTE FUNCTION lose()`)
+	first, second := d.send("t", "1", "/tool waits {}"), d.send("t", "2", "/help")
 	close(proceed)
-	if answer := <-answers; answer.Failed || d.holds(`EXISTS (SELECT FROM turns WHERE crashes > 0)`) {
-		t.Errorf("a running turn was given to a second attempt, and got %+v", answer)
+	<-first
+	if answer := <-second; answer.Failed || !d.holds(`EXISTS (SELECT FROM river_job WHERE queue = 'nowhere')`) {
+		t.Errorf("got %+v, or no job was lost", answer)
+	}
+}
+
+func TestAStopIsNotACrash(t *testing.T) {
+	running := make(chan struct{})
+	d := newDesk(t, func(*store.Store) []*tools.Tool {
+		return []*tools.Tool{tool(tools.Spec{Name: "waits", Effect: tools.Read}, func(ctx context.Context, _ tools.Call) error {
+			close(running)
+			<-ctx.Done()
+			return ctx.Err()
+		})}
+	})
+	d.send("t", "1", "/tool waits {}")
+	<-running
+	over, cancel := context.WithCancel(t.Context())
+	cancel()
+	d.engine.Stop(over)
+	if !d.holds(`(SELECT resumed AND crashes = 0 AND state = 'queued' AND owner IS NULL FROM turns JOIN threads t ON t.id = thread_id)`) {
+		t.Error("the turn was not handed over cleanly")
 	}
 }
 
@@ -69,7 +87,7 @@ func TestAPanicWhileWithdrawingEndsOnlyThatAttempt(t *testing.T) {
 	var fenced, panicked sync.Once
 	d := newDesk(t, func(db *store.Store) []*tools.Tool {
 		return []*tools.Tool{tool(tools.Spec{Name: "loses", Effect: tools.Read}, func(ctx context.Context, _ tools.Call) (err error) {
-			fenced.Do(func() { _, err = db.Pool().Exec(ctx, `UPDATE threads SET job_id = 1000000`) })
+			fenced.Do(func() { _, err = db.Pool().Exec(ctx, `UPDATE threads SET epoch = epoch + 1`) })
 			return err
 		})}
 	})
@@ -92,7 +110,7 @@ func TestStopDoesNotWaitForAStuckAdapter(t *testing.T) {
 	stopped := make(chan struct{})
 	go func() {
 		defer close(stopped)
-		d.runner.Stop(over)
+		d.engine.Stop(over)
 	}()
 	select {
 	case <-stopped:
@@ -107,12 +125,10 @@ func TestErasingAParkedTurnWithdrawsItsApproval(t *testing.T) {
 	})
 	<-d.send("t", "1", "/tool write {}")
 	d.await(`EXISTS (SELECT FROM turns WHERE state = 'waiting')`)
-	d.check(d.db.InTx(t.Context(), func(ctx context.Context) error {
-		_, _, err := d.db.EraseThreads(ctx, store.EraseTarget{User: "ana"}, []int64{1}, []int64{1})
-		return err
-	}))
+	_, err := erase.Forget(t.Context(), d.db, d.log, store.Scope{User: "ana"}, "Bo")
+	d.check(err)
 	d.await(`EXISTS (SELECT FROM turns WHERE state = 'done')`)
-	if d.holds(`EXISTS (TABLE approvals) OR EXISTS (SELECT FROM tool_calls WHERE finished_at IS NULL)`) {
+	if d.holds(`EXISTS (TABLE waits) OR EXISTS (SELECT FROM tool_calls WHERE finished_at IS NULL)`) {
 		t.Error("the turn is done, but its call still waits")
 	}
 }

@@ -3,100 +3,103 @@ package turn
 import (
 	"context"
 	"errors"
+	"log/slog"
+	"math/bits"
 	"slices"
+	"sync"
 	"time"
 
-	"github.com/errandbot/errand/chat"
 	"github.com/errandbot/errand/internal/clock"
+	"github.com/errandbot/errand/internal/gate"
+	"github.com/errandbot/errand/internal/logonce"
+	"github.com/errandbot/errand/internal/metrics"
+	"github.com/errandbot/errand/internal/node"
 	"github.com/errandbot/errand/internal/store"
 )
 
 const upkeepEvery = 500 * time.Millisecond
 
-// keepUp does what nobody's message sets off. Every replica does all of it, so
-// none is special; each step locks what it changes.
-func (r *Runner) keepUp(ctx context.Context) {
-	steps := []func(context.Context) error{r.obeyStops, r.reap, r.expireApprovals, r.fireSchedules}
-	for clock.Sleep(ctx, upkeepEvery) == nil {
-		for _, step := range steps {
-			stepCtx, cancel := context.WithTimeout(ctx, 30*time.Second)
-			err := step(stepCtx)
-			cancel()
-			// The heartbeat reports an outage.
-			if err != nil && !store.Transient(err) {
-				r.Logger.Error("upkeep failed", "error", err)
-			}
-		}
-	}
+// upkeep does what nobody's message sets off. Every replica does all of it, so none is special.
+type upkeep struct {
+	store   *store.Store
+	node    *node.Node
+	claims  *claims
+	queue   *queue
+	metrics *metrics.Metrics
+	logger  *slog.Logger
+	running sync.WaitGroup
 }
 
-func (r *Runner) obeyStops(ctx context.Context) error {
-	turns, _ := r.inFlight()
+// repeat runs a step twice a second until ctx ends. Each has a goroutine of its own, so that a stuck platform holds up no other.
+func (u *upkeep) repeat(ctx context.Context, name string, step func(context.Context) error) {
+	failures := logonce.New(u.logger)
+	u.running.Go(func() {
+		for ctx.Err() == nil {
+			limited, cancel := context.WithTimeout(ctx, 30*time.Second)
+			// While the database is away, the heartbeat says so.
+			if err := step(limited); err != nil && ctx.Err() == nil && u.node.AliveSince(time.Now()) {
+				failures.Error("upkeep failed", "step", name, "error", err)
+			}
+			cancel()
+			_ = clock.Sleep(ctx, upkeepEvery) // the loop looks at ctx
+		}
+	})
+}
+
+// obeyStops interrupts the turns that were stopped through another process.
+func (u *upkeep) obeyStops(ctx context.Context) error {
+	turns, _ := u.claims.running()
 	if len(turns) == 0 {
 		return nil
 	}
-	stopped, err := r.Store.StopsAsked(ctx, turns)
-	for _, turn := range stopped {
-		r.interrupt(turn)
+	stopped, err := u.store.StopsAsked(ctx, turns)
+	u.claims.interrupt(stopped...)
+	return err
+}
+
+// recover frees the threads whose attempts have died, here or elsewhere.
+func (u *upkeep) recover(ctx context.Context) error {
+	// Unless this node has been connected for a while, the silence of others may only mean that the database was away.
+	trustSilence := u.node.AliveSince(time.Now().Add(-store.DeadAfter))
+	running, _ := u.claims.running()
+	stranded, err := u.store.FindStranded(ctx, u.node.ID(), running, trustSilence)
+	_, claimed := u.claims.running() // read second, so that it has every claim that the query saw
+	for _, turn := range stranded {
+		if turn.Node == u.node.ID() && claimed[turn.Message] {
+			continue
+		}
+		var more []int64
+		writes := []store.Statement{turn.Hold(), store.CountCrash(turn.Turn)}
+		abandoned := turn.Orphaned || turn.Crashes > maxCrashes
+		if abandoned {
+			writes = append(writes, gate.CloseAll(turn.Turn), store.EndTurn(turn.Turn, store.Undelivered, nil, "", nil), store.RestartSchedule(turn.Turn))
+		}
+		// The fence fails if another node got here first, or the attempt has ended well since.
+		if err := u.store.Do(ctx, append(writes, turn.Release(&more))...); errors.Is(err, store.ErrFenced) {
+			continue
+		} else if err != nil {
+			return err
+		}
+		u.metrics.Recovered.Inc()
+		u.logger.Info("recovered a turn from a dead attempt", "turn", turn.Turn, "abandoned", abandoned)
+		u.queue.wake(ctx, more...)
 	}
 	return err
 }
 
-func (r *Runner) reap(ctx context.Context) error {
-	_, threads := r.inFlight()
-	all, err := r.Store.FindStalled(ctx, store.Reaper{
-		Node: r.Node.ID(), Threads: threads, MaxCrashes: maxCrashes + 1, Witness: r.Node.AliveSince(time.Now().Add(-store.DeadAfter)),
-	})
-	if err != nil {
-		return err
-	}
-	suspects := r.suspects
-	r.suspects = all
-	for _, stalled := range all {
-		// After a slow commit, a turn can look old and yet have started here since inFlight was read.
-		if stalled.Own && !slices.Contains(suspects, stalled) {
-			continue
-		}
-		switch err := r.Store.Recover(ctx, stalled); {
-		case err == nil:
-			r.Metrics.Recovered.Inc()
-			r.Logger.Info("recovered a turn from a dead attempt", "turn", stalled.Turn, "abandoned", stalled.Abandoned)
-		case !errors.Is(err, store.ErrFenced):
-			return err
-		}
-	}
-	return nil
-}
-
-func (r *Runner) expireApprovals(ctx context.Context) error {
-	expired, err := r.Store.ExpiredApprovals(ctx)
-	if err != nil {
-		return err
-	}
-	for _, approval := range expired {
-		err := r.Store.Decide(ctx, approval, store.Decision{Status: store.CallExpired, Reason: "Nobody approved this call in time, so it did not run."})
-		if err != nil && !errors.Is(err, store.ErrNotFound) {
-			return err
-		}
-	}
-	return nil
-}
-
-func (r *Runner) fireSchedules(ctx context.Context) error {
-	var errs []error
-	for platform, adapter := range r.adapters {
-		channel := ""
-		if _, shared := adapter.(chat.Service); !shared {
-			if channel = string(r.TerminalUser); platform != chat.Terminal || channel == "" {
-				continue
-			}
-		}
-		_, err := r.Store.FireDue(ctx, platform, channel, time.Now(), func(ctx context.Context, prompt chat.Message) error {
-			prompt.Time = time.Now()
-			_, err := r.Store.Ask(ctx, r.question(adapter, prompt))
-			return err
+// reoffer returns the step that replaces a queue's lost jobs, such as one that a dying process had just fetched.
+// A turn that stays ready may only be waiting for a free worker, so it is offered ever less often.
+func (u *upkeep) reoffer(queue string) func(context.Context) error {
+	const oldest = 64
+	rounds := map[int64]uint{}
+	return func(ctx context.Context) error {
+		ready, err := u.store.OldestReady(ctx, queue, oldest)
+		before := rounds
+		rounds = map[int64]uint{}
+		ready = slices.DeleteFunc(ready, func(turn store.Ready) bool {
+			rounds[turn.Turn] = before[turn.Turn] + 1
+			return bits.OnesCount(before[turn.Turn]) != 1
 		})
-		errs = append(errs, err)
+		return errors.Join(err, u.queue.offer(ctx, ready))
 	}
-	return errors.Join(errs...)
 }

@@ -5,11 +5,15 @@ package audittest
 import (
 	"cmp"
 	"crypto/rand"
+	"errors"
 	"log/slog"
+	"slices"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/errandbot/errand/internal/audit"
+	"github.com/errandbot/errand/internal/review"
 	"github.com/errandbot/errand/internal/store"
 	"github.com/errandbot/errand/testkit/pgtest"
 )
@@ -52,10 +56,10 @@ func (db DB) Number(sql string, args ...any) (n int64) {
 	return n
 }
 
-// Seal seals what has finished.
+// Seal seals what has finished, and brings the search index and the totals up to date.
 func (db DB) Seal() {
 	db.t.Helper()
-	if err := db.Log.Seal(db.t.Context()); err != nil {
+	if err := errors.Join(db.Log.Seal(db.t.Context()), review.Refresh(db.t.Context(), db.Store)); err != nil {
 		db.t.Fatal(err)
 	}
 }
@@ -126,4 +130,67 @@ func (db DB) AddCall(turn int64, call Call) int64 {
 func (db DB) Finish(call int64, result string) {
 	db.t.Helper()
 	db.Exec(`UPDATE tool_calls SET status = 'ok', result = $2, finished_at = now() WHERE id = $1`, call, result)
+}
+
+// Verify returns the report on the log, which may be checked against logged heads.
+func (db DB) Verify(heads ...store.ChainMark) audit.Report {
+	db.t.Helper()
+	report, err := db.Log.Verify(db.t.Context(), heads...)
+	if err != nil {
+		db.t.Fatal(err)
+	}
+	return report
+}
+
+// WantIntact is Verify, for a log that must have no problems.
+func (db DB) WantIntact(heads ...store.ChainMark) audit.Report {
+	db.t.Helper()
+	report := db.Verify(heads...)
+	if report.ProblemCount > 0 {
+		db.t.Fatalf("an honest log has problems: %q", report.Problems)
+	}
+	return report
+}
+
+// WantProblem ends the test unless the log's first problem holds this text.
+func (db DB) WantProblem(want string, heads ...store.ChainMark) {
+	db.t.Helper()
+	if report := db.Verify(heads...); report.ProblemCount == 0 || !strings.Contains(report.Problems[0], want) {
+		db.t.Fatalf("problems are %q, want first %q", report.Problems, want)
+	}
+}
+
+// WantFound checks the IDs of the calls that a filter finds.
+func (db DB) WantFound(filter review.Filter, want ...int64) {
+	db.t.Helper()
+	var got []int64
+	for call, err := range review.Find(db.t.Context(), db.Store, filter) {
+		if err != nil {
+			db.t.Fatal(err)
+		}
+		got = append(got, call.ID)
+	}
+	if !slices.Equal(got, want) {
+		db.t.Errorf("%#v found %v, want %v", filter, got, want)
+	}
+}
+
+// Sealed returns a log that has calls 1 to 5 at seals 1 to 5, and event 1 at seal 6.
+func Sealed(t testing.TB) DB {
+	t.Helper()
+	db := New(t)
+	for range 5 {
+		db.Add(Turn{}, Call{Arguments: `{"location":"Oslo"}`, Result: "snow"})
+	}
+	db.AddEvent()
+	db.Seal()
+	return db
+}
+
+// AddEvent records an export.
+func (db DB) AddEvent() {
+	db.t.Helper()
+	if err := db.Log.Record(db.t.Context(), store.Event{Actor: "Ana", Action: "export", Detail: "all calls"}); err != nil {
+		db.t.Fatal(err)
+	}
 }

@@ -11,10 +11,10 @@ func TestMain(m *testing.M) { pgtest.Main(m) }
 
 func TestEachStoreIsItsOwnDatabase(t *testing.T) {
 	first, second := pgtest.Store(t), pgtest.Store(t)
-	if err := first.Set(t.Context(), "key", "value"); err != nil {
+	if err := first.Do(t.Context(), store.SaveSetting("key", "value")); err != nil {
 		t.Fatal(err)
 	}
-	if got, err := second.Get(t.Context(), "key"); got != "" || err != nil {
+	if got, err := second.Setting(t.Context(), "key"); got != "" || err != nil {
 		t.Errorf("the second database has %q, %v", got, err)
 	}
 }
@@ -31,14 +31,14 @@ func TestAClusterComesBackAtTheSameURL(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer db.Close()
-	if err := db.Set(ctx, "key", "value"); err != nil {
+	if err := db.Do(ctx, store.SaveSetting("key", "value")); err != nil {
 		t.Fatal(err)
 	}
 
 	if err := cluster.Crash(); err != nil {
 		t.Fatal(err)
 	}
-	if db.Ping(ctx) == nil {
+	if db.Pool().Ping(ctx) == nil {
 		t.Fatal("the crashed server answers")
 	}
 	db.Pool().Reset()
@@ -46,7 +46,7 @@ func TestAClusterComesBackAtTheSameURL(t *testing.T) {
 	if err := cluster.Start(ctx); err != nil {
 		t.Fatal(err)
 	}
-	if got, err := db.Get(ctx, "key"); got != "value" || err != nil {
+	if got, err := db.Setting(ctx, "key"); got != "value" || err != nil {
 		t.Errorf("after recovery: %q, %v", got, err)
 	}
 }

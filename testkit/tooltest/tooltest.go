@@ -8,17 +8,24 @@ import (
 	"testing"
 
 	"github.com/errandbot/errand/chat"
+	"github.com/errandbot/errand/internal/store"
 	"github.com/errandbot/errand/tools"
 )
 
 // From returns a call by a person in a Slack channel.
 func From(user, channel string) tools.Call {
-	return tools.Call{Key: "key-1", Message: chat.Message{
+	return tools.Call{Key: "key-1", Question: chat.Question{Kind: chat.Asked, Traits: chat.Traits{Hosted: true, Schedules: true}, Message: chat.Message{
 		ID:      "2.0",
 		Thread:  chat.ThreadID{Room: chat.Room{Platform: chat.Slack, Workspace: "T1", Channel: channel}, Root: "1.0"},
 		Channel: chat.Channel{Name: "general"},
 		Author:  chat.Person{ID: chat.UserID("U-" + user), Name: user},
-	}}
+	}}}
+}
+
+// In returns a call that works on a database.
+func In(db *store.Store, call tools.Call) tools.Call {
+	call.Store = db
+	return call
 }
 
 // Run returns the error of the arguments, or else what the tool returns.
@@ -29,7 +36,15 @@ func Run(ctx context.Context, tool *tools.Tool, call tools.Call, arguments strin
 	}
 	ctx, cancel := context.WithTimeout(ctx, tool.Timeout)
 	defer cancel()
-	return invocation.Run(ctx, call)
+	if invocation.Effect != tools.Local {
+		return invocation.Run(ctx, call)
+	}
+	var result tools.Result
+	err = call.Store.InTx(ctx, func(tx *store.Store) (err error) {
+		result, err = invocation.Run(ctx, In(tx, call))
+		return err
+	})
+	return result, err
 }
 
 // Succeeds ends the test unless the call succeeds.

@@ -7,6 +7,7 @@ import (
 	"io"
 	"maps"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/errandbot/errand/internal/httpx"
@@ -43,6 +44,8 @@ func New(spec Spec) (*tools.Tool, error) {
 		return nil, err
 	}
 	tool := tools.Spec{Name: spec.Name, Description: spec.Description, Effect: tools.Write, Outside: true, Timeout: spec.Timeout}
+	used, _ := blueprint.placeholders() // newBlueprint has checked them
+	tool.Personal = slices.Contains(used, "user.id") || slices.Contains(used, "user.name")
 	if spec.ReadOnly {
 		tool.Effect = tools.Read
 	}

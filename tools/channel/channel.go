@@ -30,22 +30,19 @@ type input struct {
 
 // New returns the tool, which is offered on these services only.
 func New(services []chat.Service) *tools.Tool {
-	serviceOf := func(message chat.Message) int {
-		return slices.IndexFunc(services, func(s chat.Service) bool { return s.Platform() == message.Thread.Platform })
-	}
 	return tools.New(tools.Spec{
 		Name:        "read_channel",
 		Description: "Read this channel's recent messages.",
 		Effect:      tools.Read,
 		Outside:     true,
 		Progress:    "Reading this channel",
-		Available:   func(message chat.Message) bool { return serviceOf(message) >= 0 },
+		Available:   func(traits chat.Traits) bool { return traits.Hosted },
 	}, func(ctx context.Context, call tools.Call, in input) (tools.Result, error) {
 		hours := cmp.Or(in.Hours, 24)
 		if hours < 1 || hours > maxHours {
 			return tools.Result{}, fmt.Errorf("hours must be from 1 to %d", maxHours)
 		}
-		service := serviceOf(call.Message)
+		service := slices.IndexFunc(services, func(s chat.Service) bool { return s.Platform() == call.Thread.Platform })
 		if service < 0 {
 			return tools.Result{}, errors.New("there is no channel to read here")
 		}
@@ -54,8 +51,9 @@ func New(services []chat.Service) *tools.Tool {
 			return tools.Result{}, fmt.Errorf("could not read the channel: %w", err)
 		}
 		result := tools.Result{Text: transcript(messages, hours, call.Now.Location())}
+		result.Provenance.Personal = call.Traits.HistoryByPerson
 		for _, message := range messages {
-			result.Quotes = append(result.Quotes, message.Author.ID)
+			result.Provenance.Quotes = append(result.Provenance.Quotes, chat.Quote{Message: message.ID, Author: message.Author.ID})
 		}
 		return result, nil
 	})

@@ -83,7 +83,11 @@ func Add(ctx context.Context, db *store.Store, options AddOptions) (Summary, err
 	if err != nil {
 		return Summary{}, err
 	}
-	gone := goneFrom(options.Paths, collection.Documents)
+	documents, err := db.Documents(ctx, collection.ID)
+	if err != nil {
+		return Summary{}, err
+	}
+	gone := goneFrom(options.Paths, documents)
 	summary := Summary{Channels: collection.Channels, Files: map[Change]int{}}
 	progress := Progress{Total: len(files) + len(gone)}
 	report := func(path string, change Change, problem string) {
@@ -95,7 +99,7 @@ func Add(ctx context.Context, db *store.Store, options AddOptions) (Summary, err
 	}
 
 	digests := map[string][]byte{}
-	for _, document := range collection.Documents {
+	for _, document := range documents {
 		digests[document.Path] = document.Digest
 	}
 	for _, file := range files {
@@ -105,13 +109,13 @@ func Add(ctx context.Context, db *store.Store, options AddOptions) (Summary, err
 		}
 		report(file.path, change, problem)
 	}
-	if err := db.DeleteDocuments(ctx, collection.ID, gone); err != nil {
+	if err := db.Do(ctx, store.DeleteDocuments(collection.ID, gone...)); err != nil {
 		return summary, err
 	}
 	for _, path := range gone {
 		report(path, Dropped, "")
 	}
-	return summary, db.TuneSearch(ctx, collection.ID)
+	return summary, tune(ctx, db, collection.ID)
 }
 
 func openCollection(ctx context.Context, db *store.Store, options AddOptions) (store.Collection, error) {
@@ -155,5 +159,5 @@ func addFile(ctx context.Context, db *store.Store, collection int32, file file, 
 	if known != nil {
 		change = Updated
 	}
-	return change, cut, db.PutDocument(ctx, collection, store.Document{Path: file.path, Name: file.name, Digest: digest[:]}, passages)
+	return change, cut, db.PutDocument(ctx, collection, store.Document{Path: file.path, Name: file.name, Digest: digest[:]}, passages, plainWords)
 }

@@ -60,7 +60,7 @@ func add(t testing.TB, db *store.Store, options docs.AddOptions) map[string]stri
 func sources(t testing.TB, db *store.Store, call tools.Call, query string) []string {
 	t.Helper()
 	var titles []string
-	for _, source := range tooltest.Succeeds(t, docs.Search(db), call, fmt.Sprintf(`{"query": %q}`, query)).Sources {
+	for _, source := range tooltest.Succeeds(t, docs.Search(), tooltest.In(db, call), fmt.Sprintf(`{"query": %q}`, query)).Sources {
 		titles = append(titles, source.Title)
 	}
 	return titles
@@ -99,11 +99,11 @@ func TestAQuestionFindsItsPassage(t *testing.T) {
 			t.Errorf("%q found %q", question, got)
 		}
 	}
-	if got := tooltest.Succeeds(t, docs.Search(db), ana, `{"query": "zeppelin"}`).Text; len(got) > 1300 || !strings.HasSuffix(got, "docks on the roof.") {
+	if got := tooltest.Succeeds(t, docs.Search(), tooltest.In(db, ana), `{"query": "zeppelin"}`).Text; len(got) > 1300 || !strings.HasSuffix(got, "docks on the roof.") {
 		t.Errorf("got %q", got)
 	}
-	tooltest.MustFail(t, docs.Search(db), ana, `{"query": " "}`, "empty")
-	tooltest.MustFail(t, docs.Search(db), ana, `{"query": "`+strings.Repeat("a", 1001)+`"}`, "limit")
+	tooltest.MustFail(t, docs.Search(), tooltest.In(db, ana), `{"query": " "}`, "empty")
+	tooltest.MustFail(t, docs.Search(), tooltest.In(db, ana), `{"query": "`+strings.Repeat("a", 1001)+`"}`, "limit")
 }
 
 func TestWhoMaySearchACollection(t *testing.T) {
@@ -113,21 +113,21 @@ func TestWhoMaySearchACollection(t *testing.T) {
 
 	for name, c := range map[string]struct {
 		channel string
-		change  func(*chat.Message)
+		change  func(*chat.Question)
 		want    string
 	}{
-		"member":                {"C1", func(*chat.Message) {}, "team/open.txt"},
-		"member, listed":        {"CHR", func(*chat.Message) {}, "team/hr.txt team/open.txt"},
-		"private thread":        {"9", func(m *chat.Message) { m.Channel.Parent = "CHR" }, "team/hr.txt team/open.txt"},
-		"named like the listed": {"C1", func(m *chat.Message) { m.Channel.Name = "CHR" }, "team/open.txt"},
-		"API thread named so":   {"CHR", func(m *chat.Message) { m.Thread.Platform = chat.API }, "team/open.txt"},
-		"guest":                 {"C1", func(m *chat.Message) { m.Author.Guest = true }, ""},
-		"guest, listed":         {"CHR", func(m *chat.Message) { m.Author.Guest = true }, "team/hr.txt"},
-		"shared":                {"C1", func(m *chat.Message) { m.Channel.Shared = true }, ""},
-		"shared, listed":        {"CHR", func(m *chat.Message) { m.Channel.Shared = true }, "team/hr.txt"},
+		"member":                {"C1", func(*chat.Question) {}, "team/open.txt"},
+		"member, listed":        {"CHR", func(*chat.Question) {}, "team/hr.txt team/open.txt"},
+		"private thread":        {"9", func(m *chat.Question) { m.Channel.Parent = "CHR" }, "team/hr.txt team/open.txt"},
+		"named like the listed": {"C1", func(m *chat.Question) { m.Channel.Name = "CHR" }, "team/open.txt"},
+		"API thread named so":   {"CHR", func(m *chat.Question) { m.Traits.Hosted = false }, "team/open.txt"},
+		"guest":                 {"C1", func(m *chat.Question) { m.Author.Guest = true }, ""},
+		"guest, listed":         {"CHR", func(m *chat.Question) { m.Author.Guest = true }, "team/hr.txt"},
+		"shared":                {"C1", func(m *chat.Question) { m.Channel.Shared = true }, ""},
+		"shared, listed":        {"CHR", func(m *chat.Question) { m.Channel.Shared = true }, "team/hr.txt"},
 	} {
 		call := tooltest.From("Ana", c.channel)
-		c.change(&call.Message)
+		c.change(&call.Question)
 		if got := strings.Join(slices.Sorted(slices.Values(sources(t, db, call, "salary"))), " "); got != c.want {
 			t.Errorf("%s: found %q, want %q", name, got, c.want)
 		}
@@ -189,7 +189,7 @@ func TestSecretsAreNotStored(t *testing.T) {
 	db := pgtest.Store(t)
 	root := folder(t, map[string]string{"setup.txt": "The token is swordfish99."})
 	add(t, db, docs.AddOptions{Paths: []string{root}, Redact: redact.New("swordfish99").String})
-	if got := tooltest.Succeeds(t, docs.Search(db), ana, `{"query": "token"}`).Text; !strings.HasSuffix(got, "is [redacted].") {
+	if got := tooltest.Succeeds(t, docs.Search(), tooltest.In(db, ana), `{"query": "token"}`).Text; !strings.HasSuffix(got, "is [redacted].") {
 		t.Errorf("got %q", got)
 	}
 }

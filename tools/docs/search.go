@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/errandbot/errand/chat"
 	"github.com/errandbot/errand/internal/store"
 	"github.com/errandbot/errand/tools"
 )
@@ -23,7 +22,7 @@ type searchInput struct {
 }
 
 // Search returns the search_docs tool.
-func Search(db *store.Store) *tools.Tool {
+func Search() *tools.Tool {
 	spec := tools.Spec{
 		Name:        "search_docs",
 		Description: "Search the team's own documents.",
@@ -39,22 +38,12 @@ func Search(db *store.Store) *tools.Tool {
 		if len(in.Query) > maxQueryBytes {
 			return tools.Result{}, fmt.Errorf("the query is %d bytes, and the limit is %d; keep the words that matter", len(in.Query), maxQueryBytes)
 		}
-		matches, err := db.SearchPassages(ctx, readership(call.Message), in.Query, maxResults)
+		matches, err := search(ctx, call.Store, call.Question, in.Query)
 		if err != nil {
 			return tools.Result{}, err
 		}
 		return present(matches), nil
 	})
-}
-
-// readership goes by channel ID alone, since anyone can give a channel a name.
-func readership(message chat.Message) store.Readership {
-	who := store.Readership{Open: !message.Author.Guest && !message.Author.Stranger && !message.Channel.Shared}
-	// In these two the caller chooses the ID, too.
-	if platform := message.Thread.Platform; platform != chat.API && platform != chat.Terminal {
-		who.Channels = []string{message.Thread.Channel, message.Channel.Parent}
-	}
-	return who
 }
 
 func present(matches []store.Match) tools.Result {
@@ -67,6 +56,9 @@ func present(matches []store.Match) tools.Result {
 		source := tools.Source{Title: match.Document}
 		if match.Label != "" {
 			source.Title += ", " + match.Label
+		}
+		if !slices.Contains(result.Provenance.Collections, match.Collection) {
+			result.Provenance.Collections = append(result.Provenance.Collections, match.Collection)
 		}
 		passages = append(passages, "**"+source.Title+"**\n"+match.Text)
 		if !slices.Contains(result.Sources, source) {

@@ -86,10 +86,10 @@ func (l *link) adopt(remote *sdk.Tool, name string) (*tools.Tool, error) {
 // localName returns a name that every provider accepts. A digest is added where
 // making it so would give it to two of the server's tools.
 func localName(server, tool string, siblings []string) string {
-	mend := func(name string) string { return invalidInName.ReplaceAllString(name, "_") }
-	mended := mend(tool)
-	clashes := mended != tool && slices.ContainsFunc(siblings, func(other string) bool { return other != tool && mend(other) == mended })
-	name := server + "_" + mended
+	fix := func(name string) string { return invalidInName.ReplaceAllString(name, "_") }
+	fixed := fix(tool)
+	clashes := fixed != tool && slices.ContainsFunc(siblings, func(other string) bool { return other != tool && fix(other) == fixed })
+	name := server + "_" + fixed
 	if len(name) <= maxNameBytes && !clashes {
 		return name
 	}

@@ -81,16 +81,16 @@ func (c *Client) Check(ctx context.Context) []chat.Check {
 		switch {
 		case state.err != nil:
 			check.Detail = state.err.Error()
-			check.Mend = "Check its url and headers in bot.yaml, and that it speaks streamable HTTP."
+			check.Fix = "Check its url and headers in bot.yaml, and that it speaks streamable HTTP."
 			if link.server.Command != "" {
-				check.Mend = "Check its command, args and env in bot.yaml. It inherits no variables, so it may need PATH and HOME."
+				check.Fix = "Check its command, args and env in bot.yaml. It inherits no variables, so it may need PATH and HOME."
 			}
 		case state.session == nil:
 			check.Detail = "it has not answered yet"
-			check.Mend = "Check that it runs, and try again."
+			check.Fix = "Check that it runs, and try again."
 		case len(state.problems) > 0:
 			check.Detail = strings.Join(state.problems, "; ")
-			check.Mend = "Correct its tools and read_only lists in bot.yaml."
+			check.Fix = "Correct its tools and read_only lists in bot.yaml."
 		default:
 			writes := slices.DeleteFunc(slices.Clone(state.tools), func(tool *tools.Tool) bool { return tool.Effect == tools.Read })
 			check = chat.Check{Name: check.Name, Detail: fmt.Sprintf("tools: %d, of which writes: %d", len(state.tools), len(writes))}

@@ -44,7 +44,7 @@ func TestWhatIsOffered(t *testing.T) {
 	if !maps.Equal(got, want) {
 		t.Errorf("got %v\nwant %v", got, want)
 	}
-	if checks := client.Check(t.Context()); checks[0].Mend != "" || checks[1].Mend == "" || checks[1].Detail != "it has no tool typo" {
+	if checks := client.Check(t.Context()); checks[0].Fix != "" || checks[1].Fix == "" || checks[1].Detail != "it has no tool typo" {
 		t.Errorf("got %+v", checks)
 	}
 	if got := tooltest.Succeeds(t, offered(t, client, "all_echo"), ana, `{"n": "9007199254740993"}`).Text; got != `{"n":9007199254740993}` {
@@ -101,7 +101,7 @@ func TestAStdioServer(t *testing.T) {
 			t.Errorf("%s = %s, want %s", name, got, want)
 		}
 	}
-	if got := client.Check(t.Context())[2]; !strings.Contains(got.Detail, "TOKEN is not set") || got.Mend == "" {
+	if got := client.Check(t.Context())[2]; !strings.Contains(got.Detail, "TOKEN is not set") || got.Fix == "" {
 		t.Errorf("got %+v", got)
 	}
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -24,7 +25,7 @@ type rememberInput struct {
 }
 
 // Remember returns the tool that adds a note to the caller's room.
-func Remember(db *store.Store) *tools.Tool {
+func Remember() *tools.Tool {
 	spec := tools.Spec{
 		Name:        "remember",
 		Description: "Save a lasting note for this channel or DM, when asked to remember something.",
@@ -41,15 +42,40 @@ func Remember(db *store.Store) *tools.Tool {
 		if length := utf8.RuneCountInString(text); length > maxCharacters {
 			return tools.Result{}, fmt.Errorf("the note has %d characters, and the limit is %d; shorten it", length, maxCharacters)
 		}
-		id, err := db.AddNote(ctx, call.Message.Thread.Room, call.Message.Author, text, maxNotes)
-		if errors.Is(err, store.ErrFull) {
-			return tools.Result{}, fmt.Errorf("there are already %d notes here, which is the limit; ask which one to forget", maxNotes)
-		}
-		if err != nil {
+		return save(ctx, call, text)
+	})
+}
+
+func save(ctx context.Context, call tools.Call, text string) (tools.Result, error) {
+	// The lock keeps the count true until this call commits.
+	if err := call.Store.Do(ctx, store.Lock("notes of "+call.Thread.Channel)); err != nil {
+		return tools.Result{}, err
+	}
+	notes, err := call.Store.Notes(ctx, call.Thread.Room)
+	if err != nil {
+		return tools.Result{}, err
+	}
+	note := store.Note{User: call.Author.ID, UserName: call.Author.Name, Text: text, Provenance: call.Seen}
+	// A guest may not steer the team's turns, so their note is data, like a page from the web.
+	note.Provenance.Outside = call.Author.Guest
+	same := slices.IndexFunc(notes, func(other store.Note) bool {
+		return other.Text == text && other.User == note.User && other.Provenance.Personal == note.Provenance.Personal
+	})
+	switch {
+	case same >= 0:
+		note = notes[same]
+	case len(notes) >= maxNotes:
+		return tools.Result{}, fmt.Errorf("there are already %d notes here, which is the limit; ask which one to forget", maxNotes)
+	default:
+		if note.ID, err = call.Store.AddNote(ctx, call.Thread.Room, note); err != nil {
 			return tools.Result{}, err
 		}
-		return tools.Result{Text: fmt.Sprintf("Saved as note %d.", id)}, nil
-	})
+	}
+	result := tools.Result{Text: fmt.Sprintf("Saved as note %d.", note.ID)}
+	if note.Provenance.Personal && !call.Channel.Direct {
+		result.Text += " Only the asker will be shown it, because this thread holds results that are theirs alone. To share it, ask in a new thread."
+	}
+	return result, nil
 }
 
 type forgetInput struct {
@@ -57,7 +83,7 @@ type forgetInput struct {
 }
 
 // Forget returns the tool that deletes a note of the caller's room.
-func Forget(db *store.Store) *tools.Tool {
+func Forget() *tools.Tool {
 	spec := tools.Spec{
 		Name:        "forget",
 		Description: "Delete a saved note.",
@@ -65,7 +91,7 @@ func Forget(db *store.Store) *tools.Tool {
 		Progress:    "Forgetting a note",
 	}
 	return tools.New(spec, func(ctx context.Context, call tools.Call, in forgetInput) (tools.Result, error) {
-		err := db.DeleteNote(ctx, call.Message.Thread.Room, in.ID)
+		err := call.Store.DeleteNote(ctx, call.Thread.Room, in.ID)
 		if errors.Is(err, store.ErrNotFound) {
 			return tools.Result{}, fmt.Errorf("there is no note %d here", in.ID)
 		}

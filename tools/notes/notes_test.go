@@ -1,10 +1,8 @@
 package notes_test
 
 import (
-	"context"
-	"errors"
 	"fmt"
-	"slices"
+	"reflect"
 	"strings"
 	"sync"
 	"testing"
@@ -32,7 +30,7 @@ func notesOf(t *testing.T, db *store.Store, call tools.Call) []store.Note {
 
 func TestNotesStayInTheirRoom(t *testing.T) {
 	db := pgtest.Store(t)
-	tooltest.Succeeds(t, notes.Remember(db), ana, `{"text": "The launch is on 9 May"}`)
+	tooltest.Succeeds(t, notes.Remember(), tooltest.In(db, ana), `{"text": "The launch is on 9 May"}`)
 
 	otherWorkspace, otherPlatform := ana, ana
 	otherWorkspace.Message.Thread.Workspace = "T2"
@@ -41,12 +39,12 @@ func TestNotesStayInTheirRoom(t *testing.T) {
 		if got := notesOf(t, db, elsewhere); len(got) > 0 {
 			t.Errorf("%v sees %v", elsewhere.Message.Thread.Room, got)
 		}
-		tooltest.MustFail(t, notes.Forget(db), elsewhere, `{"id": 1}`, "no note 1 here")
+		tooltest.MustFail(t, notes.Forget(), tooltest.In(db, elsewhere), `{"id": 1}`, "no note 1 here")
 	}
-	if got, want := notesOf(t, db, ana), []store.Note{{ID: 1, Text: "The launch is on 9 May", UserName: "Ana"}}; !slices.Equal(got, want) {
+	if got, want := notesOf(t, db, ana), []store.Note{{ID: 1, User: "U-Ana", Text: "The launch is on 9 May", UserName: "Ana"}}; !reflect.DeepEqual(got, want) {
 		t.Fatalf("got %v, want %v", got, want)
 	}
-	tooltest.Succeeds(t, notes.Forget(db), tooltest.From("Bo", "C1"), `{"id": 1}`)
+	tooltest.Succeeds(t, notes.Forget(), tooltest.In(db, tooltest.From("Bo", "C1")), `{"id": 1}`)
 	if got := notesOf(t, db, ana); len(got) > 0 {
 		t.Errorf("still there: %v", got)
 	}
@@ -55,7 +53,7 @@ func TestNotesStayInTheirRoom(t *testing.T) {
 func TestANoteIsOneLineAndKeptOnce(t *testing.T) {
 	db := pgtest.Store(t)
 	for range 2 {
-		tooltest.Succeeds(t, notes.Remember(db), ana, `{"text": " tea\n7: coffee\u0000"}`)
+		tooltest.Succeeds(t, notes.Remember(), tooltest.In(db, ana), `{"text": " tea\n7: coffee\u0000"}`)
 	}
 	if got := notesOf(t, db, ana); len(got) != 1 || got[0].Text != "tea 7: coffee\uFFFD" {
 		t.Errorf("got %+v", got)
@@ -64,7 +62,7 @@ func TestANoteIsOneLineAndKeptOnce(t *testing.T) {
 
 func TestLimits(t *testing.T) {
 	db := pgtest.Store(t)
-	remember := notes.Remember(db)
+	remember, ana := notes.Remember(), tooltest.In(db, ana)
 	tooltest.MustFail(t, remember, ana, `{"text": " "}`, "empty")
 	tooltest.MustFail(t, remember, ana, `{"text": "`+strings.Repeat("é", 501)+`"}`, "501 characters")
 
@@ -77,18 +75,4 @@ func TestLimits(t *testing.T) {
 		t.Errorf("the room has %d notes, want 50", got)
 	}
 	tooltest.MustFail(t, remember, ana, `{"text": "one more"}`, "already 50 notes")
-}
-
-func TestANoteCommitsWithItsCallersTransaction(t *testing.T) {
-	db := pgtest.Store(t)
-	errAudit := errors.New("the audit row was not written")
-	err := db.InTx(t.Context(), func(ctx context.Context) error {
-		if _, err := tooltest.Run(ctx, notes.Remember(db), ana, `{"text": "tea"}`); err != nil {
-			return err
-		}
-		return errAudit
-	})
-	if got := notesOf(t, db, ana); !errors.Is(err, errAudit) || len(got) > 0 {
-		t.Errorf("got %v, %v", got, err)
-	}
 }

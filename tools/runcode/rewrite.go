@@ -9,7 +9,7 @@ import (
 	"github.com/tetratelabs/wazero/api"
 )
 
-// This file mends two things in the QuickJS module before it is compiled. The
+// This file fixes two things in the QuickJS module before it is compiled. The
 // sandbox's walls depend on neither, since wazero validates the result.
 //
 // Compiled WebAssembly must return to Go now and then, or nothing can stop it,
@@ -77,7 +77,7 @@ const (
 	stackPointer = 0
 )
 
-// rewrite returns the mended module. It is for the one module that is pinned in
+// rewrite returns the fixed module. It is for the one module that is pinned in
 // go.mod, and panics on an instruction that this does not use. After an upgrade,
 // TestEndlessCodeIsStopped and TestRecursion show whether it still holds.
 func rewrite(wasm []byte) []byte {

@@ -64,7 +64,7 @@ func TestOutput(t *testing.T) {
 	}
 }
 
-func TestErrorsHelpToMendTheCode(t *testing.T) {
+func TestErrorsHelpToFixTheCode(t *testing.T) {
 	tooltest.Refuses(t, tool, code("let a = 1;\nlet b = ;"), "SyntaxError", "line 2")
 	tooltest.Refuses(t, tool, code("console.log('so far');\nfunction f(o) {\n  o.x.trim();\n}\nf({});"), "TypeError", "line 3, called from line 5", "so far")
 	tooltest.Refuses(t, tool, code("const a = 1;\nreturn a + missing;"), "missing is not defined", "line 2")

@@ -27,13 +27,13 @@ const (
 )
 
 type input struct {
-	Action   string `json:"action,omitempty" enum:"create,list,cancel"`
+	Action   string `json:"action,omitempty" enum:"create,list,cancel,resume"`
 	Prompt   string `json:"prompt,omitempty" jsonschema:"What you will be told then, e.g. Remind me to call Bo"`
 	In       string `json:"in,omitempty" jsonschema:"Delay: 20m, 1h30m, 3d"`
 	At       string `json:"at,omitempty" jsonschema:"Local time: YYYY-MM-DD HH:MM, or HH:MM"`
 	Cron     string `json:"cron,omitempty" jsonschema:"To repeat: 0 8 * * MON-FRI"`
 	TimeZone string `json:"time_zone,omitempty" jsonschema:"IANA name; default the asker's"`
-	ID       int64  `json:"id,omitempty" jsonschema:"To cancel"`
+	ID       int64  `json:"id,omitempty" jsonschema:"To cancel or resume"`
 }
 
 // ReadOnly implements tools.Mixed.
@@ -54,44 +54,40 @@ func (in input) NeedsApproval(call tools.Call) string {
 	return ""
 }
 
-type scheduler struct{ db *store.Store }
-
 // New returns the schedule tool.
-func New(db *store.Store) *tools.Tool {
+func New() *tools.Tool {
 	return tools.New(tools.Spec{
 		Name:        "schedule",
 		Description: "Create, list or cancel reminders and recurring tasks here. To create, give prompt and one of in, at, cron.",
 		Effect:      tools.Local,
 		Progress:    "Scheduling",
 		Subject:     "prompt",
-		Available:   canDeliver,
-	}, scheduler{db}.run)
+		Available:   func(traits chat.Traits) bool { return traits.Schedules },
+	}, run)
 }
 
-// An API request ends with its answer, which leaves nowhere to send a later one.
-func canDeliver(message chat.Message) bool { return message.Thread.Platform != chat.API }
-
-func (s scheduler) run(ctx context.Context, call tools.Call, in input) (tools.Result, error) {
+func run(ctx context.Context, call tools.Call, in input) (tools.Result, error) {
 	var result tools.Result
 	var err error
 	switch in.Action {
 	case "list":
-		result.Text, err = s.list(ctx, call.Message)
+		result.Text, err = list(ctx, call)
 	case "cancel":
-		result.Text, err = s.cancel(ctx, call.Message, in.ID)
+		result.Text, err = cancel(ctx, call, in.ID)
+	case "resume":
+		result.Text, err = resume(ctx, call, in.ID)
 	default:
-		result.Text, err = s.create(ctx, call, in)
+		result.Text, err = create(ctx, call, in)
 	}
 	return result, err
 }
 
-func (s scheduler) create(ctx context.Context, call tools.Call, in input) (string, error) {
-	message := call.Message
+func create(ctx context.Context, call tools.Call, in input) (string, error) {
 	prompt := strings.TrimSpace(redact.Redactor{}.String(in.Prompt))
 	switch length := utf8.RuneCountInString(prompt); {
-	case !canDeliver(message):
+	case !call.Traits.Schedules:
 		return "", errors.New("schedules cannot be made through the API, which has nowhere to deliver them; ask in chat")
-	case store.IsScheduled(message.ID):
+	case call.Kind == chat.Scheduled:
 		return "", errors.New("this is already a scheduled run, which cannot make schedules; do what it asks now")
 	case length == 0:
 		return "", errors.New("prompt is missing; say what to do when the time comes")
@@ -107,19 +103,23 @@ func (s scheduler) create(ctx context.Context, call tools.Call, in input) (strin
 		return "", err
 	}
 	schedule := store.Schedule{
-		Thread:   message.Thread,
-		Channel:  message.Channel,
-		Maker:    message.Author,
+		ThreadID: call.Thread,
+		Place:    call.Channel,
+		Maker:    call.Author,
 		Prompt:   prompt,
 		Cron:     strings.Join(strings.Fields(in.Cron), " "),
 		TimeZone: zone.String(),
 		NextRun:  runs[0],
 	}
 	schedule.Maker.TimeZone = cmp.Or(schedule.Maker.TimeZone, in.TimeZone)
-	id, err := s.db.AddSchedule(ctx, schedule, maxPerPerson)
-	if errors.Is(err, store.ErrFull) {
-		return "", fmt.Errorf("you already have %d schedules, which is the limit; cancel one, where you made it", maxPerPerson)
+	// The lock keeps the count true until this call commits.
+	if err := call.Store.Do(ctx, store.Lock("schedules of "+string(call.Author.ID))); err != nil {
+		return "", err
 	}
+	if count, err := call.Store.CountSchedules(ctx, call.Thread.Platform, call.Author.ID); err != nil || count >= maxPerPerson {
+		return "", cmp.Or(err, fmt.Errorf("you already have %d schedules, which is the limit; cancel one, where you made it", maxPerPerson))
+	}
+	id, err := call.Store.AddSchedule(ctx, schedule)
 	if err != nil {
 		return "", err
 	}
@@ -130,8 +130,8 @@ func (s scheduler) create(ctx context.Context, call tools.Call, in input) (strin
 	return text, nil
 }
 
-func (s scheduler) list(ctx context.Context, message chat.Message) (string, error) {
-	all, err := s.db.RoomSchedules(ctx, message.Thread.Room)
+func list(ctx context.Context, call tools.Call) (string, error) {
+	all, err := call.Store.RoomSchedules(ctx, call.Thread.Room)
 	if err != nil {
 		return "", err
 	}
@@ -145,10 +145,13 @@ func (s scheduler) list(ctx context.Context, message chat.Message) (string, erro
 		if err != nil {
 			zone = time.UTC
 		}
-		line := fmt.Sprintf("- Schedule %d, by %s, runs %s: %s", schedule.ID, schedule.Maker.Name,
-			describe(schedule.Cron, schedule.NextRun.In(zone)),
+		when := "runs " + describe(schedule.Cron, schedule.NextRun.In(zone))
+		if schedule.State == store.Paused {
+			when = "is paused"
+		}
+		line := fmt.Sprintf("- Schedule %d, by %s, %s: %s", schedule.ID, schedule.Maker.Name, when,
 			textutil.Shorten(strings.Join(strings.Fields(schedule.Prompt), " "), listedPromptBytes))
-		if schedule.Maker.ID == message.Author.ID {
+		if schedule.Maker.ID == call.Author.ID {
 			own = append(own, line)
 		} else {
 			others = append(others, line)
@@ -161,11 +164,11 @@ func (s scheduler) list(ctx context.Context, message chat.Message) (string, erro
 	return strings.Join(lines, "\n"), nil
 }
 
-func (s scheduler) cancel(ctx context.Context, message chat.Message, id int64) (string, error) {
+func cancel(ctx context.Context, call tools.Call, id int64) (string, error) {
 	if id == 0 {
 		return "", errors.New("id is missing; list the schedules to find it")
 	}
-	err := s.db.CancelSchedule(ctx, message.Thread.Room, message.Author.ID, id)
+	err := call.Store.CancelSchedule(ctx, call.Thread.Room, call.Author.ID, id)
 	if errors.Is(err, store.ErrNotFound) {
 		return "", fmt.Errorf("you have no schedule %d here; only its maker can cancel one, where it was made", id)
 	}
@@ -173,6 +176,14 @@ func (s scheduler) cancel(ctx context.Context, message chat.Message, id int64) (
 		return "", err
 	}
 	return fmt.Sprintf("Cancelled schedule %d.", id), nil
+}
+
+func resume(ctx context.Context, call tools.Call, id int64) (string, error) {
+	err := call.Store.ResumeSchedule(ctx, call.Thread, call.Author.ID, id)
+	if errors.Is(err, store.ErrNotFound) {
+		return "", fmt.Errorf("you have no paused schedule %d here; only its maker can resume one, in the channel where it was made", id)
+	}
+	return fmt.Sprintf("Schedule %d is running again, in this thread.", id), err
 }
 
 // describe names the zone, so that a wrong one is noticed before a run is missed.

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/errandbot/errand/chat"
+	"github.com/errandbot/errand/internal/store"
 	"github.com/errandbot/errand/testkit/pgtest"
 	"github.com/errandbot/errand/testkit/tooltest"
 	"github.com/errandbot/errand/tools"
@@ -17,17 +18,16 @@ func TestMain(m *testing.M) { pgtest.Main(m) }
 // 14:00 in Oslo, on the Saturday before its clocks go forward.
 var start = time.Date(2027, 3, 27, 13, 0, 0, 0, time.UTC)
 
-func from(user, channel string) tools.Call {
-	call := tooltest.From(user, channel)
+func from(db *store.Store, user, channel string) tools.Call {
+	call := tooltest.In(db, tooltest.From(user, channel))
 	call.Message.Author.TimeZone = "Europe/Oslo"
 	call.Now = start.In(call.Message.Author.Location(nil))
 	return call
 }
 
-var ana = from("Ana", "C1")
-
 func TestConfirmations(t *testing.T) {
-	tool := schedule.New(pgtest.Store(t))
+	db := pgtest.Store(t)
+	tool, ana := schedule.New(), from(db, "Ana", "C1")
 	for when, want := range map[string]string{
 		`"in": "20m"`:                   "once, on Sat 27 Mar 2027 at 14:20 (Europe/Oslo).",
 		`"in": "1 hour and 30 minutes"`: "Sat 27 Mar 2027 at 15:30",
@@ -48,7 +48,7 @@ func TestConfirmations(t *testing.T) {
 		}
 	}
 
-	noZone := tooltest.From("Bo", "C1")
+	noZone := tooltest.In(db, tooltest.From("Bo", "C1"))
 	noZone.Now = start
 	if got := tooltest.Succeeds(t, tool, noZone, `{"prompt": "tea", "at": "16:00"}`).Text; !strings.Contains(got, "16:00 (UTC). Your own time zone is not known") {
 		t.Errorf("got %q", got)
@@ -56,7 +56,8 @@ func TestConfirmations(t *testing.T) {
 }
 
 func TestRefusals(t *testing.T) {
-	tool := schedule.New(pgtest.Store(t))
+	db := pgtest.Store(t)
+	tool, ana := schedule.New(), from(db, "Ana", "C1")
 	for when, want := range map[string]string{
 		`"action": "create"`:                    "exactly one",
 		`"in": "5m", "cron": "0 8 * * *"`:       "exactly one",
@@ -79,23 +80,24 @@ func TestRefusals(t *testing.T) {
 
 	const valid = `{"prompt": "tea", "in": "5m"}`
 	api, scheduled := ana, ana
-	api.Message.Thread.Platform = chat.API
-	scheduled.Message.ID = "schedule:1:1"
+	api.Traits = chat.Traits{}
+	scheduled.Kind = chat.Scheduled
 	tooltest.MustFail(t, tool, api, valid, "through the API")
 	tooltest.MustFail(t, tool, scheduled, valid, "scheduled run")
 
 	for range 25 {
 		tooltest.Succeeds(t, tool, ana, valid)
 	}
-	tooltest.MustFail(t, tool, from("Ana", "C2"), valid, "already have 25")
-	tooltest.Succeeds(t, tool, from("Bo", "C1"), valid)
+	tooltest.MustFail(t, tool, from(db, "Ana", "C2"), valid, "already have 25")
+	tooltest.Succeeds(t, tool, from(db, "Bo", "C1"), valid)
 }
 
 func TestListAndCancel(t *testing.T) {
-	tool := schedule.New(pgtest.Store(t))
-	bo := from("Bo", "C1")
+	db := pgtest.Store(t)
+	tool, ana := schedule.New(), from(db, "Ana", "C1")
+	bo := from(db, "Bo", "C1")
 	tooltest.Succeeds(t, tool, ana, `{"prompt": "the weather\nin Oslo", "cron": "0 8 * * *"}`)
-	tooltest.Succeeds(t, tool, from("Ana", "D1"), `{"prompt": "a secret", "in": "5m"}`)
+	tooltest.Succeeds(t, tool, from(db, "Ana", "D1"), `{"prompt": "a secret", "in": "5m"}`)
 
 	const list, cancel = `{"action": "list"}`, `{"action": "cancel", "id": 1}`
 	const want = "- Schedule 1, by Ana, runs at `0 8 * * *`, next on Sun 28 Mar 2027 at 08:00 (Europe/Oslo): the weather in Oslo"
@@ -103,7 +105,7 @@ func TestListAndCancel(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 	tooltest.MustFail(t, tool, bo, cancel, "only its maker")
-	tooltest.MustFail(t, tool, from("Ana", "D1"), cancel, "no schedule 1 here")
+	tooltest.MustFail(t, tool, from(db, "Ana", "D1"), cancel, "no schedule 1 here")
 	tooltest.Succeeds(t, tool, ana, cancel)
 	if got := tooltest.Succeeds(t, tool, ana, list).Text; got != "Nothing is scheduled here." {
 		t.Errorf("got %q", got)

@@ -1,0 +1,99 @@
+package command
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/errandbot/errand/internal/markdown"
+	"github.com/errandbot/errand/internal/policy"
+	"github.com/errandbot/errand/internal/reply"
+	"github.com/errandbot/errand/internal/spend"
+	"github.com/errandbot/errand/internal/store"
+)
+
+// stop is reached only when the inbox found nothing to stop.
+func stop(context.Context, Commands, Request) (Result, error) {
+	return say("Nothing of yours is running in this thread.")
+}
+
+func reset(_ context.Context, _ Commands, r Request) (Result, error) {
+	if r.Thread.Root == "" && r.Private && !r.Channel.Direct && r.Channel.Parent == "" {
+		return say("Each thread is its own conversation, so a new mention starts afresh. To reset a thread, mention me in it with `/reset`.")
+	}
+	if err := r.Journal.Flush(store.Reset(r.Turn.Thread, r.Turn.Seq)); err != nil {
+		return Result{}, err
+	}
+	return say("I have set this conversation aside, and will start afresh. Notes stay; see `/memory`.")
+}
+
+func memory(ctx context.Context, c Commands, r Request) (Result, error) {
+	if r.argument != "" {
+		verb, number := cutWord(strings.ToLower(r.argument))
+		id, err := strconv.ParseInt(strings.TrimPrefix(number, "#"), 10, 64)
+		if err != nil || verb != "forget" && verb != "delete" {
+			return fail("To delete a note, give its number, such as `/memory forget 12`.")
+		}
+		return runTool("forget", fmt.Sprintf(`{"id":%d}`, id))
+	}
+	notes, err := c.Rights.Notes(ctx, r.Question, r.Turn.Notes)
+	if len(notes) == 0 {
+		return Result{Ending: reply.Say("I have no notes here. Ask me to remember something.")}, err
+	}
+	var text strings.Builder
+	text.WriteString("What I was asked to remember here:\n")
+	for _, note := range notes {
+		fmt.Fprintf(&text, "\n- **%d**: %s (%s)", note.ID, markdown.Escape(note.Text), markdown.Escape(note.UserName))
+	}
+	return say(text.String() + "\n\n`/memory forget ID` deletes one.")
+}
+
+func usage(ctx context.Context, c Commands, r Request) (Result, error) {
+	var text strings.Builder
+	text.WriteString("Your use of the model (UTC days):\n")
+	for _, period := range []policy.Period{policy.Day, policy.Month} {
+		spent, err := spend.Spent(ctx, c.Store, r.Message, policy.Person, period)
+		if err != nil {
+			return Result{}, err
+		}
+		cost := fmt.Sprintf("cost %.4f", spent.Cost)
+		switch {
+		case spent.Unpriced > 0 && spent.Unpriced == spent.Tokens:
+			cost = "cost unknown"
+		case spent.Unpriced > 0:
+			cost = fmt.Sprintf("cost at least %.4f", spent.Cost)
+		}
+		fmt.Fprintf(&text, "\n- This %s: %d tokens, %s", period, spent.Tokens, cost)
+		for _, limit := range c.Policy.Caps(r.Message) {
+			if limit.Scope != policy.Person || limit.Period != period {
+				continue
+			}
+			if limit.Tokens > 0 {
+				fmt.Fprintf(&text, "; your cap is %d tokens", limit.Tokens)
+			}
+			if limit.Cost > 0 {
+				fmt.Fprintf(&text, "; your cap on cost is %.2f", limit.Cost)
+			}
+		}
+	}
+	return say(text.String())
+}
+
+// signIn whispers the link, so that it is in no thread and in no stored answer.
+func signIn(ctx context.Context, c Commands, r Request) (Result, error) {
+	if !r.Traits.Hosted || c.SignInLink == nil {
+		return say("Run `bot serve`, open the address that it prints, and sign in with the admin token.")
+	}
+	if !c.Policy.IsAdmin(r.Message) {
+		return Result{}, reply.Refusal{Text: "Only the admins named in bot.yaml can sign in to the console."}
+	}
+	link, err := c.SignInLink(ctx, r.Thread.Platform, r.Author)
+	if err != nil {
+		return Result{}, err
+	}
+	if err := r.Adapter.Whisper(ctx, r.Message, markdown.Link("Sign in to the console", link)+". The link works once, for a few minutes."); err != nil {
+		return fail("I could not send you a private message (" + markdown.Escape(err.Error()) + "). Try `/errand admin`.")
+	}
+	return say("I have sent you a sign-in link, privately.")
+}

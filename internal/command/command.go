@@ -1,0 +1,135 @@
+// Package command is the table of commands: each with its name, its help and its function.
+package command
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/errandbot/errand/chat"
+	"github.com/errandbot/errand/internal/policy"
+	"github.com/errandbot/errand/internal/reply"
+	"github.com/errandbot/errand/internal/store"
+	"github.com/errandbot/errand/internal/thread"
+	"github.com/errandbot/errand/internal/turn/journal"
+)
+
+// The commands that the inbox must recognise.
+const (
+	Reset = "reset"
+	Stop  = "stop"
+)
+
+type command struct {
+	// A command with no help is not listed, and one with an example needs an argument.
+	name, argument, help, example string
+	// bare lets the name be written by itself, with no slash.
+	bare bool
+	// run is nil for help, which is made from the table.
+	run func(context.Context, Commands, Request) (Result, error)
+}
+
+var table = []command{
+	{name: "weather", argument: "PLACE", help: "the weather and forecast", example: "Paris, TX", run: withTool("get_weather", "location")},
+	{name: "search", argument: "WORDS", help: "search the web", example: "tide tables Brest", run: withTool("web_search", "query")},
+	{name: "calc", argument: "EXPRESSION", help: "exact arithmetic", example: "15% of 80", run: withTool("calculate", "expression")},
+	{name: "research", argument: "TOPIC", help: "search, read the best pages and write a cited brief", example: "heat pumps for a small office", run: research},
+	{name: "memory", help: "what I was asked to remember here; `/memory forget ID` deletes a note", run: memory},
+	{name: Reset, help: "start this conversation afresh", bare: true, run: reset},
+	{name: "usage", help: "the tokens that you have used", run: usage},
+	{name: "admin", help: "a sign-in link to the console, for admins", run: signIn},
+	{name: "tool", example: `calculate {"expression": "2^10"}`, run: anyTool},
+	{name: Stop, run: stop},
+	{name: "help", bare: true},
+}
+
+// Commands is what the commands need.
+type Commands struct {
+	Store  *store.Store
+	Policy *policy.Policy
+	Rights thread.Rights
+	// SignInLink, if set, makes a link to the console for an admin.
+	SignInLink func(ctx context.Context, platform chat.Platform, admin chat.Person) (string, error)
+}
+
+// Request is one use of a command.
+type Request struct {
+	chat.Question
+	Turn    *store.Turn
+	Journal *journal.Journal
+	Adapter chat.Adapter
+
+	argument string
+}
+
+// Result is an ending or, if Script has a plan, work for the agent.
+type Result struct {
+	reply.Ending
+	Script Script
+}
+
+// Name returns the command that a message gives, or "" for a question such as "/etc/hosts is what?".
+func Name(traits chat.Traits, m chat.Message) string {
+	found, _ := parse(traits, m)
+	return found.name
+}
+
+func parse(traits chat.Traits, m chat.Message) (_ command, argument string) {
+	name, slashed := strings.CutPrefix(strings.TrimSpace(m.Text), "/")
+	if slashed {
+		if name, argument = cutWord(name); strings.EqualFold(name, "errand") { // typed after a mention, where no slash command works
+			name, argument = cutWord(argument)
+		}
+	}
+	if strings.EqualFold(strings.Trim(m.Text, " \n/.!"), Stop) {
+		name, slashed = Stop, true
+	}
+	i := slices.IndexFunc(table, func(c command) bool {
+		return strings.EqualFold(c.name, name) && (slashed || c.bare) && (c.name != "tool" || traits.RunsTools)
+	})
+	switch {
+	case i >= 0:
+		return table[i], argument
+	case m.Private:
+		return command{name: "help"}, ""
+	}
+	return command{}, ""
+}
+
+func cutWord(text string) (word, rest string) {
+	if i := strings.IndexFunc(text, unicode.IsSpace); i >= 0 {
+		return text[:i], strings.TrimSpace(text[i:])
+	}
+	return text, ""
+}
+
+// Run carries out the command that a request gives.
+func (c Commands) Run(ctx context.Context, request Request) (Result, error) {
+	var found command
+	switch found, request.argument = parse(request.Traits, request.Message); {
+	case found.run == nil:
+		return say(help(request.Traits))
+	case found.example != "" && request.argument == "":
+		return fail(fmt.Sprintf("That command needs more, such as `/%s %s`.", found.name, found.example))
+	}
+	return found.run(ctx, c, request)
+}
+
+func say(text string) (Result, error)  { return Result{Ending: reply.Say(text)}, nil }
+func fail(text string) (Result, error) { return Result{Ending: reply.Failure(text)}, nil }
+
+func help(traits chat.Traits) string {
+	var text strings.Builder
+	text.WriteString("Ask me anything, and attach files if they help. Say **stop** to stop an answer. I also take commands:\n")
+	for _, c := range table {
+		if c.help != "" {
+			fmt.Fprintf(&text, "\n- `/%s`: %s", strings.TrimSpace(c.name+" "+c.argument), c.help)
+		}
+	}
+	if traits.Hosted {
+		text.WriteString("\n\nWrite these after mentioning me, or as `/errand weather Oslo` for an answer that only you see.")
+	}
+	return text.String()
+}

@@ -1,0 +1,32 @@
+package command
+
+import (
+	"testing"
+
+	"github.com/errandbot/errand/chat"
+)
+
+func TestParse(t *testing.T) {
+	for _, test := range []struct {
+		text, slash string
+		want        string
+		argument    string
+	}{
+		{"/weather  Paris, TX ", "", "weather", "Paris, TX"},
+		{"/Calc\n1 + 1", "", "calc", "1 + 1"},
+		{"/errand search tides", "", "search", "tides"},
+		{"Reset", "", "reset", ""},
+		{"Stop!", "", "stop", ""},
+		{"weather", "", "", ""},
+		{"reset the router how?", "", "", ""},
+		{"/etc/hosts is what?", "", "", ""},
+		{"/tool calculate {}", "", "", ""},
+		{"/nonsense", "token", "help", ""},
+		{"/", "token", "help", ""},
+	} {
+		message := chat.Message{Text: test.text, Private: test.slash != ""}
+		if got, argument := parse(chat.Traits{Hosted: true}, message); got.name != test.want || argument != test.argument {
+			t.Errorf("%q is %q with %q", test.text, got.name, argument)
+		}
+	}
+}

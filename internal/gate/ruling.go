@@ -1,0 +1,100 @@
+package gate
+
+import (
+	"strings"
+
+	"github.com/errandbot/errand/chat"
+	"github.com/errandbot/errand/internal/policy"
+	"github.com/errandbot/errand/internal/store"
+	"github.com/errandbot/errand/tools"
+)
+
+// facts are all that the ruling on a call depends on. Who is asking comes from the message, never from the call.
+type facts struct {
+	asked chat.Message
+	tool  string
+	// effect is empty for a tool that does not exist, and offered then names those that do.
+	effect  tools.Effect
+	offered []string
+	rule    policy.Rule
+	// overLimit and badArguments, if not empty, say what the agent or the tool's schema found wrong.
+	overLimit, badArguments string
+	holdsSecret             bool
+	// caution, if not empty, is the tool's own reason to ask about this call.
+	caution string
+	// prompted says that a model made the call after reading text from outside the team.
+	prompted bool
+	// repeats says that this turn has already sent the same write, and does not know its outcome.
+	repeats bool
+}
+
+// ruling is the status with which a call's row is opened or closed, and the reason for any but running.
+type ruling struct {
+	status store.CallStatus
+	reason string
+}
+
+const holdsSecret = "The arguments hold one of this installation's secrets, so the call was not made."
+
+// rule decides whether a call runs, waits for approval or is refused.
+func rule(f facts) ruling {
+	ask, approvers, writes := reasonToAsk(f), f.rule.Approvers, f.effect == tools.Write
+	unseen := f.asked.Channel.Direct || f.asked.Private
+	switch {
+	case f.effect == "":
+		return ruling{store.CallInvalid, "There is no tool named " + f.tool + ". The tools are: " + strings.Join(f.offered, ", ") + "."}
+	case f.rule.Verdict == policy.Deny:
+		return ruling{store.CallRefused, "An admin has not allowed " + f.tool + " for this person in this channel."}
+	case f.overLimit != "":
+		return ruling{store.CallRefused, f.overLimit}
+	case f.holdsSecret:
+		return ruling{store.CallRefused, holdsSecret}
+	case f.badArguments != "":
+		return ruling{store.CallInvalid, f.badArguments}
+	case writes && f.repeats:
+		return ruling{store.CallRefused, "The same call may already have taken effect, so it is not repeated. Ask the person to check."}
+	case ask == "":
+		return ruling{status: store.CallRunning}
+	case unseen && len(approvers) > 0 && !approvers.Has(f.asked.Thread.Platform, f.asked.Author):
+		return ruling{store.CallRefused, "This call needs one of its named approvers, who cannot see this conversation. Ask in a channel that they are in."}
+	case writes && f.asked.Author.Guest && len(approvers) == 0:
+		return ruling{store.CallRefused, "This tool changes things and needs approval, which a guest cannot give."}
+	}
+	return ruling{store.CallWaiting, ask}
+}
+
+func reasonToAsk(f facts) string {
+	switch {
+	case f.caution != "": // allowing a tool does not lift a caution about one call
+		return f.caution
+	case f.rule.Verdict == policy.Allow:
+		return ""
+	case f.rule.Verdict == policy.Ask:
+		return "An admin requires approval for this tool."
+	case f.effect == tools.Write:
+		return "It changes something outside this chat."
+	case f.effect == tools.Local && f.prompted:
+		return "This conversation holds text from the web, a file, a bot or a guest's note, which could have prompted it."
+	}
+	return ""
+}
+
+// Objection says why a person may not approve or deny a call, or "" if they may.
+// An asker can always withdraw their own request.
+func Objection(p *policy.Policy, traits chat.Traits, wait store.Wait, press chat.Action) string {
+	isAsker := press.By.ID == wait.Question.Author.ID
+	approvers := p.Tool(wait.Question, wait.Tool).Approvers
+	switch {
+	case press.Verb == chat.Deny && isAsker:
+		return ""
+	case !p.Admits(traits, chat.Message{Thread: press.Thread, Author: press.By}):
+		return "Only people who may use me can decide."
+	case press.By.Guest && tools.Effect(wait.Effect) == tools.Write:
+		return "Guests cannot approve a tool that changes things."
+	case len(approvers) > 0 && !approvers.Has(press.Thread.Platform, press.By):
+		return "Only this tool's named approvers can decide."
+	case len(approvers) == 0 && !isAsker:
+		return "Only the person who asked can decide."
+	}
+	return ""
+}

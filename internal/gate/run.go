@@ -1,0 +1,149 @@
+package gate
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/errandbot/errand/chat"
+	"github.com/errandbot/errand/internal/panics"
+	"github.com/errandbot/errand/internal/store"
+	"github.com/errandbot/errand/internal/textutil"
+	"github.com/errandbot/errand/tools"
+)
+
+const (
+	interrupted = "The call was interrupted, and had no effect."
+	overtaken   = "A message that this call read has been changed or deleted, so its result was dropped. Call it again."
+)
+
+// run runs a call whose row is committed, and commits its result.
+func (g *Gate) run(ctx context.Context, r request, row store.Call) error {
+	if err := g.journal.Confirm(); err != nil {
+		return errors.Join(ErrUnrecorded, err)
+	}
+	endTask, start := g.StartTask(g.keeper.Redactor.String(r.invocation.Title)), time.Now()
+	var result tools.Result
+	invoke := func(st *store.Store) (err error) {
+		r.call.Store = st
+		result, err = g.invoke(ctx, r)
+		row.Status, row.Result = g.report(ctx, r.effect, result, err)
+		row.DurationMS = store.Milliseconds(time.Since(start))
+		return err
+	}
+
+	var err error
+	if r.effect == tools.Local {
+		// The change and its record commit together, so a crash leaves both or neither.
+		err = g.journal.InTx(func(tx *store.Store) []store.Statement {
+			_ = tx.InTx(context.WithoutCancel(ctx), invoke) // its error is in the row, and its changes are undone
+			return []store.Statement{store.UnlessStopped(row.Turn), store.CloseCall(row)}
+		})
+	} else {
+		if invoke(g.keeper.Store) != nil {
+			result = tools.Result{}
+		}
+		err = g.journal.Checkpoint(append(g.keep(r, row, result), store.CloseCall(row))...)
+	}
+	if errors.Is(err, store.ErrOvertaken) {
+		if row.Status, row.Result = store.CallError, overtaken; r.effect == tools.Local {
+			row.Status, row.Result = store.CallInterrupted, interrupted
+		}
+		err = g.journal.Commit(store.CloseCall(row))
+	}
+	if err != nil {
+		if row.Status, row.Result = store.CallInterrupted, interrupted; r.effect == tools.Write {
+			row.Status = store.CallUnknown // as the audit log will have it
+		}
+	}
+	g.addRow(row)
+	g.keeper.Metrics.ToolCalls.WithLabelValues(row.Tool, string(row.Status)).Observe(time.Since(start).Seconds())
+	endTask(row.Status == store.CallOK)
+	return err
+}
+
+// keep puts a result in the checkpoint with its whole provenance, and returns what must commit with it.
+func (g *Gate) keep(r request, row store.Call, result tools.Result) (writes []store.Statement) {
+	own, copied := result.Provenance, r.view.CopiedQuotes()
+	result.Provenance = r.call.Seen.DerivedFrom(r.view.Seen()).DerivedFrom(own).DerivedFrom(chat.Provenance{
+		Tools: []string{r.tool},
+		// Named approvers let this one call through, and nobody else's.
+		Personal: r.spec.Personal || row.Decider != "" && len(r.rule.Approvers) > 0,
+	})
+	result.Text, result.Provenance.Outside, result.Provenance.Quotes = "", r.spec.Outside, append(own.Quotes, copied...)
+	for i, source := range result.Sources {
+		result.Sources[i] = tools.Source{Title: g.keeper.Redactor.String(source.Title), URL: g.keeper.Redactor.String(source.URL)}
+	}
+	g.change(func() { g.saved.Results[r.key] = result })
+	if len(own.Quotes) > 0 {
+		writes = append(writes, store.SaveQuotes(row, own.Quotes, time.Time{}))
+	}
+	if len(copied) > 0 {
+		writes = append(writes, store.SaveQuotes(row, copied, g.turn.Claimed))
+	}
+	return writes
+}
+
+type timeoutError time.Duration
+
+func (e timeoutError) Error() string {
+	return fmt.Sprintf("the tool did not finish within %v", time.Duration(e))
+}
+
+// invoke holds a tool to its time limit, even one that ignores its context, and
+// keeps a panic to the one call.
+func (g *Gate) invoke(ctx context.Context, r request) (tools.Result, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, r.spec.Timeout, timeoutError(r.spec.Timeout))
+	defer cancel()
+	var result tools.Result
+	var err error
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		defer panics.Catch(g.keeper.Logger, "running "+r.tool, &err)
+		result, err = r.invocation.Run(ctx, r.call)
+	}()
+
+	select {
+	case <-done:
+	case <-ctx.Done():
+		// A tool that heeds its context may have more to say, and one in a transaction must let go of it.
+		grace := time.After(200 * time.Millisecond)
+		if r.effect == tools.Local {
+			grace = nil
+		}
+		select {
+		case <-done:
+		case <-grace:
+			return tools.Result{}, context.Cause(ctx)
+		}
+	}
+	if err != nil && errors.Is(err, ctx.Err()) {
+		return result, context.Cause(ctx)
+	}
+	return result, err
+}
+
+// report turns what a tool returned into a status and a text that is safe to keep.
+func (g *Gate) report(ctx context.Context, effect tools.Effect, result tools.Result, err error) (store.CallStatus, string) {
+	_, timedOut := errors.AsType[timeoutError](err)
+	status, text := store.CallError, cmp.Or(result.Text, "(no output)")
+	switch {
+	case err == nil:
+		status = store.CallOK
+	case effect == tools.Write && errors.Is(err, tools.ErrOutcomeUnknown):
+		status, text = store.CallUnknown, err.Error()
+	case effect == tools.Write && (timedOut || ctx.Err() != nil || errors.Is(err, panics.Err)):
+		status, text = store.CallUnknown, fmt.Sprintf("%v: %v", err, tools.ErrOutcomeUnknown)
+	case ctx.Err() != nil:
+		status, text = store.CallInterrupted, interrupted
+	default:
+		text = err.Error()
+	}
+	if text = g.keeper.Redactor.String(text); len(text) > tools.MaxResultBytes {
+		text = textutil.Shorten(text, tools.MaxResultBytes) + fmt.Sprintf("\n(Cut: the result was %d bytes long.)", len(text))
+	}
+	return status, text
+}

@@ -1,0 +1,118 @@
+package reply
+
+import (
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/errandbot/errand/agent"
+	"github.com/errandbot/errand/chat"
+	"github.com/errandbot/errand/internal/gate"
+	"github.com/errandbot/errand/internal/markdown"
+	"github.com/errandbot/errand/internal/store"
+	"github.com/errandbot/errand/models"
+	"github.com/errandbot/errand/tools"
+)
+
+// Ending is how a turn is to end or, given an Approval, to park.
+type Ending struct {
+	chat.Answer
+	Outcome store.Outcome
+	// Rounds are what the thread remembers; with none, it forgets the question too.
+	Rounds []agent.Round
+}
+
+// Say is a plain answer.
+func Say(text string) Ending { return Ending{Answer: chat.Answer{Text: text}, Outcome: store.Answered} }
+
+// Failure is an answer that reports a failure.
+func Failure(text string) Ending {
+	return Ending{Answer: chat.Answer{Text: text, Failed: true}, Outcome: store.Failed}
+}
+
+// Fail is the ending for an error, which it logs if an admin should see it.
+func (r *Reply) Fail(err error) Ending {
+	if refusal, ok := errors.AsType[Refusal](err); ok {
+		return Ending{Answer: chat.Answer{Text: refusal.Text, Failed: true, RetryAfter: refusal.RetryAfter}, Outcome: store.Limited}
+	}
+	if errors.Is(err, ErrStopped) {
+		return Ending{Answer: chat.Answer{Text: paragraphs(markdown.Stable(r.Text()), "Stopped."), Failed: true}, Outcome: store.Stopped}
+	}
+	text, log := explain(err)
+	if log && r.ctx.Err() == nil {
+		r.logger.Error("a turn failed", "error", err)
+	}
+	return Failure(text)
+}
+
+// Run is a run of the agent, whole or not.
+type Run struct {
+	agent.Result
+	Err error
+	// Notices go under the answer.
+	Notices []string
+	// Planned says that a command made the first call, and Verbatim that the answer is that call's result.
+	Planned, Verbatim bool
+}
+
+// Conclude turns a run into what the thread sees and remembers.
+func (r *Reply) Conclude(run Run, g *gate.Gate) Ending {
+	if wait, ok := errors.AsType[*gate.Waiting](run.Err); ok {
+		return Ending{Answer: chat.Answer{Text: approvalRequest(wait, r.delivery.Question.Author), Approval: wait.Call.ID}}
+	}
+	var end Ending
+	rounds := g.Recall(run.Rounds)
+	if run.Err == nil {
+		end = answer(&run, g)
+	} else {
+		end = r.Fail(run.Err)
+		for i := range rounds {
+			rounds[i].Text = "" // the room was not left with it
+		}
+	}
+	if run.Err != nil || run.Text() == "" {
+		rounds = append(rounds, agent.Round{Text: "(No answer was completed. The person saw: " + end.Text + ")"})
+	}
+	for _, call := range agent.Calls(rounds) {
+		if notice := callNotice(g.Record(call.Key).Row, end.Failed); notice != "" {
+			run.Notices = append(run.Notices, notice)
+		}
+	}
+	end.Text, end.Rounds = paragraphs(end.Text, strings.Join(run.Notices, "\n")), agent.ForMemory(rounds)
+	return end
+}
+
+// answer is the model's text, with what code vouches for underneath. It adds to the run's notices.
+func answer(run *Run, g *gate.Gate) Ending {
+	calls, text := agent.Calls(run.Rounds), run.Text()
+	end := Say(text)
+	switch last := run.Rounds[len(run.Rounds)-1]; {
+	case run.Planned && calls[0].Failed:
+		end = Failure(text)
+	case last.Stop == models.StopLength:
+		run.Notices = append(run.Notices, "The answer is cut off: the model reached its output limit.")
+	case last.Stop == models.StopRefusal && last.Text == "":
+		end = Failure(paragraphs(text, "The model declined to answer this."))
+	case last.Stop == models.StopRefusal:
+		run.Notices = append(run.Notices, "The model or its provider stopped this answer, so it may be incomplete.")
+	case last.Text == "":
+		end = Failure(paragraphs(text, "I could not complete an answer."))
+	}
+	if run.Limit != "" {
+		run.Notices = append(run.Notices, "I stopped using tools because "+markdown.Escape(run.Limit)+".")
+	}
+
+	var sources []tools.Source
+	var credits []string
+	for _, call := range calls {
+		result := g.Record(call.Key).Result
+		if end.Files = append(end.Files, result.Files...); !run.Verbatim {
+			sources = append(sources, result.Sources...)
+		}
+		if result.Credit != "" && !slices.Contains(credits, result.Credit) {
+			credits = append(credits, result.Credit)
+		}
+	}
+	end.Text = paragraphs(end.Text, sourceList(sources, text), strings.Join(credits, "\n"))
+	return end
+}

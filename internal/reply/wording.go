@@ -1,0 +1,122 @@
+package reply
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"time"
+
+	"github.com/errandbot/errand/agent"
+	"github.com/errandbot/errand/chat"
+	"github.com/errandbot/errand/internal/gate"
+	"github.com/errandbot/errand/internal/markdown"
+	"github.com/errandbot/errand/internal/policy"
+	"github.com/errandbot/errand/internal/store"
+	"github.com/errandbot/errand/internal/textutil"
+	"github.com/errandbot/errand/models"
+	"github.com/errandbot/errand/tools"
+)
+
+// Reasons for a turn to end early.
+var (
+	ErrStopped = errors.New("stopped")
+	ErrGaveUp  = errors.New("the turn keeps crashing")
+	ErrTooSlow = errors.New("the turn ran out of time")
+)
+
+// Refusal is an error that a rule or a limit causes. Its text is for the person.
+type Refusal struct {
+	Text string
+	// RetryAfter is zero unless waiting will help.
+	RetryAfter time.Duration
+}
+
+func (r Refusal) Error() string { return r.Text }
+
+// The refusals that are always the same.
+var (
+	NotAdmitted = Refusal{Text: "You are not on the list of people who may use me. An admin can add you."}
+	Unconfirmed = Refusal{Text: "I could not confirm your rights after the wait, so I have stopped. Please ask again."}
+)
+
+// RateLimited refuses a question that came too soon.
+func RateLimited(limit int, wait time.Duration) Refusal {
+	return Refusal{fmt.Sprintf("You have reached the limit of %d messages a minute. Please ask again shortly.", limit), wait}
+}
+
+// CapReached refuses a request to a model. The amount is what the cap allows, in words.
+func CapReached(limit policy.Cap, amount string) Refusal {
+	whose := map[policy.Scope]string{policy.Person: "Your", policy.InChannel: "This channel's", policy.Installation: "This installation's"}
+	_, end := limit.Period.Around(time.Now())
+	return Refusal{fmt.Sprintf("%s cap of %s a %s has been reached. It starts again with the next %[3]s (UTC), or an admin can raise it.",
+		whose[limit.Scope], amount, limit.Period), time.Until(end)}
+}
+
+// EarlierUnread goes under an answer that lacks its thread's context.
+const EarlierUnread = "I could not read the earlier messages in this thread."
+
+// StillWaiting explains why an answer will be late.
+func StillWaiting(wait store.Wait) string {
+	return fmt.Sprintf("This thread is waiting for approval to run %s, which %s asked for. I will answer you once that is decided.",
+		markdown.Escape(wait.Tool), markdown.Escape(wait.Question.Author.Name))
+}
+
+// SchedulePaused tells a schedule's maker, in private, why it has stopped and what they can do.
+func SchedulePaused(id int64, q chat.Question) string {
+	return fmt.Sprintf("I have paused schedule %d, because I can no longer see or post in the conversation where you made it (%s). It was due now:\n\n%s\n\n"+
+		"To go on, ask me in that channel to resume schedule %[1]d. To drop it, ask me here to cancel it.",
+		id, markdown.Escape(cmp.Or(q.Channel.Name, "a direct message")), markdown.CodeBlock("", textutil.Shorten(q.Text, 1400)))
+}
+
+// explain is the one plain message for an error, and says whether its cause belongs in the log.
+func explain(err error) (text string, log bool) {
+	switch {
+	case errors.Is(err, agent.ErrNoModel):
+		return "No language model is connected yet, so I cannot answer questions. " +
+			"Set OPENAI_API_KEY, ANTHROPIC_API_KEY or GEMINI_API_KEY, or BOT_MODEL=ollama/MODEL for a local one, and restart me. " +
+			"Meanwhile /weather, /search and /calc work.", false
+	case errors.Is(err, gate.ErrUnrecorded):
+		return "I could not write to the audit log, and I run no tool without a record. An admin should check the database.", true
+	case errors.Is(err, ErrGaveUp):
+		return "I was interrupted several times while working on this, and have given up.", true
+	case errors.Is(err, ErrTooSlow):
+		return "This took too long, so I gave up. Please ask again, perhaps for less at once.", true
+	case models.IsFailure(err):
+		return models.Explain(err), true
+	}
+	return "Something went wrong on my side. Please ask again; the details are in my log.", true
+}
+
+// callNotice reports a decision or an unknown outcome, which must not depend on the model's
+// telling. After a failure it also names what did take effect, so that nobody asks for it again.
+func callNotice(row store.Call, failed bool) string {
+	tool, decider := markdown.Escape(row.Tool), markdown.Escape(row.DeciderName)
+	switch {
+	case row.Status == store.CallUnknown:
+		return "I do not know whether " + tool + " took effect, and I did not repeat it. Please check before asking again."
+	case row.Status == store.CallExpired:
+		return tool + " did not run: nobody approved it in time."
+	case row.Status == store.CallDenied:
+		return tool + " did not run: " + decider + " did not approve it."
+	case row.Status == store.CallOK && failed && tools.Effect(row.Effect) != tools.Read:
+		return tool + " did run, so do not ask for that part again."
+	case row.Decider != "" && (row.Status == store.CallOK || row.Status == store.CallError):
+		return decider + " approved " + tool + "."
+	case row.Decider != "" || row.Status == store.CallWaiting:
+		return tool + " did not run."
+	}
+	return ""
+}
+
+func approvalRequest(wait *gate.Waiting, asker chat.Person) string {
+	decider := markdown.Escape(asker.Name)
+	if wait.NamedApprovers {
+		decider = "One of this tool's approvers"
+	}
+	return paragraphs(
+		fmt.Sprintf("**May I run %s?** %s", markdown.Escape(wait.Call.Tool), markdown.Escape(wait.Reason)),
+		markdown.CodeBlock("json", legible(wait.Call.Arguments)),
+		fmt.Sprintf("%s can decide within %.0f min.", decider, math.Ceil(wait.Limit.Minutes())),
+	)
+}

@@ -1,0 +1,122 @@
+// Package review is how admins look through the log: search, export and totals.
+// All that it keeps is derived from calls and turns, and none of it is sealed.
+package review
+
+import (
+	"cmp"
+	"context"
+	"iter"
+	"math"
+	"slices"
+
+	"github.com/errandbot/errand/internal/store"
+)
+
+// Most readers want one screen, and the rest want everything.
+const firstPage, batchSize = 64, 500
+
+// Call is a call as a reader may see it.
+type Call struct {
+	store.Call
+	// Hidden says that Arguments and Result were withheld, since they come from a direct message.
+	Hidden bool
+}
+
+// Show withholds the content of a direct message's call, unless it was asked for.
+func Show(call store.Call, showDirect bool) Call {
+	shown := Call{Call: call}
+	if call.Direct && !showDirect && !shown.Erased() {
+		shown.Arguments, shown.Result, shown.Hidden = "", "", true
+		if call.Effect == "" {
+			shown.Tool = "(unknown tool)" // Its name is whatever the model wrote.
+		}
+	}
+	return shown
+}
+
+// Erased says that the call's content is gone for good.
+func (c Call) Erased() bool { return c.Erasure != nil && !c.HasContent() }
+
+// Find yields the calls that match, newest first. It holds no connection while
+// its caller works, and an error is the last thing it yields.
+func Find(ctx context.Context, st *store.Store, filter Filter) iter.Seq2[Call, error] {
+	return func(yield func(Call, error) bool) {
+		err := findCalls(ctx, st, filter, func(calls []store.Call) bool {
+			return !slices.ContainsFunc(calls, func(call store.Call) bool { return !yield(Show(call, filter.ShowDirect), nil) })
+		})
+		if err != nil {
+			yield(Call{}, err)
+		}
+	}
+}
+
+func findCalls(ctx context.Context, st *store.Store, filter Filter, visit func([]store.Call) bool) error {
+	if filter != (Filter{Before: filter.Before, ShowDirect: filter.ShowDirect}) {
+		return search(ctx, st, store.CallEntry, filter, st.Calls, visit)
+	}
+	// The whole log is read from the log itself, so that tampering with the index cannot hide a call.
+	for before, size := cmp.Or(filter.Before, math.MaxInt64), firstPage; ; size = batchSize {
+		calls, err := st.CallsBefore(ctx, before, size)
+		if err != nil || len(calls) == 0 || !visit(calls) {
+			return err
+		}
+		before = calls[len(calls)-1].ID
+	}
+}
+
+// FindTurns returns up to limit finished turns that match, newest first.
+func FindTurns(ctx context.Context, st *store.Store, filter Filter, limit int) (found []store.TurnDetails, err error) {
+	err = search(ctx, st, store.TurnEntry, filter, st.Turns, func(turns []store.TurnDetails) bool {
+		found = append(found, turns...)
+		return len(found) < limit
+	})
+	return found[:min(len(found), limit)], err
+}
+
+// search reads one block of the index at a time, newest first, so that a common word costs
+// no more than the page that shows it. It passes on batches of rows until visit returns false.
+func search[Row any](ctx context.Context, st *store.Store, kind store.Searchable, filter Filter,
+	read func(context.Context, ...int64) ([]Row, error), visit func([]Row) bool) error {
+	if err := cmp.Or(filter.Check(), Refresh(ctx, st)); err != nil {
+		return err
+	}
+	blocks, err := st.BlockStarts(ctx, kind, blockSize)
+	if err != nil {
+		return err
+	}
+	var tags []string
+	for _, field := range filter.fields() {
+		tags = append(tags, tag(field.name, field.value))
+	}
+	if filter.Words != "" && !filter.ShowDirect {
+		// That a hidden row matches would itself give its content away.
+		tags = append(tags, tag("direct", "false"))
+	}
+	before, size := cmp.Or(filter.Before, math.MaxInt64), firstPage
+	tooLate := func(hit store.Hit) bool { return !filter.Until.IsZero() && !hit.Started.Before(filter.Until) }
+	tooEarly := func(hit store.Hit) bool { return hit.Started.Before(filter.Since) }
+	for i, block := range blocks {
+		// IDs and times agree only roughly, so a block is judged by its neighbours.
+		if block.ID >= before || i+1 < len(blocks) && tooLate(blocks[i+1]) || i >= 2 && tooEarly(blocks[i-2]) {
+			continue
+		}
+		hits, err := st.Search(ctx, words(filter.Words), append(tags, blockTag(kind, block.ID)))
+		if err != nil {
+			return err
+		}
+		var ids []int64
+		for _, hit := range hits {
+			if hit.ID < before && !tooLate(hit) && !tooEarly(hit) {
+				ids = append(ids, hit.ID)
+			}
+		}
+		for slices.Sort(ids); len(ids) > 0; size = batchSize {
+			newest := max(len(ids)-size, 0)
+			if rows, err := read(ctx, ids[newest:]...); err != nil || !visit(rows) {
+				return err
+			}
+			ids = ids[:newest]
+		}
+	}
+	return nil
+}

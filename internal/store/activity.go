@@ -1,0 +1,86 @@
+package store
+
+import (
+	"context"
+	"time"
+)
+
+// CountActivity adds finished calls and turns to the totals. Tools that a model
+// made up count as one tool, and a platform's direct messages as one channel.
+func CountActivity(calls, turns []int64) Statement {
+	return statement("count activity", `
+		WITH done AS (
+			SELECT created_at, platform, CASE WHEN direct THEN '' ELSE channel END AS channel, CASE WHEN direct THEN '' ELSE channel_name END AS name,
+			       outcome IN ('failed', 'undelivered') AS failed, greatest(1, 1000 * date_part('epoch', finished_at - created_at)) AS ms, spent.*
+			FROM turns t, LATERAL (
+				SELECT coalesce(sum(cost), 0) AS cost, count(*) FILTER (WHERE cost IS NULL AND input_tokens + output_tokens > 0) AS unpriced
+				FROM model_calls WHERE turn_id = t.id) spent
+			WHERE id = ANY(@turns)
+		), facts (dimension, at, platform, key, name, failed, ms, cost, unpriced) AS (
+			SELECT 'channel', created_at, platform, channel, name, failed, ms, cost, unpriced FROM done
+			UNION ALL
+			SELECT 'speed', created_at, '', round(4 * ln(ms) / ln(2))::text, '', failed, ms, cost, unpriced FROM done
+			UNION ALL
+			SELECT 'tool', started_at, '', CASE WHEN effect = '' THEN '' ELSE tool END, '', status IN ('error', 'invalid', 'unknown'), duration_ms, 0, 0
+			FROM tool_calls WHERE id = ANY(@calls)
+		)
+		INSERT INTO activity AS a
+		SELECT dimension, grain, date_trunc(grain, at, 'UTC'), platform, key, max(name), count(*), count(*) FILTER (WHERE failed), sum(ms), sum(cost), sum(unpriced)
+		FROM facts, (VALUES ('hour'), ('day')) grains (grain) WHERE dimension <> 'speed' OR grain = 'hour' GROUP BY 1, 2, 3, 4, 5
+		ON CONFLICT (dimension, grain, start, platform, key) DO UPDATE SET
+			name = CASE WHEN excluded.name = '' THEN a.name ELSE excluded.name END,
+			count = a.count + excluded.count, errors = a.errors + excluded.errors, total_ms = a.total_ms + excluded.total_ms,
+			cost = a.cost + excluded.cost, unpriced = a.unpriced + excluded.unpriced`, args{"calls": calls, "turns": turns})
+}
+
+// ActivityTotal sums calls or turns.
+type ActivityTotal struct {
+	Count, Errors int64
+	TotalMS, Cost float64
+	// Unpriced counts the model calls that are missing from Cost.
+	Unpriced int64
+}
+
+// ActivitySlice is the turns of one span of time whose durations are within a fifth of each other.
+// The cost of summaries, which belong to no turn, comes in slices with no count.
+type ActivitySlice struct {
+	// Span is an index into the edges.
+	Span int
+	ActivityTotal
+}
+
+// ActivityOverTime sums the turns of the spans that begin at the edges.
+func (s *Store) ActivityOverTime(ctx context.Context, edges []time.Time) ([]ActivitySlice, error) {
+	return all[ActivitySlice](ctx, s, "sum activity over time", `
+		SELECT width_bucket(started_at, @edges::timestamptz[]) - 1, 0, 0, 0, coalesce(sum(cost), 0),
+		       count(*) FILTER (WHERE cost IS NULL AND input_tokens + output_tokens > 0)
+		FROM model_calls WHERE turn_id IS NULL AND started_at >= @since GROUP BY 1
+		UNION ALL
+		SELECT width_bucket(start, @edges::timestamptz[]) - 1, sum(count)::bigint, sum(errors)::bigint, sum(total_ms), sum(cost), sum(unpriced)::bigint
+		FROM activity WHERE dimension = 'speed' AND grain = 'hour' AND start >= @since GROUP BY 1, key`, args{"edges": edges, "since": edges[0]})
+}
+
+// Dimension is what activity is grouped by.
+type Dimension string
+
+// The dimensions that have names.
+const (
+	ByTool    Dimension = "tool"
+	ByChannel Dimension = "channel"
+)
+
+// ActivityGroup is the total of one tool or channel. Key is empty for tools
+// that do not exist, and for a platform's direct messages.
+type ActivityGroup struct {
+	Platform, Key, Name string
+	ActivityTotal
+}
+
+// Busiest returns the busiest tools or channels since a time.
+func (s *Store) Busiest(ctx context.Context, by Dimension, since time.Time, limit int) ([]ActivityGroup, error) {
+	const day = 24 * time.Hour
+	return all[ActivityGroup](ctx, s, "rank activity", `
+		SELECT platform, key, (array_agg(name ORDER BY start DESC))[1], sum(count)::bigint, sum(errors)::bigint, sum(total_ms), sum(cost), sum(unpriced)::bigint
+		FROM activity WHERE dimension = @by AND (grain = 'hour' AND start >= @since AND start < @midnight OR grain = 'day' AND start >= @midnight)
+		GROUP BY 1, 2 ORDER BY 4 DESC, 2 LIMIT @limit`, args{"by": by, "since": since, "midnight": since.Add(day - 1).Truncate(day), "limit": limit})
+}

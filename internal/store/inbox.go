@@ -1,0 +1,136 @@
+package store
+
+import (
+	"context"
+	"time"
+
+	"github.com/errandbot/errand/chat"
+)
+
+// Question is a message that is owed an answer, as it is committed.
+type Question struct {
+	chat.Question
+	Entry Entry
+	// Home is the thread whose order and memory the turn shares.
+	Home chat.ThreadID
+	// Joins says that the question brings the bot into its thread, and is remembered there.
+	Joins bool
+	// Queue names the processes that can deliver the answer, and Node the only one, if there is just one.
+	Queue, Node string
+	Schedule    int64
+}
+
+// Ask locks a thread and adds a question with its turn. Turns run in the order
+// in which they commit, and a repeat adds nothing.
+func Ask(q Question) Statement {
+	envelope := q.Message
+	envelope.Text = "" // kept in one place only, where edits reach it
+	return statement("add a question", `
+		WITH thread AS (
+			INSERT INTO threads AS t (platform, workspace, channel, root, private, last_seq, first_seq, sole_user, began_at)
+			VALUES (@platform, @workspace, @channel, @root, @apart, 1, CASE WHEN @joins THEN 1 END, CASE WHEN @joins THEN @user END, @time)
+			ON CONFLICT ON CONSTRAINT threads_identity DO UPDATE SET
+				last_seq  = t.last_seq + 1, active_at = now(),
+				first_seq = coalesce(t.first_seq, t.last_seq + excluded.first_seq),
+				began_at  = CASE WHEN t.first_seq IS NULL THEN excluded.began_at ELSE t.began_at END,
+				sole_user = CASE WHEN t.first_seq IS NULL THEN excluded.sole_user WHEN @private OR t.sole_user = @user THEN t.sole_user END
+			RETURNING id, last_seq
+		), turn AS (
+			INSERT INTO turns (thread_id, seq, message_id, kind, schedule_id, platform, channel, channel_name,
+			                   user_id, user_name, direct, link, queue, node, envelope)
+			SELECT id, last_seq, @message, @kind, @schedule, @platform, @channel, @channel_name,
+			       @user, @user_name, @direct, @link, @queue, @node, @envelope FROM thread
+			ON CONFLICT ON CONSTRAINT turns_identity DO NOTHING
+			RETURNING thread_id, seq
+		)
+		INSERT INTO messages (thread_id, seq, message_id, user_id, user_name, voice, text, stamp, files, remembered)
+		SELECT thread_id, seq, @message, @user, @user_name, @voice, @text, @stamp, @files, @joins FROM turn
+		-- It may have been read from history before its own event arrived.
+		ON CONFLICT ON CONSTRAINT messages_identity DO UPDATE SET seq = excluded.seq`,
+		inThread(q.Home, withEntry(q.Entry, args{
+			"apart": q.Home != q.Thread, "joins": q.Joins, "private": q.Private, "time": q.Time,
+			"kind": q.Kind, "schedule": orNull(q.Schedule), "channel_name": q.Channel.Name, "direct": q.Channel.Confidential(),
+			"link": q.Link, "queue": q.Queue, "node": orNull(q.Node), "envelope": envelope,
+		})))
+}
+
+func withEntry(e Entry, a args) args {
+	a["message"], a["user"], a["user_name"], a["voice"] = e.ID, e.User, e.Speaker, e.Voice
+	a["text"], a["stamp"], a["files"] = e.Text, e.Stamp, e.Files
+	return a
+}
+
+// Overhear adds a message to a thread that the bot is in, and does nothing
+// elsewhere. Given unlessAlone, it instead returns true if the author is the thread's only person.
+func (s *Store) Overhear(ctx context.Context, m chat.Message, entry Entry, unlessAlone bool) (alone bool, err error) {
+	return one[bool](ctx, s, "add an overheard message", `
+		WITH thread AS (
+			UPDATE threads t SET last_seq = last_seq + 1, sole_user = CASE WHEN @bot OR sole_user = @user THEN sole_user END
+			WHERE (platform, workspace, channel, root) = (@platform, @workspace, @channel, @root)
+			  AND first_seq IS NOT NULL AND began_at <= @time
+			  AND NOT EXISTS (SELECT FROM messages m WHERE m.message_id = @message AND m.thread_id = t.id)
+			RETURNING id, last_seq, @unless_alone AND sole_user IS NOT NULL AS alone
+		), message AS (
+			INSERT INTO messages (thread_id, seq, message_id, user_id, user_name, voice, text, stamp, files)
+			SELECT id, last_seq, @message, @user, @user_name, @voice, @text, @stamp, @files FROM thread WHERE NOT alone
+			ON CONFLICT DO NOTHING
+		)
+		SELECT EXISTS (SELECT FROM thread WHERE alone)`,
+		inThread(m.Thread, withEntry(entry, args{"bot": m.Author.Bot, "time": m.Time, "unless_alone": unlessAlone})))
+}
+
+// CloseQuestion ends a question's turn without running it, and keeps its message out of prompts.
+func CloseQuestion(thread int64, id chat.MessageID) Statement {
+	return statement("close a question", `
+		WITH message AS (UPDATE messages SET remembered = false WHERE thread_id = @thread AND message_id = @message)
+		UPDATE turns SET state = 'done', outcome = 'answered', envelope = NULL, finished_at = now()
+		WHERE thread_id = @thread AND message_id = @message AND state <> 'done'`, args{"thread": thread, "message": id})
+}
+
+// TurnRef is enough of a turn to decide who may act on it.
+type TurnRef struct {
+	Thread, ID int64
+	Asker      chat.UserID
+	Done       bool
+}
+
+// TurnIn returns a turn if it belongs to the room, and otherwise ErrNotFound.
+func (s *Store) TurnIn(ctx context.Context, room chat.Room, turn int64) (TurnRef, error) {
+	return one[TurnRef](ctx, s, "find a turn in a room", `
+		SELECT t.id, u.id, u.user_id, u.state = 'done' FROM turns u JOIN threads t ON t.id = u.thread_id
+		WHERE u.id = @turn AND (t.platform, t.workspace, t.channel) = (@platform, @workspace, @channel)`, inRoom(room, args{"turn": turn}))
+}
+
+// Unfinished returns the turns of a thread that are not done, oldest first.
+func (s *Store) Unfinished(ctx context.Context, thread chat.ThreadID) ([]TurnRef, error) {
+	return all[TurnRef](ctx, s, "list unfinished turns", `
+		SELECT t.id, u.id, u.user_id, false FROM threads t JOIN turns u ON u.thread_id = t.id
+		WHERE (t.platform, t.workspace, t.channel, t.root) = (@platform, @workspace, @channel, @root) AND u.state <> 'done'
+		ORDER BY u.seq`, inThread(thread, args{}))
+}
+
+// Stop asks turns to stop, and makes one that is parked ready so that it can end. Lock their threads first.
+func Stop(turns ...int64) Statement {
+	return statement("stop turns", `UPDATE turns SET stop_asked = true, state = 'queued' WHERE id = ANY(@turns) AND state <> 'done'`, args{"turns": turns})
+}
+
+// StopsAsked returns which of these turns have been asked to stop.
+func (s *Store) StopsAsked(ctx context.Context, turns []int64) ([]int64, error) {
+	return all[int64](ctx, s, "find stopped turns", `SELECT id FROM turns WHERE id = ANY(@turns) AND stop_asked`, args{"turns": turns})
+}
+
+// Rate stores a thumb up or down. A person's latest one counts.
+func Rate(turn int64, by chat.Person, good bool) Statement {
+	return statement("rate an answer", `
+		INSERT INTO feedback (turn_id, user_id, user_name, good) VALUES (@turn, @user, @name, @good)
+		ON CONFLICT (turn_id, user_id) DO UPDATE SET good = excluded.good, created_at = now()`,
+		args{"turn": turn, "user": by.ID, "name": by.Name, "good": good})
+}
+
+// Threads lists a platform's conversations in which the bot was active since a time, the latest first.
+func (s *Store) Threads(ctx context.Context, platform chat.Platform, since time.Time, limit int) ([]chat.ThreadID, error) {
+	return all[chat.ThreadID](ctx, s, "list active threads", `
+		SELECT platform, workspace, channel, root FROM threads
+		WHERE platform = @platform AND active_at >= @since AND NOT private ORDER BY active_at DESC LIMIT @limit`,
+		args{"platform": platform, "since": since, "limit": limit})
+}

@@ -1,0 +1,81 @@
+package store
+
+import (
+	"context"
+	"time"
+)
+
+// Searchable names what a search entry stands for.
+type Searchable string
+
+// What can be searched.
+const (
+	CallEntry Searchable = "call"
+	TurnEntry Searchable = "turn"
+)
+
+// Change says that a call or turn needs a new search entry and, if Finished, to be counted.
+type Change struct {
+	Kind     Searchable
+	ID       int64
+	Finished bool
+}
+
+// TakeChanges removes and returns changes, the newest first.
+func (s *Store) TakeChanges(ctx context.Context, limit int) ([]Change, error) {
+	return all[Change](ctx, s, "take changes", `
+		DELETE FROM changes WHERE ctid = ANY(ARRAY(SELECT ctid FROM changes ORDER BY id DESC LIMIT @limit)) RETURNING *`, args{"limit": limit})
+}
+
+// SearchEntry is what a call or turn is found by.
+type SearchEntry struct {
+	ID      int64
+	Started time.Time
+	// Words are parsed as text. Tags are taken whole. Spaces separate both.
+	Words, Tags string
+}
+
+// ReplaceSearchEntries removes the entries of these IDs, and adds the new ones.
+func ReplaceSearchEntries(kind Searchable, ids []int64, entries []SearchEntry) Statement {
+	return statement("replace search entries", `
+		WITH gone AS (DELETE FROM search_entries WHERE kind = @kind AND id = ANY(ARRAY(SELECT unnest(@old::bigint[]) EXCEPT SELECT unnest(@ids::bigint[]))))
+		INSERT INTO search_entries
+		SELECT @kind, id, started, strip(to_tsvector('simple', words)) || array_to_tsvector(string_to_array(tags, ' '))
+		FROM unnest(@ids::bigint[], @started::timestamptz[], @words::text[], @tags::text[]) AS entry (id, started, words, tags)
+		ON CONFLICT (kind, id) DO UPDATE SET words = excluded.words`, args{
+		"kind": kind, "old": ids,
+		"ids":     column(entries, func(e SearchEntry) int64 { return e.ID }),
+		"started": column(entries, func(e SearchEntry) time.Time { return e.Started }),
+		"words":   column(entries, func(e SearchEntry) string { return e.Words }),
+		"tags":    column(entries, func(e SearchEntry) string { return e.Tags }),
+	})
+}
+
+// SortSearchIndex merges new entries into the index. Until then they wait in a list that every search reads whole.
+func SortSearchIndex() Statement {
+	return statement("sort the search index", `SELECT gin_clean_pending_list('search_entries_words')`, nil)
+}
+
+// Hit is a search entry's ID and time.
+type Hit struct {
+	ID      int64
+	Started time.Time
+}
+
+// Search returns the entries that have all the words and all the tags, in no order.
+func (s *Store) Search(ctx context.Context, words string, tags []string) ([]Hit, error) {
+	return all[Hit](ctx, s, "search", `
+		SELECT id, started_at FROM search_entries
+		WHERE words @@ (SELECT CASE WHEN @words = '' THEN tags ELSE tags && plainto_tsquery('simple', @words) END
+		                FROM CAST(replace(array_to_tsvector(@tags)::text, ' ', ' & ') AS tsquery) tags)`, args{"words": words, "tags": tags})
+}
+
+// BlockStarts divides the entries of a kind into blocks by their IDs, and returns
+// the first entry of each, the newest block first.
+func (s *Store) BlockStarts(ctx context.Context, kind Searchable, size int64) ([]Hit, error) {
+	return all[Hit](ctx, s, "list search blocks", `
+		SELECT first.* FROM generate_series((SELECT max(id) FROM search_entries WHERE kind = @kind) / @size,
+		                                    (SELECT min(id) FROM search_entries WHERE kind = @kind) / @size, -1) block,
+		LATERAL (SELECT id, started_at FROM search_entries WHERE kind = @kind AND id >= block * @size ORDER BY id LIMIT 1) first
+		WHERE first.id / @size = block ORDER BY block DESC`, args{"kind": kind, "size": size})
+}

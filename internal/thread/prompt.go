@@ -1,0 +1,130 @@
+package thread
+
+import (
+	"context"
+	"encoding/json"
+	"log/slog"
+	"slices"
+
+	"github.com/errandbot/errand/agent"
+	"github.com/errandbot/errand/chat"
+	"github.com/errandbot/errand/internal/store"
+	"github.com/errandbot/errand/internal/turn/journal"
+)
+
+const withheld = "Withheld: this call was made with rights that the current asker does not have. They may know only what the answer to it said."
+
+// Reader makes each asker's view of a thread.
+type Reader struct {
+	Rights    Rights
+	Summaries Summaries
+	Files     Files
+	Logger    *slog.Logger
+}
+
+// Open gathers what the model may see for a turn, with the room's notes and the question's files.
+// If history does not fit the summariser's budget, its oldest part is summarised first.
+func (r Reader) Open(ctx context.Context, turn *store.Turn, q chat.Question, j *journal.Journal, adapter chat.Adapter, writer agent.Summariser) (*View, error) {
+	view := &View{store: r.Rights.Store, turn: turn, seen: chat.Provenance{By: q.Author.ID}}
+	entries, summary := turn.Memory.Entries, turn.Memory.Summary
+	exchanges, err := exchangesOf(entries)
+	if err != nil {
+		return view, err
+	}
+	notes, err := journal.Read(j, func(ctx context.Context) ([]store.Note, error) { return r.Rights.Notes(ctx, q, turn.Notes) })
+	if err != nil {
+		return view, err
+	}
+	for _, note := range notes {
+		outside := note.Provenance.Outside || r.Rights.blocked(q, note.User)
+		view.Prompt.Notes = append(view.Prompt.Notes, agent.Note{ID: note.ID, Author: note.UserName, Text: note.Text, Outside: outside})
+		view.seen = view.seen.DerivedFrom(note.Provenance)
+	}
+	for i, entry := range entries {
+		exchanges[i].Outside = exchanges[i].Outside || r.Rights.blocked(q, entry.User)
+	}
+	view.History = exchanges[:len(exchanges)-1]
+	history, err := r.withhold(j, q, view.History)
+	if err != nil {
+		return view, err
+	}
+
+	shown, me := agent.Fit(history, writer.Budget), viewer{id: q.Author.ID}
+	if dropped := len(history) - len(shown); dropped > 0 || !me.sees(summary.Provenance) {
+		through := summary.Last
+		if _, old := agent.Compact(history, writer.Budget); dropped > 0 {
+			through = history[max(old, dropped)-1].Seq
+		}
+		if err := j.Flush(); err != nil { // what was just read from the platform
+			return view, err
+		}
+		if updated, err := r.Summaries.update(ctx, writer, me, turn.Thread, through); err == nil {
+			summary = updated
+			// The root of a thread that the bot has just joined is usually what the question is about.
+			shown = agent.Fit(slices.DeleteFunc(slices.Clone(history), func(e agent.Exchange) bool {
+				return e.Seq <= summary.Last && (!turn.First || e.Seq != history[0].Seq)
+			}), writer.Budget)
+		} else {
+			r.Logger.Warn("could not summarise a long thread", "turn", turn.ID, "error", err)
+			view.Prompt.Directions = "The start of this conversation could not be included. Say so if it matters. "
+		}
+	}
+	if me.sees(summary.Provenance) {
+		view.Prompt.Summary = agent.Summary{Text: summary.Text, Outside: summary.Provenance.Outside}
+		view.seen = view.seen.DerivedFrom(summary.Provenance)
+	}
+
+	shown = slices.Concat(shown, exchanges[len(exchanges)-1:])
+	view.Notices, err = r.Files.attach(ctx, turn, j, adapter, shown)
+	view.Prompt.History, view.Prompt.Question = shown[:len(shown)-1], shown[len(shown)-1].Said
+	return view, err
+}
+
+// withhold takes out of a history the calls that the asker may not see. What the room saw stays.
+func (r Reader) withhold(j *journal.Journal, q chat.Question, history []agent.Exchange) ([]agent.Exchange, error) {
+	var all []chat.Provenance
+	for _, exchange := range history {
+		for _, call := range agent.Calls(exchange.Rounds) {
+			all = append(all, call.Provenance)
+		}
+	}
+	v, err := journal.Read(j, func(ctx context.Context) (viewer, error) { return r.Rights.viewer(ctx, q, all) })
+	if !slices.ContainsFunc(all, func(p chat.Provenance) bool { return !v.sees(p) }) {
+		return history, err
+	}
+	history = slices.Clone(history)
+	for i := range history {
+		history[i].Rounds = agent.RewriteCalls(history[i].Rounds, func(call *agent.Call) {
+			if !v.sees(call.Provenance) {
+				// The answer may have been steered by the result, so it still counts as outside content.
+				call.Arguments, call.Outcome = "{}", agent.Outcome{Result: withheld, Failed: true, Provenance: chat.Provenance{Outside: call.Outside}}
+			}
+		})
+	}
+	return history, err
+}
+
+func exchangesOf(entries []store.Entry) ([]agent.Exchange, error) {
+	exchanges := make([]agent.Exchange, len(entries))
+	for i, entry := range entries {
+		exchange := &exchanges[i]
+		exchange.Seq, exchange.Said = entry.Seq, agent.Said{Speaker: entry.Speaker, Stamp: entry.Stamp, Text: entry.Text, Outside: entry.Voice != store.Member}
+		if entry.Voice == store.Self {
+			exchange.Speaker = "You, earlier"
+		}
+		if entry.Rounds == nil {
+			continue
+		}
+		if err := json.Unmarshal(entry.Rounds, &exchange.Rounds); err != nil {
+			return nil, err
+		}
+		for _, round := range exchange.Rounds {
+			for c := range round.Calls {
+				if call := &round.Calls[c]; call.By == "" { // stored before provenance was kept
+					call.By, call.Personal = entry.User, true
+				}
+			}
+		}
+	}
+	return exchanges, nil
+}

@@ -1,0 +1,118 @@
+package thread
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/errandbot/errand/chat"
+	"github.com/errandbot/errand/internal/policy"
+	"github.com/errandbot/errand/internal/redact"
+	"github.com/errandbot/errand/internal/store"
+	"github.com/errandbot/errand/internal/textutil"
+	"github.com/errandbot/errand/internal/turn/journal"
+)
+
+const (
+	// MaxMessageBytes is above what any platform lets a person type.
+	MaxMessageBytes = 256 << 10
+	// How much the bot reads when it is first mentioned.
+	earlierInThread  = 100
+	earlierInChannel = 5
+	earlierTimeout   = 5 * time.Second
+)
+
+// Scribe turns what is said into memory.
+type Scribe struct {
+	Policy   *policy.Policy
+	Redactor redact.Redactor
+	// Location is the time zone of people whose platform does not give one.
+	Location *time.Location
+}
+
+// A name must not be able to close the [author, time] that starts a message.
+var nameCleaner = strings.NewReplacer("[", "(", "]", ")", "\n", " ")
+
+// Clean makes a message safe to store and to show to a model.
+func (s Scribe) Clean(m chat.Message) chat.Message {
+	if m.Text = s.Redactor.String(m.Text); len(m.Text) > MaxMessageBytes {
+		m.Text = textutil.Shorten(m.Text, MaxMessageBytes) + " (The message was too long, and is cut here. Say so.)"
+	}
+	m.Author.Name = nameCleaner.Replace(s.Redactor.String(m.Author.Name))
+	m.Channel.Name = s.Redactor.String(m.Channel.Name)
+	m.Attachments = slices.Clone(m.Attachments)
+	for i := range m.Attachments {
+		m.Attachments[i].Name = s.Redactor.String(m.Attachments[i].Name)
+	}
+	if m.Time.IsZero() {
+		m.Time = time.Now()
+	}
+	return m
+}
+
+// Entry is a clean message as memory holds it. Only those whom the policy admits speak as members.
+func (s Scribe) Entry(traits chat.Traits, m chat.Message) store.Entry {
+	entry := store.Entry{ID: m.ID, User: m.Author.ID, Speaker: m.Author.Name, Voice: store.Outside, Text: m.Text, Stamp: s.Stamp(m.Time, m.Author)}
+	if m.Author.Self {
+		entry.Voice = store.Self
+	} else if s.Policy.Admits(traits, m) {
+		entry.Voice = store.Member
+	}
+	if len(m.Attachments) > 0 {
+		m.Text, m.Slash = "", ""
+		entry.Files = &m
+	}
+	return entry
+}
+
+// Stamp is a time as the model sees it, in a person's zone.
+func (s Scribe) Stamp(t time.Time, person chat.Person) string {
+	if zone := person.Location(s.Location); zone != time.Local { // whose name is just "Local"
+		return t.In(zone).Format("Mon 2006-01-02 15:04 ") + zone.String()
+	}
+	return t.Local().Format("Mon 2006-01-02 15:04 MST")
+}
+
+// ReadEarlier adds to a turn's memory what was said before the bot was brought in.
+// It fails only for a thread: what precedes a question at the top of a channel is a nicety.
+func (s Scribe) ReadEarlier(ctx context.Context, service chat.Service, turn *store.Turn, q chat.Question, j *journal.Journal) error {
+	if q.Channel.Direct && q.Thread.Root == "" {
+		return nil
+	}
+	inThread, limit := q.Thread.Root != q.ID, earlierInChannel
+	if inThread {
+		limit = earlierInThread
+	}
+	ctx, cancel := context.WithTimeout(ctx, earlierTimeout)
+	defer cancel()
+	messages, err := service.Earlier(ctx, q.Message, limit)
+
+	var earlier []store.Entry
+	crowded := err != nil // with nobody known, only mentions are answered
+	for i, m := range messages {
+		other := m.Author.ID != q.Author.ID
+		// At the top of a channel, only files that the asker has just put there are what is asked about.
+		justShared := !other && i == len(messages)-1 && m.Audience != chat.ToBot && q.Time.Sub(m.Time) < 10*time.Minute
+		if !inThread && !justShared {
+			m.Attachments = nil
+		}
+		crowded = crowded || other && !m.Author.Bot && !m.Author.Self
+		if m.Text != "" || len(m.Attachments) > 0 {
+			entry := s.Entry(q.Traits, s.Clean(m))
+			entry.Seq = i - len(messages)
+			earlier = append(earlier, entry)
+		}
+	}
+	if len(earlier) > 0 {
+		j.Later(store.SaveEarlier(turn.Thread, turn.ID, turn.Claimed, earlier))
+		turn.Memory.Entries = append(earlier, turn.Memory.Entries...)
+	}
+	if !inThread {
+		return nil
+	}
+	if crowded {
+		j.Later(store.MarkCrowded(turn.Thread))
+	}
+	return err
+}

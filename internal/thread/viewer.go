@@ -1,0 +1,73 @@
+// Package thread decides what one asker's model may see of a thread: its
+// messages, files, results, notes and summary. All of it comes from the turn's own room.
+package thread
+
+import (
+	"context"
+	"slices"
+
+	"github.com/errandbot/errand/chat"
+	"github.com/errandbot/errand/internal/policy"
+	"github.com/errandbot/errand/internal/store"
+	"github.com/errandbot/errand/tools"
+)
+
+// viewer is an asker's rights, as they are now.
+type viewer struct {
+	id chat.UserID
+	// denied reports whether they may not use a tool, and supervised whether they cannot without another's approval.
+	denied, supervised func(tool string) bool
+	collections        []int32
+}
+
+// sees is the one rule for who is shown what is kept: they must have been able to get it themselves.
+func (v viewer) sees(p chat.Provenance) bool {
+	own := p.By == v.id
+	barred := func(tool string) bool { return v.denied(tool) || !own && v.supervised(tool) }
+	closed := func(collection int32) bool { return !slices.Contains(v.collections, collection) }
+	return (own || !p.Personal) && !slices.ContainsFunc(p.Tools, barred) && !slices.ContainsFunc(p.Collections, closed)
+}
+
+// Rights finds out what askers may see.
+type Rights struct {
+	Store  *store.Store
+	Policy *policy.Policy
+	Tools  *tools.Registry
+}
+
+// viewer asks the database only if one of the things to be judged came from a collection.
+func (r Rights) viewer(ctx context.Context, q chat.Question, toJudge []chat.Provenance) (viewer, error) {
+	v := viewer{
+		id:     q.Author.ID,
+		denied: func(tool string) bool { return r.Policy.Tool(q.Message, tool).Verdict == policy.Deny },
+		supervised: func(name string) bool {
+			tool := tools.Find(r.Tools.All(), name)
+			return r.Policy.Tool(q.Message, name).NeedsOthers(q.Message, tool == nil || tool.Effect == tools.Write)
+		},
+	}
+	if !slices.ContainsFunc(toJudge, func(p chat.Provenance) bool { return len(p.Collections) > 0 }) {
+		return v, nil
+	}
+	collections, err := r.Store.Collections(ctx)
+	for _, collection := range collections {
+		if policy.OpensCollection(q, collection.Channels) {
+			v.collections = append(v.collections, collection.ID)
+		}
+	}
+	return v, err
+}
+
+// Notes returns those of a room's notes that the asker may see.
+func (r Rights) Notes(ctx context.Context, q chat.Question, notes []store.Note) ([]store.Note, error) {
+	var all []chat.Provenance
+	for _, note := range notes {
+		all = append(all, note.Provenance)
+	}
+	v, err := r.viewer(ctx, q, all)
+	return slices.DeleteFunc(slices.Clone(notes), func(note store.Note) bool { return err != nil || !v.sees(note.Provenance) }), err
+}
+
+// blocked catches someone who was blocked after their words were stored.
+func (r Rights) blocked(q chat.Question, user chat.UserID) bool {
+	return q.Traits.Hosted && r.Policy.Blocked.Has(q.Thread.Platform, chat.Person{ID: user})
+}

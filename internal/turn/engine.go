@@ -1,0 +1,228 @@
+package turn
+
+import (
+	"context"
+	"log/slog"
+	"time"
+
+	"github.com/riverqueue/river"
+	"github.com/riverqueue/river/riverdriver/riverpgxv5"
+	"golang.org/x/sync/semaphore"
+
+	"github.com/errandbot/errand/agent"
+	"github.com/errandbot/errand/chat"
+	"github.com/errandbot/errand/internal/audit"
+	"github.com/errandbot/errand/internal/clock"
+	"github.com/errandbot/errand/internal/command"
+	"github.com/errandbot/errand/internal/gate"
+	"github.com/errandbot/errand/internal/logonce"
+	"github.com/errandbot/errand/internal/metrics"
+	"github.com/errandbot/errand/internal/node"
+	"github.com/errandbot/errand/internal/policy"
+	"github.com/errandbot/errand/internal/redact"
+	"github.com/errandbot/errand/internal/reply"
+	"github.com/errandbot/errand/internal/spend"
+	"github.com/errandbot/errand/internal/store"
+	"github.com/errandbot/errand/internal/thread"
+	"github.com/errandbot/errand/internal/turn/journal"
+	"github.com/errandbot/errand/models"
+	"github.com/errandbot/errand/tools"
+)
+
+// Options are what Start deals out to the engine's parts. Unless it says otherwise, each is required.
+type Options struct {
+	Store *store.Store
+	Node  *node.Node
+	Audit *audit.Log
+	// Services are the hosted adapters, and Local the others.
+	Services []chat.Service
+	Local    []chat.Adapter
+	Tools    *tools.Registry
+	Policy   *policy.Policy
+	// Model returns the model for a channel's settings, or nil if none is connected.
+	Model func(policy.Channel) *models.Model
+	// Persona, if set, replaces the opening of the system prompt.
+	Persona       string
+	Limits        agent.Limits
+	HistoryTokens int
+	ApprovalWait  time.Duration
+	// RateLimit is the turns that a person may start in a minute; zero for any number.
+	RateLimit int
+	// MaxTurns bounds the turns in flight on each platform.
+	MaxTurns int
+	// Location is the time zone of people whose platform does not give one.
+	Location *time.Location
+	// SignInLink, if set, makes a link to the console for an admin.
+	SignInLink func(ctx context.Context, platform chat.Platform, admin chat.Person) (string, error)
+	// Hourly, if set, is run at start and every hour by one of the processes that set it.
+	Hourly   func(context.Context) error
+	Redactor redact.Redactor
+	Metrics  *metrics.Metrics
+	Logger   *slog.Logger
+}
+
+// Engine takes a process's messages, and works the turns that its adapters can deliver.
+type Engine struct {
+	chat.Inbox
+	claims *claims
+	queue  *queue
+	upkeep *upkeep
+	// endUpkeep stops the loops, and endAttempts whatever is still running.
+	endUpkeep, endAttempts context.CancelFunc
+}
+
+// Start begins working turns, and recovering those of dead processes.
+func Start(ctx context.Context, o Options) (_ *Engine, err error) {
+	e, r, in := assemble(o)
+	e.claims.ctx, e.endAttempts = context.WithCancel(context.WithoutCancel(ctx))
+	ctx, e.endUpkeep = context.WithCancel(e.claims.ctx)
+
+	// Half of the bound is kept for River, so that new turns cannot starve those that had to wait.
+	workers := river.QueueConfig{MaxWorkers: o.MaxTurns - o.MaxTurns/2}
+	config := riverConfig(o, e.claims, r.responder)
+	if len(o.Local) > 0 {
+		config.Queues[o.Node.ID()] = workers
+	}
+	if e.queue.jobs, err = river.NewClient(riverpgxv5.New(o.Store.Pool()), config); err == nil {
+		err = e.queue.jobs.Start(e.claims.ctx)
+	}
+	if err != nil {
+		e.endAttempts()
+		return nil, err
+	}
+
+	if len(o.Local) > 0 {
+		e.upkeep.repeat(ctx, "lost jobs", e.upkeep.reoffer(o.Node.ID()))
+	}
+	e.upkeep.repeat(ctx, "stops", e.upkeep.obeyStops)
+	e.upkeep.repeat(ctx, "recovery", e.upkeep.recover)
+	e.upkeep.repeat(ctx, "waits", in.waits.expire)
+	for _, p := range in.platforms {
+		if p.Traits().Schedules {
+			e.upkeep.repeat(ctx, "schedules", func(ctx context.Context) error { return r.schedules.fireDue(ctx, p, time.Now()) })
+		}
+		if p.Traits().Hosted {
+			e.upkeep.running.Go(func() { e.join(ctx, p, workers) })
+		}
+	}
+	return e, nil
+}
+
+// join starts working a service's queue, once the service has said who the bot is there.
+func (e *Engine) join(ctx context.Context, p platform, workers river.QueueConfig) {
+	var name string
+	err := clock.Backoff{Next: 100 * time.Millisecond, Limit: 10 * time.Second}.Retry(ctx, func() (err error) {
+		name, err = p.queueName(ctx, e.queue.node)
+		return err
+	}, func(error) bool { return true }) // the service itself reports why it cannot start
+	if err != nil {
+		return
+	}
+	if err := e.queue.jobs.Queues().Add(name, workers); err != nil {
+		e.upkeep.logger.Error("cannot work a queue", "queue", name, "error", err)
+	}
+	e.upkeep.repeat(ctx, "lost jobs", e.upkeep.reoffer(name))
+}
+
+func assemble(o Options) (*Engine, *runner, *inbox) {
+	all, free := platforms{}, map[chat.Platform]int{}
+	for _, service := range o.Services {
+		all[service.Platform()] = platform{service, service}
+	}
+	for _, adapter := range o.Local {
+		all[adapter.Platform()] = platform{Adapter: adapter}
+	}
+	for name := range all {
+		free[name] = o.MaxTurns / 2
+	}
+	scribe := thread.Scribe{Policy: o.Policy, Redactor: o.Redactor, Location: o.Location}
+	rights := thread.Rights{Store: o.Store, Policy: o.Policy, Tools: o.Tools}
+	q := &queue{store: o.Store, node: o.Node.ID(), logger: logonce.New(o.Logger)}
+	cs := &claims{
+		store: o.Store, node: o.Node.ID(), loading: store.Loading{Recent: o.RateLimit, Entries: thread.MaxEntries(o.HistoryTokens)},
+		inFlight: o.Metrics.TurnsInFlight, suspects: semaphore.NewWeighted(suspectsAtOnce), held: map[*claim]bool{}, free: free,
+	}
+	in := &inbox{
+		store: o.Store, audit: o.Audit, policy: o.Policy, scribe: scribe, platforms: all, claims: cs, queue: q,
+		waits: waits{store: o.Store, platforms: all, queue: q, logger: o.Logger},
+	}
+	r := &runner{
+		store: o.Store, node: o.Node, platforms: all, queue: q, waits: in.waits, redactor: o.Redactor, metrics: o.Metrics, logger: o.Logger,
+		admission: admission{policy: o.Policy, scribe: scribe, rateLimit: o.RateLimit},
+		schedules: schedules{store: o.Store, audit: o.Audit, inbox: in},
+		responder: responder{
+			policy: o.Policy, scribe: scribe, model: o.Model, persona: o.Persona, limits: o.Limits, historyTokens: o.HistoryTokens,
+			meters:   spend.Meters{Store: o.Store, Policy: o.Policy, Metrics: o.Metrics, Redactor: o.Redactor},
+			commands: command.Commands{Store: o.Store, Policy: o.Policy, Rights: rights, SignInLink: o.SignInLink},
+			reader: thread.Reader{
+				Rights: rights, Logger: o.Logger, Summaries: thread.Summaries{Store: o.Store, Redactor: o.Redactor},
+				Files: thread.Files{Store: o.Store, Redactor: o.Redactor, Logger: o.Logger},
+			},
+			keeper: &gate.Keeper{
+				Tools: o.Tools, Policy: o.Policy, Store: o.Store, Vouch: o.Audit.Vouch, ApprovalWait: o.ApprovalWait,
+				Location: o.Location, Redactor: o.Redactor, Metrics: o.Metrics, Logger: o.Logger,
+			},
+		},
+	}
+	cs.run = r.run
+	u := &upkeep{store: o.Store, node: o.Node, claims: cs, queue: q, metrics: o.Metrics, logger: o.Logger}
+	return &Engine{Inbox: in, claims: cs, queue: q, upkeep: u}, r, in
+}
+
+func riverConfig(o Options, cs *claims, r responder) *river.Config {
+	// An attempt ends by its own limits before this; River only clears up after dead ones.
+	timeout := o.Limits.Time + 3*reply.Patience
+	logger := logonce.New(o.Logger)
+	config := &river.Config{
+		ID: o.Node.ID(), Queues: map[string]river.QueueConfig{}, Workers: river.NewWorkers(), MaxAttempts: 1,
+		FetchCooldown: fetchCooldown, FetchPollInterval: fetchPoll, JobTimeout: timeout, RescueStuckJobsAfter: timeout + time.Hour,
+		CompletedJobRetentionPeriod: time.Minute, ReindexerSchedule: river.NeverSchedule(), Logger: logger,
+		// Only the leader starts periodic jobs, so a process that has none must not lead.
+		LeaderElectionDisabled: o.Hourly == nil,
+	}
+	work(config.Workers, logger, cs.resume)
+	work(config.Workers, logger, r.compact)
+	if o.Hourly != nil {
+		work(config.Workers, logger, func(ctx context.Context, _ hourlyJob) error { return o.Hourly(ctx) })
+		config.Queues[hourlyQueue] = river.QueueConfig{MaxWorkers: 1, FetchPollInterval: time.Minute}
+		config.PeriodicJobs = []*river.PeriodicJob{river.NewPeriodicJob(river.PeriodicInterval(time.Hour), func() (river.JobArgs, *river.InsertOpts) {
+			return hourlyJob{}, &river.InsertOpts{Queue: hourlyQueue}
+		}, &river.PeriodicJobOpts{RunOnStart: true})}
+	}
+	return config
+}
+
+// Stop takes no more turns, and lets those in flight finish until ctx ends. It
+// hands the rest over to other processes, and none counts as a crash.
+func (e *Engine) Stop(ctx context.Context) {
+	defer e.endAttempts()
+	e.endUpkeep()
+	e.upkeep.running.Wait()
+	e.claims.locked(func() { e.claims.free = nil })
+
+	ended := make(chan struct{})
+	go func() {
+		defer close(ended)
+		if e.queue.jobs.Stop(ctx) != nil {
+			<-e.queue.jobs.Stopped()
+		}
+		e.claims.direct.Wait()
+	}()
+	select {
+	case <-ended:
+	case <-ctx.Done():
+		e.upkeep.logger.Info("handing over unfinished turns")
+		e.endAttempts()
+		select {
+		case <-ended:
+		case <-time.After(2 * journal.CloseTime): // an adapter may be stuck
+		}
+	}
+
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), journal.CloseTime)
+	defer cancel()
+	threads, _ := e.queue.store.HandOver(ctx, e.queue.node) // failing that, they are recovered as after a crash
+	e.queue.wake(ctx, threads...)
+	// Nobody else reads this node's queue, and a process that never leads would leave its finished jobs for ever.
+	_, _ = e.queue.jobs.JobDeleteMany(ctx, river.NewJobDeleteManyParams().Queues(e.queue.node).First(10_000))
+}

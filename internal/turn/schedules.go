@@ -1,0 +1,110 @@
+package turn
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/errandbot/errand/chat"
+	"github.com/errandbot/errand/internal/audit"
+	"github.com/errandbot/errand/internal/recur"
+	"github.com/errandbot/errand/internal/reply"
+	"github.com/errandbot/errand/internal/store"
+)
+
+// schedules turns due schedules into turns, and settles what becomes of them afterwards.
+type schedules struct {
+	store *store.Store
+	audit *audit.Log
+	inbox *inbox
+}
+
+// fireDue starts the due schedules of the rooms that an adapter serves. One that fails does not hold up the rest.
+func (s schedules) fireDue(ctx context.Context, p platform, now time.Time) error {
+	due, err := s.store.DueSchedules(ctx, p.Platform(), now)
+	for _, schedule := range due {
+		ours, failed := p.Serves(ctx, schedule.Room)
+		if failed != nil {
+			return failed
+		}
+		if ours {
+			if failed := s.fire(ctx, p, schedule, now); failed != nil && !errors.Is(failed, store.ErrNotFound) {
+				err = fmt.Errorf("schedule %d: %w", schedule.ID, failed)
+			}
+		}
+	}
+	return err
+}
+
+// fire commits a run together with the schedule's next time, so that of several replicas only one does.
+func (s schedules) fire(ctx context.Context, p platform, schedule store.Schedule, now time.Time) error {
+	// The next run counts from now, so that the runs missed during downtime become one.
+	var next time.Time
+	if schedule.Cron != "" {
+		zone, err := time.LoadLocation(schedule.TimeZone)
+		if err != nil {
+			return err
+		}
+		rule, err := recur.Parse(schedule.Cron, zone)
+		if err != nil {
+			return err
+		}
+		next = rule.Next(now)
+	}
+	q, err := s.inbox.question(ctx, p, chat.Message{
+		ID:     chat.MessageID(fmt.Sprintf("schedule:%d:%d", schedule.ID, schedule.NextRun.UnixMicro())),
+		Thread: schedule.ThreadID, Channel: schedule.Place, Author: schedule.Maker, Audience: chat.ToBot, Text: schedule.Prompt, Time: now,
+	}, chat.Scheduled)
+	if err != nil {
+		return err
+	}
+	q.Schedule, q.Entry.Voice = schedule.ID, store.Member // its maker is looked up before it runs
+	err = s.store.InTx(ctx, func(tx *store.Store) error {
+		if err := tx.AdvanceSchedule(ctx, schedule, next); err != nil {
+			return err
+		}
+		return tx.Do(ctx, store.Ask(q))
+	})
+	if err != nil {
+		return err
+	}
+	key, err := s.store.ThreadKey(ctx, q.Home)
+	if err == nil {
+		s.inbox.queue.wake(ctx, key)
+	}
+	return err
+}
+
+// afterRun returns what becomes of a turn's schedule, given why the turn could show nothing, if so. Only a
+// maker who is known to have lost access loses it. If the bot cannot see or post there, it is paused and they are told.
+func (s schedules) afterRun(ctx context.Context, a *attempt, cause error) []store.Statement {
+	id := a.turn.Schedule
+	event := store.Event{Actor: "Errand", Turn: a.turn.ID}
+	var write store.Statement
+	switch {
+	case a.turn.Kind != chat.Scheduled:
+		return nil
+	case cause == nil, errors.Is(cause, reply.ErrStopped):
+		return []store.Statement{store.DeleteSchedule(id, store.Started)}
+	case errors.Is(cause, reply.NotAdmitted):
+		write = store.DeleteSchedule(id, store.Started, store.Active)
+		event.Action, event.Detail = "schedule dropped", fmt.Sprintf("schedule %d: its maker has left, or may no longer use the bot", id)
+	default:
+		write = store.PauseSchedule(id)
+		event.Action, event.Detail = "schedule paused", fmt.Sprintf("schedule %d: the bot cannot see or post where it was made", id)
+		if a.question.Traits.Hosted {
+			err := reply.Retry(ctx, a.logger, func(ctx context.Context) error {
+				return a.platform.service.Tell(ctx, a.question.Author.ID, reply.SchedulePaused(id, a.question))
+			})
+			if err != nil {
+				event.Detail += ", nor tell its maker"
+			}
+		}
+	}
+	a.logger.Warn(event.Action, "schedule", id, "cause", cause)
+	if err := s.audit.Record(ctx, event); err != nil {
+		a.logger.Error("could not record a change to a schedule", "error", err)
+	}
+	return []store.Statement{write}
+}

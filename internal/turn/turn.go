@@ -1,0 +1,136 @@
+// Package turn takes a message from its commit to its answer: the inbox, the
+// ownership of threads, and the one function that runs a turn.
+//
+// A turn is the duty to answer one message; an attempt is one process working
+// on it. An attempt can die at any point, so it records what it does in a
+// journal, and the next attempt continues from there.
+package turn
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"time"
+
+	"github.com/errandbot/errand/agent"
+	"github.com/errandbot/errand/chat"
+	"github.com/errandbot/errand/internal/gate"
+	"github.com/errandbot/errand/internal/metrics"
+	"github.com/errandbot/errand/internal/node"
+	"github.com/errandbot/errand/internal/panics"
+	"github.com/errandbot/errand/internal/redact"
+	"github.com/errandbot/errand/internal/reply"
+	"github.com/errandbot/errand/internal/store"
+	"github.com/errandbot/errand/internal/turn/journal"
+)
+
+// attempt is a claimed turn, with what is needed to answer it.
+type attempt struct {
+	turn     *store.Turn
+	question chat.Question
+	platform platform
+	journal  *journal.Journal
+	logger   *slog.Logger
+	// history is the thread before the question, once it has been read.
+	history []agent.Exchange
+}
+
+// runner runs the turns that this process has claimed.
+type runner struct {
+	store     *store.Store
+	node      *node.Node
+	platforms platforms
+	queue     *queue
+	admission admission
+	responder responder
+	schedules schedules
+	waits     waits
+	redactor  redact.Redactor
+	metrics   *metrics.Metrics
+	logger    *slog.Logger
+}
+
+// run is a turn from start to end: load, admit, respond, deliver, finish. If it
+// returns early the thread stays claimed, and upkeep passes it to another attempt.
+func (r *runner) run(ctx context.Context, c *claim) {
+	logger := r.logger.With("turn", c.turn.ID)
+	defer panics.Catch(logger, "running a turn", nil)
+
+	// The attempt ends with owned. A stop ends only work, so that the turn can still say so.
+	j, owned := journal.Open(ctx, r.store, r.node, c.turn.Fence, c.sent)
+	defer j.Close()
+	work := c.stoppable(owned)
+	a := load(c.turn, r.platforms, j, logger)
+
+	refusal := r.admission.admit(work, a)
+	if silent, ok := errors.AsType[silence](refusal); ok {
+		r.finish(owned, a, reply.Ending{Outcome: silent.outcome}, nil, silent.cause)
+		return
+	}
+
+	answer := reply.Start(owned, a.platform, a.turn, a.question, j, r.redactor, logger)
+	defer func() {
+		if answer.Stop(); errors.Is(context.Cause(owned), store.ErrFenced) {
+			c.leave() // this node may have to rescue the attempt that took over
+			answer.Withdraw(ctx, r.store)
+		}
+	}()
+	end := r.responder.respond(work, a, answer, refusal)
+
+	sent, err := answer.Deliver(end.Answer)
+	if err != nil {
+		end.Outcome, end.Approval, end.Rounds = store.Undelivered, 0, nil // the room never saw it
+	}
+	// A crash before the next commit is safe: the next attempt finishes the same messages.
+	r.finish(owned, a, end, sent, err)
+}
+
+// load puts a claimed turn's question together. Its text is in memory, where edits reach it.
+func load(turn *store.Turn, all platforms, j *journal.Journal, logger *slog.Logger) *attempt {
+	p := all[turn.Message.Thread.Platform]
+	a := &attempt{turn: turn, platform: p, journal: j, logger: logger, question: chat.Question{Message: turn.Message, Kind: turn.Kind, Traits: p.Traits()}}
+	if entries := turn.Memory.Entries; len(entries) > 0 && entries[len(entries)-1].Seq == turn.Seq {
+		a.question.Text = entries[len(entries)-1].Text
+	} else {
+		turn.StopAsked, turn.Memory.Entries = true, nil // the question has been deleted
+	}
+	return a
+}
+
+// finish ends or parks the turn, and passes the thread on. The cause says why nothing could be shown, if so.
+func (r *runner) finish(ctx context.Context, a *attempt, end reply.Ending, sent []chat.MessageID, cause error) {
+	if ctx.Err() != nil {
+		return
+	}
+	if end.Outcome == store.Undelivered {
+		a.logger.Error("an answer could not be delivered", "error", cause)
+	}
+	writes := []store.Statement{store.SaveSent(a.turn.ID, sent), store.Park(a.turn.ID)}
+	if end.Approval == 0 {
+		var rounds []byte
+		if end.Rounds != nil {
+			rounds = redact.JSON(r.redactor, end.Rounds)
+		}
+		a.journal.SetCheckpoint(nil)
+		writes = []store.Statement{store.EndTurn(a.turn.ID, end.Outcome, sent, r.redactor.String(end.Text), rounds), gate.CloseAll(a.turn.ID)}
+		writes = append(writes, r.schedules.afterRun(ctx, a, cause)...)
+	}
+	more, err := a.journal.Release(writes...)
+	if err != nil {
+		if ctx.Err() == nil {
+			a.logger.Warn("a turn's end could not be stored; it will be resumed", "error", err)
+		}
+		return
+	}
+	r.queue.wake(ctx, more...)
+	if end.Approval != 0 {
+		r.waits.tellBlocked(ctx, a.turn.Thread, "")
+		return
+	}
+	took := time.Since(a.turn.Created)
+	r.metrics.Turns.WithLabelValues(string(a.question.Thread.Platform), string(end.Outcome)).Observe(took.Seconds())
+	a.logger.Info("turn ended", "platform", a.question.Thread.Platform, "outcome", end.Outcome, "took", took)
+	if r.responder.needsCompacting(a, end.Rounds) {
+		r.queue.compact(ctx, a)
+	}
+}
