@@ -28,7 +28,7 @@ SELECT id, created_at, actor, action, detail, coalesce(turn_id, 0) AS turn, vouc
 CREATE VIEW turn_details AS
 SELECT t.id, platform, channel, channel_name, t.user_id, t.user_name, direct, kind, link, coalesce(outcome, state) AS state,
        t.created_at, finished_at, m.text, m.answer, EXISTS (SELECT FROM erasures WHERE turn_id = t.id) AS erased
-FROM turns t LEFT JOIN messages m USING (thread_id, seq);
+FROM turns t LEFT JOIN LATERAL (SELECT text, answer FROM messages WHERE (thread_id, seq) = (t.thread_id, t.seq) LIMIT 1) m ON true;
 
 -- What calls and turns are found by. It can be made again from them at any time.
 CREATE TABLE search_entries (
@@ -65,7 +65,9 @@ END
 $$;
 -- +goose StatementEnd
 
-CREATE TRIGGER changes AFTER INSERT OR UPDATE OR DELETE ON tool_calls FOR EACH ROW EXECUTE FUNCTION note_change('call');
+CREATE TRIGGER changes AFTER UPDATE OR DELETE ON tool_calls FOR EACH ROW EXECUTE FUNCTION note_change('call');
+CREATE TRIGGER changes_born_finished AFTER INSERT ON tool_calls FOR EACH ROW
+    WHEN (NEW.finished_at IS NOT NULL) EXECUTE FUNCTION note_change('call');
 CREATE TRIGGER changes AFTER INSERT OR UPDATE OF state ON turns FOR EACH ROW
     WHEN (NEW.state = 'done') EXECUTE FUNCTION note_change('turn');
 

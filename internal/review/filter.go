@@ -36,7 +36,7 @@ type Filter struct {
 
 // Check names a field that no call could match.
 func (f Filter) Check() error {
-	count := len(strings.Fields(words(f.Words)))
+	count := len(words(f.Words))
 	switch {
 	case f.Status != "" && !slices.Contains(Statuses, store.CallStatus(strings.ToLower(f.Status))):
 		return fmt.Errorf("there is no status %q: use one of %s", f.Status, strings.Trim(fmt.Sprint(Statuses), "[]"))

@@ -77,20 +77,20 @@ func FindTurns(ctx context.Context, st *store.Store, filter Filter, limit int) (
 // no more than the page that shows it. It passes on batches of rows until visit returns false.
 func search[Row any](ctx context.Context, st *store.Store, kind store.Searchable, filter Filter,
 	read func(context.Context, ...int64) ([]Row, error), visit func([]Row) bool) error {
-	if err := cmp.Or(filter.Check(), Refresh(ctx, st)); err != nil {
+	if err := cmp.Or(filter.Check(), st.Do(ctx, store.NoteUnsealed()), Refresh(ctx, st)); err != nil {
 		return err
 	}
 	blocks, err := st.BlockStarts(ctx, kind, blockSize)
 	if err != nil {
 		return err
 	}
-	var tags []string
+	lexemes := words(filter.Words)
 	for _, field := range filter.fields() {
-		tags = append(tags, tag(field.name, field.value))
+		lexemes = append(lexemes, tag(field.name, field.value))
 	}
 	if filter.Words != "" && !filter.ShowDirect {
 		// That a hidden row matches would itself give its content away.
-		tags = append(tags, tag("direct", "false"))
+		lexemes = append(lexemes, tag("direct", "false"))
 	}
 	before, size := cmp.Or(filter.Before, math.MaxInt64), firstPage
 	tooLate := func(hit store.Hit) bool { return !filter.Until.IsZero() && !hit.Started.Before(filter.Until) }
@@ -100,7 +100,7 @@ func search[Row any](ctx context.Context, st *store.Store, kind store.Searchable
 		if block.ID >= before || i+1 < len(blocks) && tooLate(blocks[i+1]) || i >= 2 && tooEarly(blocks[i-2]) {
 			continue
 		}
-		hits, err := st.Search(ctx, words(filter.Words), append(tags, blockTag(kind, block.ID)))
+		hits, err := st.Search(ctx, append(lexemes, blockTag(kind, block.ID)))
 		if err != nil {
 			return err
 		}

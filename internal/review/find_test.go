@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"encoding/csv"
 	"encoding/json"
+	"fmt"
+	"math/rand/v2"
 	"slices"
 	"strconv"
 	"strings"
@@ -165,7 +167,7 @@ func TestTimes(t *testing.T) {
 			t.Errorf("%q was accepted", text)
 		}
 	}
-	for _, filter := range []review.Filter{{Status: "fine"}, {Words: "?!"}, {Words: strings.Repeat("a ", 33)}, {Since: now, Until: now}} {
+	for _, filter := range []review.Filter{{Status: "fine"}, {Words: "?!"}, {Words: fmt.Sprint(rand.Perm(33))}, {Since: now, Until: now}} {
 		if filter.Check() == nil {
 			t.Errorf("%#v was accepted", filter)
 		}

@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"net/url"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -22,8 +23,8 @@ import (
 const (
 	// blockSize is few enough entries to sort, should all of them match. It is part of the stored tags.
 	blockSize = 8192
-	// maxWordBytes keeps an entry within what a tsvector can hold.
-	maxWordBytes = 500_000
+	// maxEntryBytes keeps an entry within what a tsvector can hold.
+	maxEntryBytes = 500_000
 )
 
 // KeepFresh refreshes the index and the totals every second, until ctx ends. Any number of processes may run it.
@@ -91,8 +92,7 @@ func callEntries(calls []store.Call) (entries []store.SearchEntry) {
 		for part := range strings.FieldsSeq(c.UserName) {
 			tags = append(tags, tag("user", part))
 		}
-		text := unescaped(c.Arguments) + " " + unescaped(c.Result)
-		entries = append(entries, store.SearchEntry{ID: c.ID, Started: c.Started, Words: words(text), Tags: strings.Join(tags, " ")})
+		entries = append(entries, entry(c.ID, c.Started, tags, unescaped(c.Arguments)+" "+unescaped(c.Result)))
 	}
 	return entries
 }
@@ -105,10 +105,14 @@ func turnEntries(turns []store.TurnDetails) (entries []store.SearchEntry) {
 				text += *part + " "
 			}
 		}
-		tags := blockTag(store.TurnEntry, t.ID) + " " + tag("direct", strconv.FormatBool(t.Direct))
-		entries = append(entries, store.SearchEntry{ID: t.ID, Started: t.Created, Words: words(text), Tags: tags})
+		entries = append(entries, entry(t.ID, t.Created, []string{blockTag(store.TurnEntry, t.ID), tag("direct", strconv.FormatBool(t.Direct))}, text))
 	}
 	return entries
+}
+
+func entry(id int64, started time.Time, tags []string, text string) store.SearchEntry {
+	lexemes := textutil.Shorten(strings.Join(append(tags, words(text)...), " "), maxEntryBytes)
+	return store.SearchEntry{ID: id, Started: started, Lexemes: lexemes}
 }
 
 // tag is a field's value as one lexeme, which no word can equal.
@@ -118,8 +122,14 @@ func tag(field, value string) string {
 
 func blockTag(kind store.Searchable, id int64) string { return fmt.Sprint(kind, "/", id/blockSize) }
 
-func words(text string) string {
-	return textutil.Shorten(textutil.Words(text, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Thai), maxWordBytes)
+// words returns the lexemes of a text, once each. They are neither stemmed nor dropped, so any language is found as written.
+func words(text string) []string {
+	all := strings.Fields(textutil.Words(text, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Thai))
+	for i, word := range all {
+		all[i] = textutil.Shorten(word, 200)
+	}
+	slices.Sort(all)
+	return slices.Compact(all)
 }
 
 // unescaped spells out the strings of a JSON text, so that "one\ntwo" holds the word "two".

@@ -73,12 +73,12 @@ func (s *Store) Claim(ctx context.Context, lock Statement, target Target, node s
 	var memory memoryRows
 	statements := []Statement{lock, into(&claimed, statement("claim a thread", `
 		WITH head AS (
-			SELECT u.* FROM threads t JOIN turns u ON u.thread_id = t.id
-			WHERE (t.platform, t.workspace, t.channel, t.root) = (@platform, @workspace, @channel, @root) AND u.state <> 'done'
-			ORDER BY u.seq LIMIT 1
+			SELECT * FROM turns
+			WHERE thread_id = (SELECT id FROM threads WHERE (platform, workspace, channel, root) = (@platform, @workspace, @channel, @root))
+			  AND state <> 'done' ORDER BY seq LIMIT 1
 		)
 		UPDATE threads t SET owner = @node, epoch = epoch + 1 FROM head u
-		WHERE t.id = u.thread_id AND t.owner IS NULL AND u.message_id = @message AND u.state = 'queued' AND u.crashes = @crashes
+		WHERE t.id = (SELECT thread_id FROM head) AND t.owner IS NULL AND u.message_id = @message AND u.state = 'queued' AND u.crashes = @crashes
 		RETURNING t.id, t.owner, t.epoch, u.id, u.seq, u.kind, coalesce(u.schedule_id, 0), u.envelope,
 			u.seq IS NOT DISTINCT FROM t.first_seq, u.resumed, u.stop_asked, u.retracted,
 			u.resumed AND EXISTS (SELECT FROM tool_calls WHERE turn_id = u.id AND status = 'approved'),

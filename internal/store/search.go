@@ -31,8 +31,8 @@ func (s *Store) TakeChanges(ctx context.Context, limit int) ([]Change, error) {
 type SearchEntry struct {
 	ID      int64
 	Started time.Time
-	// Words are parsed as text. Tags are taken whole. Spaces separate both.
-	Words, Tags string
+	// Lexemes are separated by single spaces.
+	Lexemes string
 }
 
 // ReplaceSearchEntries removes the entries of these IDs, and adds the new ones.
@@ -40,14 +40,13 @@ func ReplaceSearchEntries(kind Searchable, ids []int64, entries []SearchEntry) S
 	return statement("replace search entries", `
 		WITH gone AS (DELETE FROM search_entries WHERE kind = @kind AND id = ANY(ARRAY(SELECT unnest(@old::bigint[]) EXCEPT SELECT unnest(@ids::bigint[]))))
 		INSERT INTO search_entries
-		SELECT @kind, id, started, strip(to_tsvector('simple', words)) || array_to_tsvector(string_to_array(tags, ' '))
-		FROM unnest(@ids::bigint[], @started::timestamptz[], @words::text[], @tags::text[]) AS entry (id, started, words, tags)
+		SELECT @kind, id, started, array_to_tsvector(string_to_array(lexemes, ' '))
+		FROM unnest(@ids::bigint[], @started::timestamptz[], @lexemes::text[]) AS entry (id, started, lexemes)
 		ON CONFLICT (kind, id) DO UPDATE SET words = excluded.words`, args{
 		"kind": kind, "old": ids,
 		"ids":     column(entries, func(e SearchEntry) int64 { return e.ID }),
 		"started": column(entries, func(e SearchEntry) time.Time { return e.Started }),
-		"words":   column(entries, func(e SearchEntry) string { return e.Words }),
-		"tags":    column(entries, func(e SearchEntry) string { return e.Tags }),
+		"lexemes": column(entries, func(e SearchEntry) string { return e.Lexemes }),
 	})
 }
 
@@ -62,12 +61,16 @@ type Hit struct {
 	Started time.Time
 }
 
-// Search returns the entries that have all the words and all the tags, in no order.
-func (s *Store) Search(ctx context.Context, words string, tags []string) ([]Hit, error) {
+// Search returns the entries that have all of these lexemes, in no order.
+func (s *Store) Search(ctx context.Context, lexemes []string) ([]Hit, error) {
 	return all[Hit](ctx, s, "search", `
 		SELECT id, started_at FROM search_entries
-		WHERE words @@ (SELECT CASE WHEN @words = '' THEN tags ELSE tags && plainto_tsquery('simple', @words) END
-		                FROM CAST(replace(array_to_tsvector(@tags)::text, ' ', ' & ') AS tsquery) tags)`, args{"words": words, "tags": tags})
+		WHERE words @@ (SELECT replace(array_to_tsvector(@lexemes)::text, ' ', ' & ')::tsquery)`, args{"lexemes": lexemes})
+}
+
+// NoteUnsealed adds a change for each call that has no seal, since starting a call adds none.
+func NoteUnsealed() Statement {
+	return statement("note unsealed calls", `INSERT INTO changes SELECT kind, id, false FROM backlog WHERE kind = 'call'`, nil)
 }
 
 // BlockStarts divides the entries of a kind into blocks by their IDs, and returns

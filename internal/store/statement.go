@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"sync"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
@@ -31,7 +32,35 @@ type Statement struct {
 }
 
 // args must match a statement's @names exactly.
-type args = pgx.StrictNamedArgs
+type args map[string]any
+
+// numbered is a statement with $1 and so on in place of its names.
+type numbered struct {
+	sql   string
+	names []any
+}
+
+var numberedBySQL sync.Map
+
+// RewriteQuery implements pgx.QueryRewriter. It has pgx parse each statement
+// only once, since doing so on every use took 7% of a turn's processor time.
+func (a args) RewriteQuery(ctx context.Context, conn *pgx.Conn, sql string, _ []any) (string, []any, error) {
+	known, ok := numberedBySQL.Load(sql)
+	if !ok {
+		names := pgx.StrictNamedArgs{}
+		for name := range a {
+			names[name] = name
+		}
+		rewritten, order, err := names.RewriteQuery(ctx, conn, sql, nil)
+		if err != nil {
+			return "", nil, err
+		}
+		known = numbered{rewritten, order}
+		numberedBySQL.Store(sql, known)
+	}
+	n := known.(numbered)
+	return n.sql, column(n.names, func(name any) any { return a[name.(string)] }), nil
+}
 
 func statement(name, sql string, arguments args) Statement {
 	return Statement{name: name, sql: sql, args: arguments}
