@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/errandbot/errand/chat"
 	"github.com/errandbot/errand/testkit/fakechat"
@@ -98,6 +99,7 @@ func TestARollingRestartHandsOver(t *testing.T) {
 		rest.release()
 		w.ask(w.bo, w.channel, "Later")
 		w.wantReplies(thread, "Re: slow answer")
+		w.untilSQL(`(SELECT max(crashes) FROM turns) = 0`)
 		w.wantAudit("get_weather ok")
 	})
 }
@@ -207,19 +209,34 @@ func TestMissedMessagesAreCaughtUpButNotOnAFirstStart(t *testing.T) {
 	})
 }
 
-func TestATurnThatKeepsCrashingEndsWithANotice(t *testing.T) {
+func TestATurnThatKillsTheProcessEndsAloneWithANotice(t *testing.T) {
 	onBoth(t, func(w *world) {
-		rest := w.holdAnswers(0)
-		bot := w.serve()
-		thread := w.mention(w.ana, w.channel, "Poison").Thread()
-		receive(w, rest.reached)
-		bot.Kill()
-		rest.release()
-		w.sql(`UPDATE turns SET crashes = 5; DELETE FROM nodes`)
-		w.serve()
-		w.answer(thread, 1)
-		w.ask(w.ana, thread, "Next")
-		w.wantReplies(thread, "have given up", "Re: Next")
+		poisoned := make(chan struct{}, 10)
+		w.model.SetScript(func(request fakemodel.Request) fakemodel.Response {
+			response := obliging(request)
+			if strings.Contains(response.Text, "Poison") {
+				poisoned <- struct{}{}
+				response.Fault = fakemodel.Stall
+			} else if strings.Contains(response.Text, "Bystander") {
+				response.FirstTokenDelay = 2 * time.Second // so it is in flight whenever it starts together with the other
+			}
+			return response
+		})
+		elsewhere := w.AddChannel("elsewhere")
+		bot := w.serve().Process
+		bystander := w.mention(w.bo, elsewhere, "Bystander").Thread()
+		w.untilSQL(`EXISTS (TABLE turns)`)
+		poison := w.mention(w.ana, w.channel, "Poison").Thread()
+		for range 6 {
+			receive(w, poisoned)
+			bot.Kill()
+			w.sql(`DELETE FROM nodes`) // as after five seconds without a heartbeat
+			bot = w.start()
+		}
+		w.answer(poison, 1)
+		w.wantReplies(bystander, "Re: Bystander")
+		w.ask(w.ana, poison, "Next")
+		w.wantReplies(poison, "have given up", "Re: Next")
 	})
 }
 
@@ -260,5 +277,6 @@ func TestAnAnswerWaitsForAPlatformThatIsDown(t *testing.T) {
 		thread := w.mention(w.ana, w.channel, "Persist").Thread()
 		w.waitFor(thread, withButton(chat.ThumbsUp))
 		w.wantReplies(thread, "Re: Persist")
+		w.untilSQL(`(SELECT max(crashes) FROM turns) = 0`)
 	})
 }

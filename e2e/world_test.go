@@ -30,7 +30,7 @@ import (
 )
 
 // patience bounds a test on a loaded machine; no test passes by waiting it out.
-const patience = 2 * time.Minute
+const patience = 40 * time.Second
 
 var (
 	buildFlags []string
@@ -64,6 +64,7 @@ var watchSources = sync.OnceValue(func() error {
 type world struct {
 	*testing.T
 	ctx      context.Context
+	binary   string
 	dir      string
 	database string
 	env      []string
@@ -82,7 +83,7 @@ func newWorld(t *testing.T) *world {
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	t.Cleanup(cancel)
 	w := &world{
-		T: t, ctx: ctx, dir: t.TempDir(), database: pgtest.URL(t),
+		T: t, ctx: ctx, binary: binary, dir: t.TempDir(), database: pgtest.URL(t),
 		model: fakemodel.New(obliging), weather: fakeweather.New(), search: fakesearch.New(),
 	}
 	w.check(watchSources())
@@ -148,10 +149,10 @@ type replica struct {
 	url string
 }
 
-// serve starts a replica and waits until it is ready.
-func (w *world) serve(env ...string) replica {
+// start starts a replica.
+func (w *world) start(env ...string) *rig.Process {
 	w.Helper()
-	process, err := rig.Start(rig.Command(context.Background(), w.dir, slices.Concat(w.env, env), binary, "serve"))
+	process, err := rig.Start(rig.Command(context.Background(), w.dir, slices.Concat(w.env, env), w.binary, "serve"))
 	w.check(err)
 	w.Cleanup(func() {
 		process.Kill()
@@ -159,6 +160,13 @@ func (w *world) serve(env ...string) replica {
 			w.Errorf("the bot's log:\n%s", output)
 		}
 	})
+	return process
+}
+
+// serve starts a replica and waits until it is ready.
+func (w *world) serve(env ...string) replica {
+	w.Helper()
+	process := w.start(env...)
 	url, err := process.WaitReady(w.ctx)
 	w.check(err)
 	for w.Platform != nil {
@@ -180,7 +188,7 @@ type ran struct {
 func (w *world) try(stdin string, args ...string) ran {
 	w.Helper()
 	var stdout, stderr bytes.Buffer
-	cmd := rig.Command(w.ctx, w.dir, w.env, binary, args...)
+	cmd := rig.Command(w.ctx, w.dir, w.env, w.binary, args...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(stdin), &stdout, &stderr
 	if err := cmd.Run(); err != nil {
 		if _, exited := errors.AsType[*exec.ExitError](err); !exited {

@@ -94,5 +94,9 @@ func (g *Gate) Resume() []agent.Round {
 
 // Recall fills in the outcomes that are on record, and runs nothing.
 func (g *Gate) Recall(rounds []agent.Round) []agent.Round {
-	return agent.RewriteCalls(rounds, func(call *agent.Call) { call.Outcome = g.outcome(call.Key) })
+	return agent.RewriteCalls(rounds, func(call *agent.Call) {
+		if call.Outcome = g.outcome(call.Key); call.Result == holdsSecret {
+			call.Arguments = "{}" // they may spell it with escapes, which redaction misses
+		}
+	})
 }

@@ -16,7 +16,8 @@ const (
 	OpPost   Op = "post" // creates a message or starts a stream
 	OpEdit   Op = "edit" // edits a message, or appends to or stops a stream
 	OpDelete Op = "delete"
-	OpRead   Op = "read" // reads history
+	OpRead   Op = "read"  // reads history
+	OpFetch  Op = "fetch" // downloads a file
 	OpOther  Op = "other"
 )
 
@@ -36,6 +37,8 @@ type Fault struct {
 	RetryAfter time.Duration
 	// Late lets the call take effect first, so that only its response is lost.
 	Late bool
+	// Served, if set, is called once a late call has taken effect.
+	Served func()
 	// Hold keeps the call waiting until the channel is closed or the caller is gone.
 	Hold <-chan struct{}
 }
@@ -51,6 +54,15 @@ func (f *Faults) Set(decide func(Call) Fault) { f.decide.Store(&decide) }
 // Clear ends all faults.
 func (f *Faults) Clear() { f.decide.Store(nil) }
 
+// Files puts a handler of downloads behind the faults.
+func (f *Faults) Files(serve http.HandlerFunc) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		f.Serve(w, r, Call{Op: OpFetch}, func(w http.ResponseWriter) { serve(w, r) }, func(w http.ResponseWriter, fault Fault) {
+			http.Error(w, http.StatusText(fault.Status), fault.Status)
+		})
+	}
+}
+
 // Serve answers one call through serve, or through fail, which writes a
 // failure in the platform's own form.
 func (f *Faults) Serve(w http.ResponseWriter, r *http.Request, call Call, serve func(http.ResponseWriter), fail func(http.ResponseWriter, Fault)) {
@@ -61,7 +73,9 @@ func (f *Faults) Serve(w http.ResponseWriter, r *http.Request, call Call, serve 
 	var served *httptest.ResponseRecorder
 	if fault.Late {
 		served = httptest.NewRecorder()
-		serve(served)
+		if serve(served); fault.Served != nil {
+			fault.Served()
+		}
 	}
 	if fault.Hold != nil {
 		select {

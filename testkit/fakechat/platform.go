@@ -17,6 +17,7 @@ type Platform interface {
 	AddUser(user User) chat.UserID
 	// AddGroup adds a Slack user group or Discord role, and returns its ID.
 	AddGroup(name string, members ...chat.UserID) string
+	RemoveFromGroup(group string, member chat.UserID)
 	// AddChannel adds a channel that the bot and everyone else can use.
 	AddChannel(name string) Place
 	// DM is the conversation between a person and the bot.

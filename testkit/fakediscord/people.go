@@ -1,6 +1,7 @@
 package fakediscord
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/errandbot/errand/chat"
@@ -34,6 +35,13 @@ func (s *Server) AddGroup(name string, members ...chat.UserID) string {
 	}
 	s.dispatch(intentGuilds, "GUILD_ROLE_CREATE", roleEvent{g.ID, r})
 	return r.ID.String()
+}
+
+// RemoveFromGroup implements fakechat.Platform. Without the members intent, a bot gets no event for it.
+func (s *Server) RemoveFromGroup(role string, who chat.UserID) {
+	defer s.lock()()
+	m := must(s.guilds[0].members[parseID(who)], "member", who)
+	m.Roles = slices.DeleteFunc(slices.Clone(m.Roles), func(held id) bool { return held == parseID(role) })
 }
 
 type roleEvent struct {

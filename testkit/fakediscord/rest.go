@@ -64,7 +64,7 @@ func (s *Server) routes() http.Handler {
 	for _, path := range []string{"/gateway", "/gateway/{$}", "/resume", "/resume/{$}"} {
 		mux.HandleFunc("GET "+path, s.serveGateway)
 	}
-	mux.HandleFunc("GET /attachments/{file}/{name}", s.serveFile)
+	mux.HandleFunc("GET /attachments/{file}/{name}", s.faults.Files(s.serveFile))
 	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
 		s.board.Refuse("no such endpoint: " + r.Method + " " + r.URL.Path)
 		failure(http.StatusNotFound, 0, "404: Not Found").write(w)

@@ -31,6 +31,15 @@ func (s *Server) AddGroup(name string, members ...chat.UserID) string {
 	return added.ID
 }
 
+// RemoveFromGroup implements fakechat.Platform.
+func (s *Server) RemoveFromGroup(id string, member chat.UserID) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	g := &s.groups[slices.IndexFunc(s.groups, func(g group) bool { return g.ID == id })]
+	g.Users = slices.DeleteFunc(slices.Clone(g.Users), func(user chat.UserID) bool { return user == member })
+	s.emit(nil, object{"type": "subteam_members_changed", "subteam_id": id, "removed_users": []chat.UserID{member}})
+}
+
 // AddChannel implements fakechat.Platform.
 func (s *Server) AddChannel(name string) fakechat.Place {
 	s.mu.Lock()

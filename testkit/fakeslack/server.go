@@ -76,7 +76,7 @@ func New() *Server {
 	mux.HandleFunc("GET /link", s.serveSocket)
 	mux.HandleFunc("POST /hooks/{id}", s.serveHook)
 	mux.HandleFunc("POST /upload/{id}", s.serveUpload)
-	mux.HandleFunc("GET /files/{id}", s.serveDownload)
+	mux.HandleFunc("GET /files/{id}", s.faults.Files(s.serveDownload))
 	s.http = httptest.NewUnstartedServer(mux)
 	s.http.Start() // only now, since the handlers read s.http
 	return s
