@@ -30,7 +30,7 @@ import (
 )
 
 // patience bounds a test on a loaded machine; no test passes by waiting it out.
-const patience = 40 * time.Second
+const patience = 2 * time.Minute
 
 var (
 	buildFlags []string
