@@ -328,6 +328,20 @@ func TestAReplicaTakesOverTheCursorOfOneThatDied(t *testing.T) {
 	})
 }
 
+func TestAReplicaCoversForOneThatIsAliveButCommitsNothing(t *testing.T) {
+	w := newWorld(t)
+	stuckSince := time.Now().Add(-time.Minute)
+	w.mention(w.general, "taken by the other")
+	w.storeCursors(map[string]position{})
+	w.runEager()
+	same(t, "messages so far", w.core.texts())
+
+	w.until("the message arrives", func() bool {
+		w.storeCursors(map[string]position{"other": {Through: stuckSince, Saved: time.Now().Add(time.Hour)}})
+		return len(w.core.texts()) == 1
+	})
+}
+
 func TestCatchingUpIsBoundedInAge(t *testing.T) {
 	state := &core{settings: map[string]string{
 		"slack.cursors.T1": `{"born":"2020-01-01T00:00:00Z","replicas":{"gone":{"through":"2020-06-01T00:00:00Z"}}}`,

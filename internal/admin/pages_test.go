@@ -154,3 +154,17 @@ func TestOverview(t *testing.T) {
 		"1.50<small>", "#general", "<td>1.00", "<td>40 ms", "create_ticket", "<span>pending text", "Times are in IST").lacks("#ops", "web_search")
 	s.get("/admin/?period=7d").has("11<small>in 7 days", "1<small>9.1% of all", "1.50 &#43; unknown", "#ops", "<td>unknown", "web_search", "<td>100%")
 }
+
+func TestTurnsAreFoundByTheirQuestionsAndAnswers(t *testing.T) {
+	db := audittest.New(t)
+	db.Add(turn{Question: "Where is the walrus?", Answer: "On the floe."})
+	db.Add(turn{Question: "Any news?", Answer: "A Walrus came.", User: "U2"})
+	db.Add(turn{Channel: "D1", Direct: true, Question: "My walrus"})
+	s := signedIn(t, db)
+	s.get("/admin/turns?q=walrus").has("/admin/turns/1", "/admin/turns/2").lacks("/admin/turns/3")
+	s.get("/admin/turns?q=floe+walrus").has("/admin/turns/1").lacks("/admin/turns/2")
+	if _, err := erase.Forget(t.Context(), db.Store, db.Log, store.Scope{User: "U2"}, "Bo"); err != nil {
+		t.Fatal(err)
+	}
+	s.get("/admin/turns?q=walrus").has("/admin/turns/1").lacks("/admin/turns/2")
+}

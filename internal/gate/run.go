@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/errandbot/errand/chat"
@@ -72,7 +73,7 @@ func (g *Gate) keep(r request, row store.Call, result tools.Result) (writes []st
 		// Named approvers let this one call through, and nobody else's.
 		Personal: r.spec.Personal || row.Decider != "" && len(r.rule.Approvers) > 0,
 	})
-	result.Text, result.Provenance.Outside, result.Provenance.Quotes = "", r.spec.Outside, append(own.Quotes, copied...)
+	result.Text, result.Provenance.Outside, result.Provenance.Quotes = "", r.spec.Outside, slices.Concat(own.Quotes, copied)
 	for i, source := range result.Sources {
 		result.Sources[i] = tools.Source{Title: g.keeper.Redactor.String(source.Title), URL: g.keeper.Redactor.String(source.URL)}
 	}

@@ -10,7 +10,7 @@ import (
 // Err stands for a panic that was caught.
 var Err = errors.New("the code crashed; the details are in the log")
 
-// Catch, when deferred, logs a panic and ends it there. It sets *err to Err, if given.
+// Catch logs a panic and ends it there. Defer it. It sets *err to Err, if given.
 func Catch(logger *slog.Logger, doing string, err *error) {
 	if cause := recover(); cause != nil {
 		logger.Error("panic while "+doing, "panic", cause, "stack", string(debug.Stack()))

@@ -73,7 +73,7 @@ func (r *Reply) Withdraw(ctx context.Context, st *store.Store) {
 		}
 	}
 	ours := slices.DeleteFunc(slices.Clone(r.reply.Sent()), func(id chat.MessageID) bool { return slices.Contains(final.Sent, id) })
-	delivery.Sent = append(final.Sent, ours...)
+	delivery.Sent = slices.Concat(final.Sent, ours)
 	reply := r.adapter.Reply(ctx, delivery)
 	err = Retry(ctx, r.logger, func(ctx context.Context) error {
 		return reply.Finish(ctx, chat.Answer{Text: cmp.Or(final.Answer, "Stopped.")})

@@ -21,7 +21,7 @@ var ana = tooltest.From("Ana", "C1")
 
 func notesOf(t *testing.T, db *store.Store, call tools.Call) []store.Note {
 	t.Helper()
-	notes, err := db.Notes(t.Context(), call.Message.Thread.Room)
+	notes, err := db.Notes(t.Context(), call.Thread.Room)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -33,11 +33,11 @@ func TestNotesStayInTheirRoom(t *testing.T) {
 	tooltest.Succeeds(t, notes.Remember(), tooltest.In(db, ana), `{"text": "The launch is on 9 May"}`)
 
 	otherWorkspace, otherPlatform := ana, ana
-	otherWorkspace.Message.Thread.Workspace = "T2"
-	otherPlatform.Message.Thread.Platform = chat.Discord
+	otherWorkspace.Thread.Workspace = "T2"
+	otherPlatform.Thread.Platform = chat.Discord
 	for _, elsewhere := range []tools.Call{tooltest.From("Ana", "D1"), otherWorkspace, otherPlatform} {
 		if got := notesOf(t, db, elsewhere); len(got) > 0 {
-			t.Errorf("%v sees %v", elsewhere.Message.Thread.Room, got)
+			t.Errorf("%v sees %v", elsewhere.Thread.Room, got)
 		}
 		tooltest.MustFail(t, notes.Forget(), tooltest.In(db, elsewhere), `{"id": 1}`, "no note 1 here")
 	}

@@ -20,8 +20,8 @@ var start = time.Date(2027, 3, 27, 13, 0, 0, 0, time.UTC)
 
 func from(db *store.Store, user, channel string) tools.Call {
 	call := tooltest.In(db, tooltest.From(user, channel))
-	call.Message.Author.TimeZone = "Europe/Oslo"
-	call.Now = start.In(call.Message.Author.Location(nil))
+	call.Author.TimeZone = "Europe/Oslo"
+	call.Now = start.In(call.Author.Location(nil))
 	return call
 }
 

@@ -1,0 +1,90 @@
+package gate
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/errandbot/errand/chat"
+	"github.com/errandbot/errand/internal/policy"
+	"github.com/errandbot/errand/internal/store"
+	"github.com/errandbot/errand/tools"
+)
+
+var (
+	general = chat.ThreadID{Room: chat.Room{Platform: chat.Slack, Channel: "C1"}}
+	ana     = chat.Person{ID: "UANA"}
+	bo      = chat.Person{ID: "UBO"}
+	guest   = chat.Person{ID: "UGUEST", Guest: true}
+	leads   = policy.Who{"slack:UBO", "slack:UGUEST"}
+)
+
+func TestRule(t *testing.T) {
+	const runs, waits, refused, invalid = store.CallRunning, store.CallWaiting, store.CallRefused, store.CallInvalid
+	allow, ask, deny := policy.Rule{Verdict: policy.Allow}, policy.Rule{Verdict: policy.Ask}, policy.Rule{Verdict: policy.Deny}
+	named := policy.Rule{Approvers: leads}
+	by := func(author chat.Person) chat.Message { return chat.Message{Thread: general, Author: author} }
+	inDM := func(author chat.Person) chat.Message {
+		return chat.Message{Thread: general, Author: author, Channel: chat.Channel{Direct: true}}
+	}
+	for name, test := range map[string]struct {
+		facts  facts
+		status store.CallStatus
+		reason string
+	}{
+		"a read":                      {facts{effect: tools.Read}, runs, ""},
+		"a read after outside text":   {facts{effect: tools.Read, prompted: true}, runs, ""},
+		"a read that admins must see": {facts{effect: tools.Read, rule: ask}, waits, "An admin requires"},
+		"a guest's read that asks":    {facts{effect: tools.Read, rule: ask, asked: by(guest)}, waits, "An admin requires"},
+		"a read with a caution":       {facts{effect: tools.Read, rule: allow, caution: "Nobody wrote it."}, waits, "Nobody wrote it."},
+		"a read is repeated":          {facts{effect: tools.Read, repeats: true}, runs, ""},
+
+		"a local change":                     {facts{effect: tools.Local}, runs, ""},
+		"a local change after outside text":  {facts{effect: tools.Local, prompted: true}, waits, "could have prompted"},
+		"the same, allowed by an admin":      {facts{effect: tools.Local, prompted: true, rule: allow}, runs, ""},
+		"a write":                            {facts{effect: tools.Write}, waits, "changes something"},
+		"an allowed write":                   {facts{effect: tools.Write, rule: allow, prompted: true}, runs, ""},
+		"a write that may have taken effect": {facts{effect: tools.Write, rule: allow, repeats: true}, refused, "not repeated"},
+		"a guest's write":                    {facts{effect: tools.Write, asked: by(guest)}, refused, "a guest cannot"},
+		"a guest's write with approvers":     {facts{effect: tools.Write, asked: by(guest), rule: named}, waits, "changes something"},
+		"approvers who cannot see a DM":      {facts{effect: tools.Write, asked: inDM(ana), rule: named}, refused, "cannot see"},
+		"or a private command":               {facts{effect: tools.Write, asked: chat.Message{Thread: general, Author: ana, Private: true}, rule: named}, refused, "cannot see"},
+		"an approver's own DM":               {facts{effect: tools.Write, asked: inDM(bo), rule: named}, waits, "changes something"},
+
+		"no such tool":                     {facts{tool: "x", offered: []string{"a", "b"}, rule: deny}, invalid, "no tool named x. The tools are: a, b."},
+		"a denial tells nothing of a tool": {facts{effect: tools.Read, rule: deny, badArguments: "needs a city"}, refused, "has not allowed"},
+		"past a limit":                     {facts{effect: tools.Read, rule: allow, overLimit: "No more."}, refused, "No more."},
+		"a secret, even where allowed":     {facts{effect: tools.Read, rule: allow, holdsSecret: true}, refused, "secrets"},
+		"bad arguments bother no approver": {facts{effect: tools.Write, badArguments: "needs a title"}, invalid, "needs a title"},
+	} {
+		got := rule(test.facts)
+		if got.status != test.status || !strings.Contains(got.reason, test.reason) || (got.reason == "") != (got.status == runs) {
+			t.Errorf("%s: got %+v, want %s with %q", name, got, test.status, test.reason)
+		}
+	}
+}
+
+func TestObjection(t *testing.T) {
+	blocked := chat.Person{ID: "UOUT"}
+	p := &policy.Policy{Blocked: policy.Who{"slack:UOUT"}, Tools: map[policy.ToolPattern]policy.ToolRule{"deploy": {Approvers: leads}}}
+	for name, test := range map[string]struct {
+		tool      string
+		asker, by chat.Person
+		verb      chat.Verb
+		want      string
+	}{
+		"the asker approves":          {"ticket", ana, ana, chat.Approve, ""},
+		"a colleague cannot":          {"ticket", ana, bo, chat.Approve, "Only the person who asked"},
+		"nor deny":                    {"ticket", ana, bo, chat.Deny, "Only the person who asked"},
+		"a named approver":            {"deploy", ana, bo, chat.Approve, ""},
+		"replaces the asker":          {"deploy", ana, ana, chat.Approve, "named approvers"},
+		"who can still withdraw":      {"deploy", ana, ana, chat.Deny, ""},
+		"a guest, even a named one":   {"deploy", ana, guest, chat.Approve, "Guests cannot"},
+		"an asker who is now blocked": {"ticket", blocked, blocked, chat.Approve, "may use me"},
+	} {
+		wait := store.Wait{Tool: test.tool, Effect: string(tools.Write), Question: chat.Message{Thread: general, Author: test.asker}}
+		got := Objection(p, chat.Traits{Hosted: true}, wait, chat.Action{Verb: test.verb, Thread: general, By: test.by})
+		if !strings.Contains(got, test.want) || (got == "") != (test.want == "") {
+			t.Errorf("%s: got %q, want %q", name, got, test.want)
+		}
+	}
+}
