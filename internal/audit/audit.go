@@ -16,9 +16,6 @@ import (
 	"github.com/errandbot/errand/internal/store"
 )
 
-// batchSize is how many rows one statement reads or writes.
-const batchSize = 500
-
 // ErrOtherKey says that the chain in the database was signed with another key.
 var ErrOtherKey = errors.New("this database's audit log is sealed with another key")
 
@@ -47,10 +44,7 @@ func Open(ctx context.Context, st *store.Store, secret string, logger *slog.Logg
 			return nil, err
 		}
 		if chain.Fingerprint != "" {
-			if err := l.key.fits(chain); err != nil {
-				return nil, err
-			}
-			return l, nil
+			return l, l.key.fits(chain)
 		}
 		if chain.HasCalls {
 			return nil, errEndsForged // A key is set before any call is made, so the chain was wiped.
@@ -107,7 +101,7 @@ func (l *Log) Trim(ctx context.Context, cutoff time.Time) (count int, err error)
 			return err
 		}
 		from := chain.Floor.Position
-		seals, err := tx.Seals(ctx, from, batchSize)
+		seals, err := tx.Seals(ctx, from, store.PageSize)
 		if err := cmp.Or(err, l.trusted(chain)); err != nil {
 			return err
 		}
@@ -118,13 +112,20 @@ func (l *Log) Trim(ctx context.Context, cutoff time.Time) (count int, err error)
 			if !seal.Time.Before(cutoff) {
 				break
 			}
-			chain.Floor = store.ChainMark{Position: seal.Position, Hash: seal.Hash}
+			chain.Floor = seal.Mark()
 		}
 		count = int(chain.Floor.Position - from)
 		return cmp.Or(tx.Do(ctx, store.DropSeals(from, chain.Floor.Position)), l.In(tx).save(ctx, chain, nil))
 	})
-	return count, err
+	if err != nil {
+		return 0, err
+	}
+	return count, nil
 }
+
+func sealPosition(seal store.Seal) int64   { return seal.Position }
+func callID(call store.Call) int64         { return call.ID }
+func eventID(event store.AuditEvent) int64 { return event.ID }
 
 func readChain(ctx context.Context, st *store.Store) (store.Chain, error) {
 	chain, err := st.Chain(ctx)

@@ -1,11 +1,11 @@
 package audit
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"log/slog"
-	"math"
 
 	"github.com/errandbot/errand/internal/store"
 )
@@ -51,13 +51,7 @@ func Rekey(ctx context.Context, st *store.Store, change KeyChange, logger *slog.
 		if report.ProblemCount > 0 && !change.Force {
 			return fmt.Errorf("the key was not changed, because %s; --force changes it all the same, and records that", report.Problems[0])
 		}
-		if chain.Head, err = l.resignSeals(ctx, old, chain.Floor); err != nil {
-			return err
-		}
-		if err := l.resignErasures(ctx, old); err != nil {
-			return err
-		}
-		if err := l.resignVouchers(ctx, old); err != nil {
+		if chain.Head, err = l.resign(ctx, old, chain.Floor); err != nil {
 			return err
 		}
 		if err := l.save(ctx, chain, nil); err != nil {
@@ -96,65 +90,35 @@ func (c KeyChange) oldKey(chain store.Chain) (key, error) {
 	return nil, errors.New("give the old key with --old-key-file, or say --old-key-lost")
 }
 
-// resignSeals returns the last seal. Like its siblings, it leaves a false signature false.
-func (l *Log) resignSeals(ctx context.Context, old key, last store.ChainMark) (store.ChainMark, error) {
-	for {
-		seals, err := l.store.Seals(ctx, last.Position, batchSize)
-		if err != nil || len(seals) == 0 {
-			return last, err
-		}
-		var signatures []store.Signature
-		for _, seal := range seals {
-			if old.signedSeal(seal) {
-				signatures = append(signatures, store.Signature{ID: seal.Position, Value: l.key.signSeal(seal)})
-			}
-			last = store.ChainMark{Position: seal.Position, Hash: seal.Hash}
-		}
-		if err := l.store.Do(ctx, store.SignSeals(signatures)); err != nil {
-			return last, err
-		}
-	}
+// resign replaces the old key's signatures, leaves false ones false, and returns the last seal.
+// Only rows that have no seal yet need their vouchers.
+func (l *Log) resign(ctx context.Context, old key, last store.ChainMark) (store.ChainMark, error) {
+	err := cmp.Or(
+		resignAll(ctx, l.store, l.store.Seals, last.Position, sealPosition, store.SignSeals, func(s store.Seal) ([]byte, bool) {
+			last = s.Mark()
+			return l.key.signSeal(s), old.signedSeal(s)
+		}),
+		resignAll(ctx, l.store, l.store.Erasures, 0, func(e store.Signature) int64 { return e.ID }, store.SignErasures, func(e store.Signature) ([]byte, bool) {
+			return l.key.signErasure(e.ID), old.signedErasure(e.ID, e.Value)
+		}),
+		resignAll(ctx, l.store, l.store.UnsealedCalls, 0, callID, store.SignCalls, func(c store.Call) ([]byte, bool) {
+			return l.Vouch(c.Turn, c.Key), old.vouchedFor(c)
+		}),
+		resignAll(ctx, l.store, l.store.UnsealedEvents, 0, eventID, store.SignEvents, func(e store.AuditEvent) ([]byte, bool) {
+			return l.key.eventVoucher(e), old.vouchedForEvent(e)
+		}))
+	return last, err
 }
 
-func (l *Log) resignErasures(ctx context.Context, old key) error {
-	for after := int64(0); ; {
-		erasures, err := l.store.Erasures(ctx, after, batchSize)
-		if err != nil || len(erasures) == 0 {
-			return err
-		}
+func resignAll[Row any](ctx context.Context, st *store.Store, query func(context.Context, int64, int) ([]Row, error), from int64, id func(Row) int64,
+	save func([]store.Signature) store.Statement, sign func(Row) (signature []byte, wasValid bool)) error {
+	return store.EachPage(ctx, query, from, id, func(rows []Row) error {
 		var signatures []store.Signature
-		for _, erasure := range erasures {
-			if old.signedErasure(erasure.ID, erasure.Value) {
-				signatures = append(signatures, store.Signature{ID: erasure.ID, Value: l.key.signErasure(erasure.ID)})
+		for _, row := range rows {
+			if signature, wasValid := sign(row); wasValid {
+				signatures = append(signatures, store.Signature{ID: id(row), Value: signature})
 			}
-			after = erasure.ID
 		}
-		if err := l.store.Do(ctx, store.SignErasures(signatures)); err != nil {
-			return err
-		}
-	}
-}
-
-// resignVouchers serves the rows that have no seal yet; a seal has no more need of one.
-func (l *Log) resignVouchers(ctx context.Context, old key) error {
-	var calls, events []store.Signature
-	err := eachUnsealedCall(ctx, l.store, func(call store.Call) bool {
-		if old.vouchedFor(call) {
-			calls = append(calls, store.Signature{ID: call.ID, Value: l.Vouch(call.Turn, call.Key)})
-		}
-		return true
+		return st.Do(ctx, save(signatures))
 	})
-	if err != nil {
-		return err
-	}
-	unsealed, err := l.store.UnsealedEvents(ctx, math.MaxInt32)
-	if err != nil {
-		return err
-	}
-	for _, event := range unsealed {
-		if old.vouchedForEvent(event) {
-			events = append(events, store.Signature{ID: event.ID, Value: l.key.eventVoucher(event)})
-		}
-	}
-	return l.store.Do(ctx, store.SignCalls(calls), store.SignEvents(events))
 }

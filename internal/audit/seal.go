@@ -72,21 +72,12 @@ func (l *Log) sealBatch(ctx context.Context) (head store.ChainMark, more bool, e
 	if err := cmp.Or(err, l.trusted(chain)); err != nil {
 		return head, false, err
 	}
-	var calls []store.Call
-	err = eachUnsealedCall(ctx, l.store, func(call store.Call) bool {
-		if call.Finished != nil {
-			calls = append(calls, call)
-		}
-		return len(calls) < batchSize
-	})
-	if err != nil {
+	calls, callsErr := l.store.SealableCalls(ctx, store.PageSize)
+	events, eventsErr := l.store.UnsealedEvents(ctx, 0, store.PageSize)
+	if err := cmp.Or(callsErr, eventsErr); err != nil {
 		return head, false, err
 	}
-	events, err := l.store.UnsealedEvents(ctx, batchSize)
-	if err != nil {
-		return head, false, err
-	}
-	more, settled := len(calls) == batchSize || len(events) == batchSize, chain.Settled
+	more, settled := len(calls) == store.PageSize || len(events) == store.PageSize, chain.Settled
 	if !more {
 		if settled, err = l.settle(ctx, chain); err != nil {
 			return head, false, err
@@ -96,36 +87,38 @@ func (l *Log) sealBatch(ctx context.Context) (head store.ChainMark, more bool, e
 		return chain.Head, false, nil
 	}
 
-	s := sealer{key: l.key, chain: chain, now: time.Now()}
+	var seals []store.Seal
+	now, forged := time.Now(), 0
+	// A forgery is sealed too, marked as one, so that the evidence lasts.
+	add := func(seal store.Seal, hash func(store.Seal) []byte) {
+		seal.Position, seal.Time = chain.Head.Position+1, now
+		seal.Hash = hash(seal)
+		seal.Signature = l.key.signSeal(seal)
+		if seals, chain.Head = append(seals, seal), seal.Mark(); seal.Forged {
+			forged++
+		}
+	}
 	for _, call := range calls {
-		s.addCall(call)
+		seal := store.Seal{Kind: store.SealOfCall, Subject: call.ID, Forged: l.key.forgedCall(chain, call)}
+		if !l.key.signedErasure(call.Turn, call.Erasure) {
+			seal.Salt = make([]byte, 16)
+			rand.Read(seal.Salt)
+			seal.Content = contentHash(call, seal)
+		}
+		add(seal, func(seal store.Seal) []byte { return callHash(chain.Head.Hash, seal, call) })
 	}
 	for _, event := range events {
-		s.addEvent(event)
+		seal := store.Seal{Kind: store.SealOfEvent, Subject: event.ID, Forged: l.key.forgedEvent(chain, event)}
+		add(seal, func(seal store.Seal) []byte { return eventHash(chain.Head.Hash, seal, event) })
 	}
-	s.chain.Settled = settled
-	if err := l.save(ctx, s.chain, s.seals); err != nil {
+	chain.Settled = settled
+	if err := l.save(ctx, chain, seals); err != nil {
 		return head, false, err
 	}
-	if s.forged > 0 {
-		l.logger.Error("rows that Errand did not write have appeared in the audit log: run `bot audit verify`", "rows", s.forged)
+	if forged > 0 {
+		l.logger.Error("rows that Errand did not write have appeared in the audit log: run `bot audit verify`", "rows", forged)
 	}
-	return s.chain.Head, more, nil
-}
-
-// eachUnsealedCall visits the calls that have no seal, oldest first, until visit returns false.
-func eachUnsealedCall(ctx context.Context, st *store.Store, visit func(store.Call) bool) error {
-	for after := int64(0); ; {
-		calls, err := st.UnsealedCalls(ctx, after, batchSize)
-		if err != nil || len(calls) == 0 {
-			return err
-		}
-		for _, call := range calls {
-			if after = call.ID; !visit(call) {
-				return nil
-			}
-		}
-	}
+	return chain.Head, more, nil
 }
 
 // settle returns the chain's next Settled. A call that still runs or waits holds it back.
@@ -159,42 +152,4 @@ func (k key) forgedCall(chain store.Chain, call store.Call) bool {
 // forgedEvent judges an event that has no seal yet.
 func (k key) forgedEvent(chain store.Chain, event store.AuditEvent) bool {
 	return event.Time.Before(horizon(chain)) || !k.vouchedForEvent(event)
-}
-
-// sealer extends a chain in memory. It seals a forgery too, marked as one, so that the evidence lasts.
-type sealer struct {
-	key    key
-	chain  store.Chain
-	now    time.Time
-	seals  []store.Seal
-	forged int
-}
-
-func (s *sealer) addCall(call store.Call) {
-	seal := s.next(store.SealOfCall, call.ID, s.key.forgedCall(s.chain, call))
-	if !s.key.signedErasure(call.Turn, call.Erasure) {
-		seal.Salt = make([]byte, 16)
-		rand.Read(seal.Salt)
-		seal.Content = contentHash(call, seal)
-	}
-	s.add(seal, callHash(s.chain.Head.Hash, seal, call))
-}
-
-func (s *sealer) addEvent(event store.AuditEvent) {
-	seal := s.next(store.SealOfEvent, event.ID, s.key.forgedEvent(s.chain, event))
-	s.add(seal, eventHash(s.chain.Head.Hash, seal, event))
-}
-
-func (s *sealer) next(kind store.SealKind, subject int64, forged bool) store.Seal {
-	return store.Seal{Position: s.chain.Head.Position + 1, Kind: kind, Subject: subject, Time: s.now, Forged: forged}
-}
-
-func (s *sealer) add(seal store.Seal, hash []byte) {
-	seal.Hash = hash
-	seal.Signature = s.key.signSeal(seal)
-	s.seals = append(s.seals, seal)
-	s.chain.Head = store.ChainMark{Position: seal.Position, Hash: hash}
-	if seal.Forged {
-		s.forged++
-	}
 }

@@ -2,11 +2,11 @@ package audit
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
-	"math"
 	"strconv"
 	"strings"
 
@@ -71,17 +71,8 @@ type verifier struct {
 func verify(ctx context.Context, st *store.Store, k key, chain store.Chain, logged []store.ChainMark) (Report, error) {
 	v := verifier{store: st, key: k, chain: chain, logged: logged, Report: Report{Floor: chain.Floor, Head: chain.Head}}
 	v.reach(chain.Floor)
-	for {
-		seals, err := st.Seals(ctx, v.last.Position, batchSize)
-		if err != nil {
-			return v.Report, err
-		}
-		if len(seals) == 0 {
-			break
-		}
-		if err := v.checkSeals(ctx, seals); err != nil {
-			return v.Report, err
-		}
+	if err := store.EachPage(ctx, st.Seals, v.last.Position, sealPosition, func(seals []store.Seal) error { return v.checkSeals(ctx, seals) }); err != nil {
+		return v.Report, err
 	}
 	v.checkEnds()
 	err := v.checkUnsealed(ctx)
@@ -109,31 +100,25 @@ type subjects struct {
 	events map[int64]store.AuditEvent
 }
 
-func (v *verifier) readSubjects(ctx context.Context, seals []store.Seal) (subjects, error) {
+func byID[Row any](rows []Row, id func(Row) int64) map[int64]Row {
+	index := make(map[int64]Row, len(rows))
+	for _, row := range rows {
+		index[id(row)] = row
+	}
+	return index
+}
+
+func (v *verifier) checkSeals(ctx context.Context, seals []store.Seal) error {
 	ids := map[store.SealKind][]int64{}
 	for _, seal := range seals {
 		ids[seal.Kind] = append(ids[seal.Kind], seal.Subject)
 	}
-	rows := subjects{calls: make(map[int64]store.Call, len(seals)), events: map[int64]store.AuditEvent{}}
-	calls, err := v.store.Calls(ctx, ids[store.SealOfCall]...)
-	if err != nil {
-		return rows, err
-	}
-	for _, call := range calls {
-		rows.calls[call.ID] = call
-	}
-	events, err := v.store.Events(ctx, ids[store.SealOfEvent]...)
-	for _, event := range events {
-		rows.events[event.ID] = event
-	}
-	return rows, err
-}
-
-func (v *verifier) checkSeals(ctx context.Context, seals []store.Seal) error {
-	rows, err := v.readSubjects(ctx, seals)
-	if err != nil {
+	calls, callsErr := v.store.Calls(ctx, ids[store.SealOfCall]...)
+	events, eventsErr := v.store.Events(ctx, ids[store.SealOfEvent]...)
+	if err := cmp.Or(callsErr, eventsErr); err != nil {
 		return err
 	}
+	rows := subjects{byID(calls, callID), byID(events, eventID)}
 	for _, seal := range seals {
 		if seal.Position != v.last.Position+1 {
 			// Without the hash before it, this seal cannot be checked either.
@@ -142,7 +127,7 @@ func (v *verifier) checkSeals(ctx context.Context, seals []store.Seal) error {
 			v.problem("%s %d %s (seal %d)", seal.Kind, seal.Subject, fault, seal.Position)
 		}
 		v.Sealed++
-		v.reach(store.ChainMark{Position: seal.Position, Hash: seal.Hash})
+		v.reach(seal.Mark())
 	}
 	return nil
 }
@@ -162,26 +147,19 @@ const (
 
 // fault says what is wrong with a seal's row, or nothing.
 func (v *verifier) fault(seal store.Seal, rows subjects) string {
-	switch {
+	call, isCall := rows.calls[seal.Subject]
+	event, isEvent := rows.events[seal.Subject]
+	switch ofEvent := seal.Kind == store.SealOfEvent; {
 	case !v.key.signedSeal(seal):
 		return "was changed or inserted along with its seal, which the key did not sign"
 	case seal.Forged:
 		return inserted
-	case seal.Kind == store.SealOfEvent:
-		event, found := rows.events[seal.Subject]
-		if !found {
-			return removed
-		}
+	case ofEvent && !isEvent, !ofEvent && !isCall:
+		return removed
+	case ofEvent:
 		if !bytes.Equal(seal.Hash, eventHash(v.last.Hash, seal, event)) {
 			return changed
 		}
-		return ""
-	}
-	call, found := rows.calls[seal.Subject]
-	if !found {
-		return removed
-	}
-	switch {
 	case !bytes.Equal(seal.Hash, callHash(v.last.Hash, seal, call)):
 		return changed
 	case call.Erasure == nil:
@@ -228,22 +206,20 @@ func (v *verifier) checkUnsealed(ctx context.Context) error {
 			v.problem("%s %d was inserted, or its seal removed: it has none and awaits none", stray.Kind, stray.ID)
 		}
 	}
-	err = eachUnsealedCall(ctx, v.store, func(call store.Call) bool {
-		v.Unsealed++
-		if v.key.forgedCall(v.chain, call) {
-			v.problem("call %d %s", call.ID, inserted)
-		}
-		return true
-	})
-	if err != nil {
-		return err
-	}
-	events, err := v.store.UnsealedEvents(ctx, math.MaxInt32)
-	for _, event := range events {
-		v.Unsealed++
-		if v.key.forgedEvent(v.chain, event) {
-			v.problem("event %d %s", event.ID, inserted)
+	check := func(kind store.SealKind, id int64, forged bool) {
+		if v.Unsealed++; forged {
+			v.problem("%s %d %s", kind, id, inserted)
 		}
 	}
-	return err
+	return cmp.Or(store.EachPage(ctx, v.store.UnsealedCalls, 0, callID, func(calls []store.Call) error {
+		for _, call := range calls {
+			check(store.SealOfCall, call.ID, v.key.forgedCall(v.chain, call))
+		}
+		return nil
+	}), store.EachPage(ctx, v.store.UnsealedEvents, 0, eventID, func(events []store.AuditEvent) error {
+		for _, event := range events {
+			check(store.SealOfEvent, event.ID, v.key.forgedEvent(v.chain, event))
+		}
+		return nil
+	}))
 }

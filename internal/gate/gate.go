@@ -81,8 +81,7 @@ type Gate struct {
 	mu    sync.Mutex
 	saved checkpoint
 	// rows are the turn's audit rows, oldest first. A read that a crash interrupted runs again, under a row of its own.
-	rows     []store.Call
-	prepared map[string]tools.Invocation
+	rows []store.Call
 }
 
 // Open picks up where earlier attempts left off. The gate can tell what they did even if it comes with an error.
@@ -90,7 +89,7 @@ func (k *Keeper) Open(turn *store.Turn, q chat.Question, j *journal.Journal, pro
 	g = &Gate{
 		Progress: progress, keeper: k, turn: turn, question: q, journal: j,
 		tools: slices.DeleteFunc(k.Tools.All(), func(tool *tools.Tool) bool { return tool.Available != nil && !tool.Available(q.Traits) }),
-		saved: checkpoint{Results: map[string]tools.Result{}}, prepared: map[string]tools.Invocation{},
+		saved: checkpoint{Results: map[string]tools.Result{}},
 	}
 	if turn.Checkpoint != nil {
 		err = json.Unmarshal(turn.Checkpoint, &g.saved)
@@ -189,7 +188,7 @@ func (g *Gate) examine(call agent.Call) request {
 	}
 	var err error
 	r.spec, r.effect = tool.Spec, tool.Effect
-	if r.invocation, err = g.prepare(call, tool); err != nil {
+	if r.invocation, err = tool.Prepare(call.Arguments); err != nil {
 		r.badArguments = textutil.Shorten(clean(err.Error()), 2000)
 		return r
 	}
@@ -206,19 +205,6 @@ func (g *Gate) examine(call agent.Call) request {
 	return r
 }
 
-// prepare checks a call's arguments once, however often it is examined.
-func (g *Gate) prepare(call agent.Call, tool *tools.Tool) (invocation tools.Invocation, err error) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	invocation, known := g.prepared[call.Key]
-	if !known {
-		if invocation, err = tool.Prepare(call.Arguments); err == nil {
-			g.prepared[call.Key] = invocation
-		}
-	}
-	return invocation, err
-}
-
 // pass takes a call through the gate: rule, record, run.
 func (g *Gate) pass(ctx context.Context, r request, earlier store.Call) error {
 	ruling := rule(r.facts)
@@ -228,22 +214,20 @@ func (g *Gate) pass(ctx context.Context, r request, earlier store.Call) error {
 	if ruling.status == store.CallWaiting && earlier.Decider != "" {
 		ruling.status = store.CallRunning
 	}
-	if earlier.Status == store.CallWaiting {
-		return &Waiting{earlier, ruling.reason, len(r.rule.Approvers) > 0, g.keeper.ApprovalWait}
-	}
-	row, err := g.record(r, ruling, earlier)
-	switch {
-	case err != nil:
-		return errors.Join(ErrUnrecorded, err)
-	case row.Status == store.CallRunning:
-		return g.run(ctx, r, row)
-	case row.Status == store.CallWaiting:
-		if err := g.loadRows(); err != nil { // for the row's ID, which the buttons carry
-			return err
+	if earlier.Status != store.CallWaiting {
+		switch row, err := g.record(r, ruling, earlier); {
+		case err != nil:
+			return errors.Join(ErrUnrecorded, err)
+		case row.Status == store.CallRunning:
+			return g.run(ctx, r, row)
+		case row.Status != store.CallWaiting:
+			return nil
 		}
-		return &Waiting{g.Record(r.key).Row, ruling.reason, len(r.rule.Approvers) > 0, g.keeper.ApprovalWait}
 	}
-	return nil
+	if err := g.loadRows(); err != nil { // for the row's ID, which the buttons carry
+		return err
+	}
+	return &Waiting{g.Record(r.key).Row, ruling.reason, len(r.rule.Approvers) > 0, g.keeper.ApprovalWait}
 }
 
 // record commits a call's row, as the ruling has it.
@@ -252,16 +236,15 @@ func (g *Gate) record(r request, ruling ruling, earlier store.Call) (store.Call,
 		Turn: g.turn.ID, Key: earlier.Key, Model: r.model, Tool: r.tool, Effect: string(r.effect), Arguments: r.arguments,
 		Status: store.CallRunning, Decider: earlier.Decider, DeciderName: earlier.DeciderName,
 	}
-	writes := []store.Statement{store.StartApproved(row)}
 	if earlier.Status != store.CallApproved {
 		_, suffix, _ := strings.Cut(earlier.Key, ".")
 		tries, _ := strconv.Atoi(suffix) // none for a new call
 		row.Key = fmt.Sprint(r.key, ".", tries+1)
-		if row.Voucher = g.keeper.Vouch(row.Turn, row.Key); ruling.status == store.CallWaiting {
-			row.Status = store.CallWaiting
-		}
-		writes[0] = store.OpenCall(r.asked, row)
 	}
+	if row.Voucher = g.keeper.Vouch(row.Turn, row.Key); ruling.status == store.CallWaiting {
+		row.Status = store.CallWaiting
+	}
+	writes := []store.Statement{store.OpenCall(r.asked, row)}
 	switch row.Status = ruling.status; row.Status {
 	case store.CallRunning:
 	case store.CallWaiting:

@@ -87,16 +87,12 @@ func (g *Gate) keep(r request, row store.Call, result tools.Result) (writes []st
 	return writes
 }
 
-type timeoutError time.Duration
-
-func (e timeoutError) Error() string {
-	return fmt.Sprintf("the tool did not finish within %v", time.Duration(e))
-}
+var errTimeout = errors.New("the tool did not finish")
 
 // invoke holds a tool to its time limit, even one that ignores its context, and
 // keeps a panic to the one call.
 func (g *Gate) invoke(ctx context.Context, r request) (tools.Result, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, r.spec.Timeout, timeoutError(r.spec.Timeout))
+	ctx, cancel := context.WithTimeoutCause(ctx, r.spec.Timeout, fmt.Errorf("%w within %v", errTimeout, r.spec.Timeout))
 	defer cancel()
 	var result tools.Result
 	var err error
@@ -129,14 +125,13 @@ func (g *Gate) invoke(ctx context.Context, r request) (tools.Result, error) {
 
 // report turns what a tool returned into a status and a text that is safe to keep.
 func (g *Gate) report(ctx context.Context, effect tools.Effect, result tools.Result, err error) (store.CallStatus, string) {
-	_, timedOut := errors.AsType[timeoutError](err)
 	status, text := store.CallError, cmp.Or(result.Text, "(no output)")
 	switch {
 	case err == nil:
 		status = store.CallOK
 	case effect == tools.Write && errors.Is(err, tools.ErrOutcomeUnknown):
 		status, text = store.CallUnknown, err.Error()
-	case effect == tools.Write && (timedOut || ctx.Err() != nil || errors.Is(err, panics.Err)):
+	case effect == tools.Write && (errors.Is(err, errTimeout) || ctx.Err() != nil || errors.Is(err, panics.Err)):
 		status, text = store.CallUnknown, fmt.Sprintf("%v: %v", err, tools.ErrOutcomeUnknown)
 	case ctx.Err() != nil:
 		status, text = store.CallInterrupted, interrupted

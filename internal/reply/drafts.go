@@ -123,13 +123,6 @@ func (r *Reply) Show(text string) {
 	})
 }
 
-// Text returns the text so far.
-func (r *Reply) Text() string {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return r.text
-}
-
 // StartTask adds a line of progress, and returns the function that ends it.
 func (r *Reply) StartTask(title string) (end func(ok bool)) {
 	var task int

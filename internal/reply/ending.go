@@ -36,7 +36,9 @@ func (r *Reply) Fail(err error) Ending {
 		return Ending{Answer: chat.Answer{Text: refusal.Text, Failed: true, RetryAfter: refusal.RetryAfter}, Outcome: store.Limited}
 	}
 	if errors.Is(err, ErrStopped) {
-		return Ending{Answer: chat.Answer{Text: paragraphs(markdown.Stable(r.Text()), "Stopped."), Failed: true}, Outcome: store.Stopped}
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		return Ending{Answer: chat.Answer{Text: paragraphs(markdown.Stable(r.text), "Stopped."), Failed: true}, Outcome: store.Stopped}
 	}
 	text, log := explain(err)
 	if log && r.ctx.Err() == nil {

@@ -13,7 +13,7 @@ import (
 )
 
 // Most readers want one screen, and the rest want everything.
-const firstPage, batchSize = 64, 500
+const firstPage = 64
 
 // Call is a call as a reader may see it.
 type Call struct {
@@ -55,7 +55,7 @@ func findCalls(ctx context.Context, st *store.Store, filter Filter, visit func([
 		return search(ctx, st, store.CallEntry, filter, st.Calls, visit)
 	}
 	// The whole log is read from the log itself, so that tampering with the index cannot hide a call.
-	for before, size := cmp.Or(filter.Before, math.MaxInt64), firstPage; ; size = batchSize {
+	for before, size := cmp.Or(filter.Before, math.MaxInt64), firstPage; ; size = store.PageSize {
 		calls, err := st.CallsBefore(ctx, before, size)
 		if err != nil || len(calls) == 0 || !visit(calls) {
 			return err
@@ -110,7 +110,7 @@ func search[Row any](ctx context.Context, st *store.Store, kind store.Searchable
 				ids = append(ids, hit.ID)
 			}
 		}
-		for slices.Sort(ids); len(ids) > 0; size = batchSize {
+		for slices.Sort(ids); len(ids) > 0; size = store.PageSize {
 			newest := max(len(ids)-size, 0)
 			if rows, err := read(ctx, ids[newest:]...); err != nil || !visit(rows) {
 				return err

@@ -1,6 +1,7 @@
 package review
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
@@ -38,17 +39,14 @@ func KeepFresh(ctx context.Context, st *store.Store, logger *slog.Logger) {
 }
 
 // Refresh brings the index and the totals up to date with every change so far.
-func Refresh(ctx context.Context, st *store.Store) error {
-	for taken := batchSize; taken == batchSize; {
-		err := st.InTx(ctx, func(tx *store.Store) (err error) {
+func Refresh(ctx context.Context, st *store.Store) (err error) {
+	for taken := store.PageSize; taken == store.PageSize && err == nil; {
+		err = st.InTx(ctx, func(tx *store.Store) (err error) {
 			taken, err = refreshBatch(ctx, tx)
 			return err
 		})
-		if err != nil {
-			return err
-		}
 	}
-	return nil
+	return err
 }
 
 func refreshBatch(ctx context.Context, tx *store.Store) (int, error) {
@@ -56,7 +54,7 @@ func refreshBatch(ctx context.Context, tx *store.Store) (int, error) {
 	if err := tx.Do(ctx, store.Lock("search index")); err != nil {
 		return 0, err
 	}
-	changes, err := tx.TakeChanges(ctx, batchSize)
+	changes, err := tx.TakeChanges(ctx, store.PageSize)
 	if err != nil || len(changes) == 0 {
 		return 0, err
 	}
@@ -67,18 +65,15 @@ func refreshBatch(ctx context.Context, tx *store.Store) (int, error) {
 			finished[change.Kind] = append(finished[change.Kind], change.ID)
 		}
 	}
-	calls, err := tx.Calls(ctx, changed[store.CallEntry]...)
-	if err != nil {
-		return 0, err
-	}
-	turns, err := tx.Turns(ctx, changed[store.TurnEntry]...)
-	if err != nil {
+	calls, callsErr := tx.Calls(ctx, changed[store.CallEntry]...)
+	turns, turnsErr := tx.Turns(ctx, changed[store.TurnEntry]...)
+	if err := cmp.Or(callsErr, turnsErr); err != nil {
 		return 0, err
 	}
 	return len(changes), tx.Do(ctx,
 		store.ReplaceSearchEntries(store.CallEntry, changed[store.CallEntry], callEntries(calls)),
 		store.ReplaceSearchEntries(store.TurnEntry, changed[store.TurnEntry], turnEntries(turns)),
-		store.SortSearchIndex(),
+		store.SortIndex(store.SearchIndex),
 		store.CountActivity(finished[store.CallEntry], finished[store.TurnEntry]))
 }
 
@@ -99,12 +94,7 @@ func callEntries(calls []store.Call) (entries []store.SearchEntry) {
 
 func turnEntries(turns []store.TurnDetails) (entries []store.SearchEntry) {
 	for _, t := range turns {
-		var text string
-		for _, part := range []*string{t.Question, t.Answer} {
-			if part != nil {
-				text += *part + " "
-			}
-		}
+		text := *cmp.Or(t.Question, new("")) + " " + *cmp.Or(t.Answer, new(""))
 		entries = append(entries, entry(t.ID, t.Created, []string{blockTag(store.TurnEntry, t.ID), tag("direct", strconv.FormatBool(t.Direct))}, text))
 	}
 	return entries

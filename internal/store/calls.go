@@ -49,7 +49,7 @@ func (c Call) HasContent() bool {
 	return c.Arguments != "" || c.Result != "" || c.UserName != "" || c.ChannelName != "" || c.DeciderName != ""
 }
 
-// OpenCall adds an unfinished call to the audit log. That of an erased turn has no content.
+// OpenCall adds an unfinished call to the audit log, or starts one that was approved. That of an erased turn has no content.
 func OpenCall(asked chat.Message, call Call) Statement {
 	return statement("open a call", `
 		WITH kept AS (
@@ -62,18 +62,12 @@ func OpenCall(asked chat.Message, call Call) Statement {
 		       @decider, CASE WHEN @decider <> '' THEN now() END,
 		       coalesce(channel_name, ''), coalesce(user_name, ''), coalesce(arguments, ''), coalesce(decider_name, '')
 		FROM (SELECT) always LEFT JOIN kept ON true
-		ON CONFLICT ON CONSTRAINT tool_calls_identity DO NOTHING`,
+		ON CONFLICT ON CONSTRAINT tool_calls_identity DO UPDATE SET status = 'running' WHERE tool_calls.status = 'approved' AND @status = 'running'`,
 		inRoom(asked.Thread.Room, args{
 			"turn": call.Turn, "key": call.Key, "channel_name": asked.Channel.Name, "direct": asked.Channel.Confidential(),
 			"user": asked.Author.ID, "user_name": asked.Author.Name, "model": call.Model, "tool": call.Tool, "effect": call.Effect,
 			"arguments": call.Arguments, "status": call.Status, "voucher": call.Voucher, "decider": call.Decider, "decider_name": call.DeciderName,
 		}))
-}
-
-// StartApproved marks an approved call as running.
-func StartApproved(call Call) Statement {
-	return statement("start an approved call", `
-		UPDATE tool_calls SET status = 'running' WHERE turn_id = @turn AND call_key = @key AND status = 'approved'`, args{"turn": call.Turn, "key": call.Key})
 }
 
 // CloseCall records how a call ended. That of an erased turn gets no result.

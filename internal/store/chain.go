@@ -59,6 +59,9 @@ type Seal struct {
 	Terms                    []int64
 }
 
+// Mark is the seal's place in the chain.
+func (s Seal) Mark() ChainMark { return ChainMark{s.Position, s.Hash} }
+
 // SaveChain stores the chain's ends and appends seals. It returns ErrNotFound if the chain is no longer
 // at the version that was read. It is one statement, so that a process which freezes holds no lock.
 func (s *Store) SaveChain(ctx context.Context, chain Chain, seals []Seal) error {
@@ -120,10 +123,18 @@ func (s *Store) UnsealedCalls(ctx context.Context, after int64, limit int) ([]Ca
 		ORDER BY id`, args{"after": after, "limit": limit})
 }
 
-// UnsealedEvents returns events that have no seal yet, oldest first.
-func (s *Store) UnsealedEvents(ctx context.Context, limit int) ([]AuditEvent, error) {
+// SealableCalls returns the oldest calls that have finished and have no seal yet.
+func (s *Store) SealableCalls(ctx context.Context, limit int) ([]Call, error) {
+	return all[Call](ctx, s, "list sealable calls", `
+		SELECT c.* FROM backlog b, LATERAL (SELECT * FROM audit_calls WHERE id = b.id AND finished_at IS NOT NULL LIMIT 1) c
+		WHERE b.kind = 'call' ORDER BY b.id LIMIT @limit`, args{"limit": limit})
+}
+
+// UnsealedEvents returns the events after an ID that have no seal yet, oldest first.
+func (s *Store) UnsealedEvents(ctx context.Context, after int64, limit int) ([]AuditEvent, error) {
 	return all[AuditEvent](ctx, s, "list unsealed events", `
-		SELECT * FROM audit_events WHERE id = ANY(ARRAY(SELECT id FROM backlog WHERE kind = 'event' ORDER BY id LIMIT @limit)) ORDER BY id`, args{"limit": limit})
+		SELECT * FROM audit_events WHERE id = ANY(ARRAY(SELECT id FROM backlog WHERE kind = 'event' AND id > @after ORDER BY id LIMIT @limit))
+		ORDER BY id`, args{"after": after, "limit": limit})
 }
 
 // Backlog counts the calls and events that have no seal yet.

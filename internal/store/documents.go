@@ -92,11 +92,6 @@ func (s *Store) CountWords(ctx context.Context, collection int32) error {
 		statement("analyse documents", `ANALYZE documents, passages (document_id, position), passage_words`, nil))
 }
 
-// SortPassageIndex merges new passages into the index. Until then they wait in a list that every search reads whole.
-func SortPassageIndex() Statement {
-	return statement("sort the passage index", `SELECT gin_clean_pending_list('passages_search')`, nil)
-}
-
 // Stem is a word as a tsquery, with the number of passages that have it.
 type Stem struct {
 	Query    string

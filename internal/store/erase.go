@@ -58,10 +58,11 @@ func (s *Store) EraseOutsideThreads(ctx context.Context, scope Scope) (Erased, e
 		SELECT 0, 0, (SELECT count(*) FROM n), (SELECT count(*) FROM s), (SELECT count(*) FROM ratings) + (SELECT count(*) FROM passes)`, scope.args(args{}))
 }
 
-// ThreadsToExpire returns the threads after an ID that hold a message older than cutoff, in order.
+// ThreadsToExpire returns the threads after an ID from which ExpireMessages would remove something, in order.
 func (s *Store) ThreadsToExpire(ctx context.Context, cutoff time.Time, after int64, limit int) ([]int64, error) {
 	return all[int64](ctx, s, "find threads to expire", `
-		SELECT DISTINCT thread_id FROM messages WHERE thread_id > @after AND created_at < @cutoff ORDER BY 1 LIMIT @limit`,
+		SELECT DISTINCT thread_id FROM messages m WHERE thread_id > @after AND created_at < @cutoff
+		   AND NOT EXISTS (SELECT FROM turns t WHERE t.thread_id = m.thread_id AND t.seq = m.seq AND state <> 'done') ORDER BY 1 LIMIT @limit`,
 		args{"cutoff": cutoff, "after": after, "limit": limit})
 }
 

@@ -50,9 +50,12 @@ func ReplaceSearchEntries(kind Searchable, ids []int64, entries []SearchEntry) S
 	})
 }
 
-// SortSearchIndex merges new entries into the index. Until then they wait in a list that every search reads whole.
-func SortSearchIndex() Statement {
-	return statement("sort the search index", `SELECT gin_clean_pending_list('search_entries_words')`, nil)
+// The full-text indexes.
+const SearchIndex, PassageIndex = "search_entries_words", "passages_search"
+
+// SortIndex merges new rows into a full-text index. Until then they wait in a list that every search reads whole.
+func SortIndex(name string) Statement {
+	return statement("sort an index", `SELECT gin_clean_pending_list(@name::text::regclass)`, args{"name": name})
 }
 
 // Hit is a search entry's ID and time.

@@ -121,6 +121,23 @@ func one[T any](ctx context.Context, s *Store, name, sql string, arguments args)
 	return rows[0], nil
 }
 
+// PageSize is how many rows a statement of a long job reads or writes.
+const PageSize = 500
+
+// EachPage visits the pages of a query, each from the key of the row before it, until they end or visit fails.
+func EachPage[T any](ctx context.Context, query func(ctx context.Context, from int64, limit int) ([]T, error), from int64, key func(T) int64, visit func([]T) error) error {
+	for {
+		page, err := query(ctx, from, PageSize)
+		if err != nil || len(page) == 0 {
+			return err
+		}
+		if err := visit(page); err != nil {
+			return err
+		}
+		from = key(page[len(page)-1])
+	}
+}
+
 // inRoom adds @platform, @workspace and @channel.
 func inRoom(room chat.Room, a args) args {
 	a["platform"], a["workspace"], a["channel"] = string(room.Platform), room.Workspace, room.Channel

@@ -1,6 +1,7 @@
 package thread
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -47,8 +48,11 @@ type Files struct {
 type unread struct {
 	store.Attachment
 	message *chat.Message
-	// write stores it. It is nil after a failure that may pass, so that the next turn tries again.
-	write *store.Statement
+	// text and tables are the whole file, for code.
+	text   string
+	tables []byte
+	// again marks a failure that may pass. It is not stored, so that the next turn tries again.
+	again bool
 }
 
 // attach gives exchanges their files, and returns what the asker should know about those that are new.
@@ -76,11 +80,17 @@ func (f Files) attach(ctx context.Context, turn *store.Turn, j *journal.Journal,
 		}
 	}
 	if len(fresh) > 0 {
-		writes, failed := f.readAll(ctx, adapter, turn.Thread, fresh)
-		if err := context.Cause(ctx); err != nil {
-			return nil, err
+		f.readAll(ctx, adapter, fresh)
+		var writes []store.Statement
+		var failed []store.Attachment
+		for _, file := range fresh {
+			if file.again {
+				failed = append(failed, file.Attachment)
+			} else {
+				writes = append(writes, store.SaveAttachment(turn.Thread, file.Attachment, file.text, file.tables))
+			}
 		}
-		if err := j.Flush(writes...); err != nil {
+		if err := cmp.Or(context.Cause(ctx), j.Flush(writes...)); err != nil {
 			return nil, err
 		}
 		stored, err = journal.Read(j, load)
@@ -135,37 +145,26 @@ func shareBudget(stored []store.Attachment) []agent.File {
 	return files
 }
 
-// readAll returns writes for the files that are settled, readable or not, and the files to try again.
-func (f Files) readAll(ctx context.Context, adapter chat.Adapter, thread int64, files []*unread) (writes []store.Statement, failed []store.Attachment) {
+func (f Files) readAll(ctx context.Context, adapter chat.Adapter, files []*unread) {
 	var group errgroup.Group
 	group.SetLimit(3)
 	for i, file := range files {
 		group.Go(func() error {
 			err := fmt.Errorf("only %d files are read at a time; send this one again by itself", maxFiles)
 			if i < maxFiles {
-				err = f.read(ctx, adapter, thread, file)
+				err = f.read(ctx, adapter, file)
 			}
 			if err != nil {
 				file.Problem = "It could not be read: " + f.Redactor.String(err.Error())
-			}
-			if err != nil && !errors.Is(err, errTryAgain) && !errors.Is(err, context.DeadlineExceeded) {
-				file.write = new(store.SaveAttachment(thread, file.Attachment, "", nil))
+				file.again = errors.Is(err, errTryAgain) || errors.Is(err, context.DeadlineExceeded) || ctx.Err() != nil
 			}
 			return nil
 		})
 	}
 	_ = group.Wait() // a file's error is its Problem
-	for _, file := range files {
-		if file.write == nil {
-			failed = append(failed, file.Attachment)
-		} else {
-			writes = append(writes, *file.write)
-		}
-	}
-	return writes, failed
 }
 
-func (f Files) read(ctx context.Context, adapter chat.Adapter, thread int64, file *unread) (err error) {
+func (f Files) read(ctx context.Context, adapter chat.Adapter, file *unread) (err error) {
 	defer panics.Catch(f.Logger, "reading a file", &err)
 	ctx, cancel := context.WithTimeout(ctx, fileTimeout)
 	defer cancel()
@@ -183,18 +182,17 @@ func (f Files) read(ctx context.Context, adapter chat.Adapter, thread int64, fil
 	if err != nil {
 		return err
 	}
-	text, tables := "", make([]tools.Table, len(doc.Tables))
+	if doc.ImageType != "" {
+		file.ImageType, file.Image = doc.ImageType, data
+		return nil
+	}
+	tables := make([]tools.Table, len(doc.Tables))
 	for i, table := range doc.Tables {
 		tables[i] = tools.Table(table)
 	}
-	if doc.ImageType != "" {
-		file.ImageType, file.Image = doc.ImageType, data
-	} else {
-		text = f.Redactor.String(doc.Text())
-		// A little more than a prompt takes, so that shareBudget sees that it is cut.
-		file.Excerpt, file.Problem = textutil.Shorten(text, maxFileBytes+8), doc.Cut
-	}
-	file.write = new(store.SaveAttachment(thread, file.Attachment, text, redact.JSON(f.Redactor, tables)))
+	file.text, file.tables = f.Redactor.String(doc.Text()), redact.JSON(f.Redactor, tables)
+	// A little more than a prompt takes, so that shareBudget sees that it is cut.
+	file.Excerpt, file.Problem = textutil.Shorten(file.text, maxFileBytes+8), doc.Cut
 	return nil
 }
 

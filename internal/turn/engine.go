@@ -94,7 +94,7 @@ func Start(ctx context.Context, o Options) (_ *Engine, err error) {
 	if len(o.Local) > 0 {
 		e.upkeep.repeat(ctx, "lost jobs", e.upkeep.reoffer(o.Node.ID()))
 	}
-	e.upkeep.repeat(ctx, "stops", e.upkeep.obeyStops)
+	e.upkeep.repeat(ctx, "stops", e.upkeep.relayStops)
 	e.upkeep.repeat(ctx, "recovery", e.upkeep.recover)
 	e.upkeep.repeat(ctx, "waits", in.waits.expire)
 	for _, p := range in.platforms {

@@ -46,8 +46,8 @@ func (u *upkeep) repeat(ctx context.Context, name string, step func(context.Cont
 	})
 }
 
-// obeyStops interrupts the turns that were stopped through another process.
-func (u *upkeep) obeyStops(ctx context.Context) error {
+// relayStops interrupts the turns that were stopped through another process.
+func (u *upkeep) relayStops(ctx context.Context) error {
 	turns, _ := u.claims.running()
 	if len(turns) == 0 {
 		return nil

@@ -142,5 +142,5 @@ func tune(ctx context.Context, db *store.Store, id int32) error {
 	if err != nil {
 		return err
 	}
-	return db.Do(ctx, store.SortPassageIndex())
+	return db.Do(ctx, store.SortIndex(store.PassageIndex))
 }
