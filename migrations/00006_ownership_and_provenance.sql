@@ -7,6 +7,23 @@ LOCK TABLE threads, turns, messages, tool_calls;
 ALTER TABLE nodes RENAME seen_at TO beat_at;
 INSERT INTO nodes SELECT 'schema-5', max(beat_at) FROM nodes HAVING count(*) > 0;
 
+-- Postgres parses a table's checks again for every statement that writes to it, and a
+-- domain's only once. Adding the constraint last saves rewriting the tables.
+CREATE DOMAIN turn_state AS text;
+CREATE DOMAIN turn_outcome AS text;
+CREATE DOMAIN call_status AS text;
+CREATE DOMAIN voice AS text;
+DROP TRIGGER backlog ON turns;
+DROP TRIGGER backlog_born_done ON turns;
+ALTER TABLE turns DROP CONSTRAINT turns_state, DROP CONSTRAINT turns_outcome, ALTER state TYPE turn_state, ALTER outcome TYPE turn_outcome;
+ALTER TABLE tool_calls DROP CONSTRAINT tool_calls_status, ALTER status TYPE call_status;
+ALTER TABLE messages DROP CONSTRAINT messages_voice, ALTER voice TYPE voice;
+ALTER DOMAIN turn_state ADD CHECK (VALUE IN ('queued', 'waiting', 'done'));
+ALTER DOMAIN turn_outcome ADD CHECK (VALUE IN ('answered', 'failed', 'stopped', 'limited', 'undelivered'));
+ALTER DOMAIN call_status ADD CHECK (VALUE IN (
+    'waiting', 'approved', 'running', 'ok', 'error', 'invalid', 'refused', 'denied', 'expired', 'interrupted', 'unknown'));
+ALTER DOMAIN voice ADD CHECK (VALUE IN ('member', 'self', 'outside'));
+
 -- Ownership ------------------------------------------------------------------
 
 ALTER TABLE threads
@@ -29,9 +46,13 @@ DROP FUNCTION hold_fence;
 -- Raising an error, rather than matching no rows, lets one pipeline of
 -- statements commit or fail as a whole.
 -- +goose StatementBegin
-CREATE FUNCTION hold_fence(thread bigint, claim bigint, node text DEFAULT '') RETURNS void LANGUAGE plpgsql AS $$
+CREATE FUNCTION hold_fence(thread bigint, claim bigint, node text DEFAULT '', release boolean DEFAULT false) RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
-    PERFORM FROM threads WHERE id = thread AND epoch = claim AND owner IS NOT DISTINCT FROM node FOR NO KEY UPDATE;
+    IF release THEN
+        UPDATE threads SET owner = NULL WHERE id = thread AND epoch = claim AND owner IS NOT DISTINCT FROM node;
+    ELSE
+        PERFORM FROM threads WHERE id = thread AND epoch = claim AND owner IS NOT DISTINCT FROM node FOR NO KEY UPDATE;
+    END IF;
     IF NOT FOUND THEN
         RAISE EXCEPTION 'thread % is no longer owned by claim %', thread, claim USING ERRCODE = 'ER001';
     END IF;

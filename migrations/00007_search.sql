@@ -38,7 +38,7 @@ CREATE TABLE search_entries (
     words      tsvector NOT NULL,
     PRIMARY KEY (kind, id)
 );
-CREATE INDEX search_entries_words ON search_entries USING gin (words);
+CREATE INDEX search_entries_words ON search_entries USING gin (words) WITH (gin_pending_list_limit = 2048);
 
 -- Calls and turns whose search entries are out of date. Each change adds a row,
 -- so a writer never waits for the indexer. finished marks the change that the totals count.
@@ -53,8 +53,6 @@ UNION ALL
 SELECT 'turn', t.id, b.id IS NOT NULL FROM turns t LEFT JOIN backlog b ON b.kind = 'turn' AND b.id = t.id WHERE state = 'done';
 CREATE INDEX changes_by_id ON changes (id);
 DELETE FROM backlog WHERE kind = 'turn';
-DROP TRIGGER backlog ON turns;
-DROP TRIGGER backlog_born_done ON turns;
 
 -- +goose StatementBegin
 CREATE FUNCTION note_change() RETURNS trigger LANGUAGE plpgsql AS $$

@@ -12,6 +12,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/tmc/langchaingo/llms"
@@ -78,6 +79,10 @@ type Gate struct {
 	journal  *journal.Journal
 	tools    []*tools.Tool
 
+	// unsettled counts the calls that have come to the gate and not been closed.
+	unsettled atomic.Int32
+	prepared  sync.Map
+
 	mu    sync.Mutex
 	saved checkpoint
 	// rows are the turn's audit rows, oldest first. A read that a crash interrupted runs again, under a row of its own.
@@ -102,6 +107,9 @@ func (k *Keeper) Open(turn *store.Turn, q chat.Question, j *journal.Journal, pro
 	}
 	return g, g.loadRows()
 }
+
+// Settled reports whether the turn can do without CloseAll, as most can.
+func (g *Gate) Settled() bool { return !g.turn.Resumed && g.unsettled.Load() == 0 }
 
 // CloseAll closes whatever a turn leaves open when it ends, waits included.
 func CloseAll(turn int64) store.Statement {
@@ -142,9 +150,11 @@ func (g *Gate) Safe(call agent.Call) bool {
 func (g *Gate) Call(ctx context.Context, call agent.Call) (_ agent.Outcome, err error) {
 	defer panics.Catch(g.keeper.Logger, "passing the gate", &err)
 	if earlier := g.Record(call.Key).Row; slices.Contains([]store.CallStatus{"", store.CallWaiting, store.CallApproved, store.CallInterrupted}, earlier.Status) {
+		g.unsettled.Add(1)
 		if err := g.pass(ctx, g.examine(call), earlier); err != nil {
 			return agent.Outcome{}, err
 		}
+		g.unsettled.Add(-1)
 	}
 	call.Outcome = g.outcome(call.Key)
 	if ctx.Err() == nil { // an abandoned call is no part of the conversation
@@ -188,7 +198,12 @@ func (g *Gate) examine(call agent.Call) request {
 	}
 	var err error
 	r.spec, r.effect = tool.Spec, tool.Effect
-	if r.invocation, err = tool.Prepare(call.Arguments); err != nil {
+	// A call is examined more than once, and checking its arguments is the costly part.
+	if known, ok := g.prepared.Load(call.Key); ok {
+		r.invocation = known.(tools.Invocation)
+	} else if r.invocation, err = tool.Prepare(call.Arguments); err == nil {
+		g.prepared.Store(call.Key, r.invocation)
+	} else {
 		r.badArguments = textutil.Shorten(clean(err.Error()), 2000)
 		return r
 	}

@@ -77,7 +77,7 @@ func FindTurns(ctx context.Context, st *store.Store, filter Filter, limit int) (
 // no more than the page that shows it. It passes on batches of rows until visit returns false.
 func search[Row any](ctx context.Context, st *store.Store, kind store.Searchable, filter Filter,
 	read func(context.Context, ...int64) ([]Row, error), visit func([]Row) bool) error {
-	if err := cmp.Or(filter.Check(), st.Do(ctx, store.NoteUnsealed()), Refresh(ctx, st)); err != nil {
+	if err := cmp.Or(filter.Check(), st.Do(ctx, store.NoteUnsealed()), Refresh(ctx, st), st.Do(ctx, store.SortIndex(store.SearchIndex))); err != nil {
 		return err
 	}
 	blocks, err := st.BlockStarts(ctx, kind, blockSize)

@@ -73,7 +73,6 @@ func refreshBatch(ctx context.Context, tx *store.Store) (int, error) {
 	return len(changes), tx.Do(ctx,
 		store.ReplaceSearchEntries(store.CallEntry, changed[store.CallEntry], callEntries(calls)),
 		store.ReplaceSearchEntries(store.TurnEntry, changed[store.TurnEntry], turnEntries(turns)),
-		store.SortIndex(store.SearchIndex),
 		store.CountActivity(finished[store.CallEntry], finished[store.TurnEntry]))
 }
 

@@ -19,11 +19,9 @@ func (f Fence) Hold() Statement {
 	return statement("hold a fence", `SELECT hold_fence(@thread, @epoch, @node)`, args{"thread": f.Thread, "epoch": f.Epoch, "node": orNull(f.Node)})
 }
 
-// Release ends the ownership. It returns the thread's ID in more if a turn there is unfinished.
-func (f Fence) Release(more *[]int64) Statement {
-	return into(more, statement("release a thread", `
-		WITH released AS (UPDATE threads SET owner = NULL WHERE id = @thread)
-		SELECT thread_id FROM turns WHERE thread_id = @thread AND state <> 'done' LIMIT 1`, args{"thread": f.Thread}))
+// Release is Hold for the last commit, and ends the ownership with it.
+func (f Fence) Release() Statement {
+	return statement("release a thread", `SELECT hold_fence(@thread, @epoch, @node, release => true)`, args{"thread": f.Thread, "epoch": f.Epoch, "node": orNull(f.Node)})
 }
 
 // LockThreads orders a change with the writes of the threads' owners.

@@ -61,7 +61,7 @@ func (db database) claim(id chat.MessageID, node string) *store.Turn {
 
 func (db database) finish(turn *store.Turn) (more []int64) {
 	db.t.Helper()
-	db.do(turn.Hold(), store.EndTurn(turn.ID, store.Answered, nil, "answer", []byte("[]")), turn.Release(&more))
+	db.do(turn.Release(), store.EndTurn(turn.ID, store.Answered, nil, "answer", []byte("[]"), &more))
 	return more
 }
 
@@ -125,7 +125,7 @@ func TestAnOwnerWhoWasReplacedWritesNothing(t *testing.T) {
 	}
 	db.do(store.SignOff("a"))
 	stranded := strandedFor("b")[0]
-	db.do(stranded.Hold(), stranded.Release(new([]int64)))
+	db.do(stranded.Release())
 
 	// The same node may own it again, and the old attempt must still fail.
 	next := db.claim("1", "a")
@@ -151,7 +151,7 @@ func TestAWaitEndsOnceEvenBeforeItsTurnHasParked(t *testing.T) {
 			if early {
 				check(t, decide())
 			}
-			db.do(turn.Hold(), store.Park(turn.ID), turn.Release(new([]int64)))
+			db.do(turn.Release(), store.Park(turn.ID))
 			if !early {
 				if db.claim("1", "a") != nil {
 					t.Fatal("a parked turn was claimed")

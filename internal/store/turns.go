@@ -32,15 +32,18 @@ func SaveSent(turn int64, sent []chat.MessageID) Statement {
 
 // EndTurn marks a turn done, and adds its answer to memory unless the turn has been
 // retracted. Without rounds, which are JSON, the question stays out of later prompts.
-func EndTurn(turn int64, outcome Outcome, sent []chat.MessageID, answer string, rounds []byte) Statement {
-	return statement("end a turn", `
+// It puts the thread's ID in more if another turn there is unfinished.
+func EndTurn(turn int64, outcome Outcome, sent []chat.MessageID, answer string, rounds []byte, more *[]int64) Statement {
+	return into(more, statement("end a turn", `
 		WITH turn AS (
 			UPDATE turns SET state = 'done', outcome = @outcome, sent = coalesce(@sent, sent), envelope = NULL, checkpoint = NULL, finished_at = now()
 			WHERE id = @turn AND state <> 'done' RETURNING thread_id, seq, retracted
+		), message AS (
+			UPDATE messages m SET answer = @answer, rounds = @rounds, remembered = remembered AND @rounds::json IS NOT NULL
+			FROM turn WHERE (m.thread_id, m.seq) = (turn.thread_id, turn.seq) AND NOT retracted
 		)
-		UPDATE messages m SET answer = @answer, rounds = @rounds, remembered = remembered AND @rounds::json IS NOT NULL
-		FROM turn WHERE (m.thread_id, m.seq) = (turn.thread_id, turn.seq) AND NOT retracted`,
-		args{"turn": turn, "outcome": outcome, "sent": sent, "answer": answer, "rounds": rounds})
+		SELECT thread_id FROM turns WHERE thread_id = (SELECT thread_id FROM turn) AND id <> @turn AND state <> 'done' LIMIT 1`,
+		args{"turn": turn, "outcome": outcome, "sent": sent, "answer": answer, "rounds": rounds}))
 }
 
 // Delivered is what a finished turn left in its thread.

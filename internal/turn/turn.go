@@ -33,6 +33,8 @@ type attempt struct {
 	logger   *slog.Logger
 	// history is the thread before the question, once it has been read.
 	history []agent.Exchange
+	// settled says that no call of the turn can still be open.
+	settled bool
 }
 
 // runner runs the turns that this process has claimed.
@@ -105,6 +107,7 @@ func (r *runner) finish(ctx context.Context, a *attempt, end reply.Ending, sent 
 	if end.Outcome == store.Undelivered {
 		a.logger.Error("an answer could not be delivered", "error", cause)
 	}
+	more := []int64{a.turn.Thread} // a wait may end before its turn has parked
 	writes := []store.Statement{store.SaveSent(a.turn.ID, sent), store.Park(a.turn.ID)}
 	if end.Approval == 0 {
 		var rounds []byte
@@ -112,11 +115,13 @@ func (r *runner) finish(ctx context.Context, a *attempt, end reply.Ending, sent 
 			rounds = redact.JSON(r.redactor, end.Rounds)
 		}
 		a.journal.SetCheckpoint(nil)
-		writes = []store.Statement{store.EndTurn(a.turn.ID, end.Outcome, sent, r.redactor.String(end.Text), rounds), gate.CloseAll(a.turn.ID)}
+		writes = []store.Statement{store.EndTurn(a.turn.ID, end.Outcome, sent, r.redactor.String(end.Text), rounds, &more)}
+		if !a.settled {
+			writes = append(writes, gate.CloseAll(a.turn.ID))
+		}
 		writes = append(writes, r.schedules.afterRun(ctx, a, cause)...)
 	}
-	more, err := a.journal.Release(writes...)
-	if err != nil {
+	if err := a.journal.Release(writes...); err != nil {
 		if ctx.Err() == nil {
 			a.logger.Warn("a turn's end could not be stored; it will be resumed", "error", err)
 		}

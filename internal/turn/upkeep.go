@@ -68,21 +68,20 @@ func (u *upkeep) recover(ctx context.Context) error {
 		if turn.Node == u.node.ID() && claimed[turn.Message] {
 			continue
 		}
-		var more []int64
-		writes := []store.Statement{turn.Hold(), store.CountCrash(turn.Turn)}
+		writes := []store.Statement{turn.Release(), store.CountCrash(turn.Turn)}
 		abandoned := turn.Orphaned || turn.Crashes > maxCrashes
 		if abandoned {
-			writes = append(writes, gate.CloseAll(turn.Turn), store.EndTurn(turn.Turn, store.Undelivered, nil, "", nil), store.RestartSchedule(turn.Turn))
+			writes = append(writes, gate.CloseAll(turn.Turn), store.EndTurn(turn.Turn, store.Undelivered, nil, "", nil, new([]int64)), store.RestartSchedule(turn.Turn))
 		}
 		// The fence fails if another node got here first, or the attempt has ended well since.
-		if err := u.store.Do(ctx, append(writes, turn.Release(&more))...); errors.Is(err, store.ErrFenced) {
+		if err := u.store.Do(ctx, writes...); errors.Is(err, store.ErrFenced) {
 			continue
 		} else if err != nil {
 			return err
 		}
 		u.metrics.Recovered.Inc()
 		u.logger.Info("recovered a turn from a dead attempt", "turn", turn.Turn, "abandoned", abandoned)
-		u.queue.wake(ctx, more...)
+		u.queue.wake(ctx, turn.Thread)
 	}
 	return err
 }

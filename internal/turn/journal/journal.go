@@ -82,23 +82,22 @@ const (
 
 // Commit makes these writes durable, and nothing else.
 func (j *Journal) Commit(writes ...store.Statement) error {
-	return j.send(j.ctx, nothing, writes, false)
+	return j.send(j.ctx, j.fence.Hold(), nothing, writes, false)
 }
 
 // Checkpoint makes these writes durable together with the latest checkpoint.
 func (j *Journal) Checkpoint(writes ...store.Statement) error {
-	return j.send(j.ctx, checkpointOnly, writes, false)
+	return j.send(j.ctx, j.fence.Hold(), checkpointOnly, writes, false)
 }
 
 // Flush makes these writes durable together with everything that is queued.
 func (j *Journal) Flush(writes ...store.Statement) error {
-	return j.send(j.ctx, everything, writes, false)
+	return j.send(j.ctx, j.fence.Hold(), everything, writes, false)
 }
 
-// Release is the last commit, and frees the thread. It returns the thread if a turn there is unfinished.
-func (j *Journal) Release(writes ...store.Statement) (more []int64, err error) {
-	err = j.send(j.ctx, everything, append(writes, j.fence.Release(&more)), true)
-	return more, err
+// Release is the last commit, and frees the thread.
+func (j *Journal) Release(writes ...store.Statement) error {
+	return j.send(j.ctx, j.fence.Release(), everything, writes, true)
 }
 
 // Close saves what is still queued, if it can, for the attempt that takes over.
@@ -106,10 +105,10 @@ func (j *Journal) Close() {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(j.ctx), CloseTime)
 	defer cancel()
 	j.abort(nil)
-	_ = j.send(ctx, everything, nil, true) // the next attempt can do without
+	_ = j.send(ctx, j.fence.Hold(), everything, nil, true) // the next attempt can do without
 }
 
-func (j *Journal) send(ctx context.Context, with extra, writes []store.Statement, last bool) error {
+func (j *Journal) send(ctx context.Context, fence store.Statement, with extra, writes []store.Statement, last bool) error {
 	j.sending.Lock()
 	defer j.sending.Unlock()
 	if j.closed {
@@ -132,7 +131,7 @@ func (j *Journal) send(ctx context.Context, with extra, writes []store.Statement
 	if checkpoint != nil {
 		writes = slices.Insert(writes, 0, checkpoint())
 	}
-	all := slices.Concat([]store.Statement{j.fence.Hold()}, pending, writes)
+	all := slices.Concat([]store.Statement{fence}, pending, writes)
 	var sent time.Time
 	err := j.retry(ctx, func() error {
 		sent = time.Now()
