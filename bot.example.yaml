@@ -29,7 +29,7 @@ channels:
     instructions: Answer from the team's documents, and say so when they are silent.
     tools: [search_docs, calculate, create_ticket]
   slack:C0PRIVATE1:
-    model: ollama/qwen3
+    model: ollama/qwen3 # with no fallback unless one is named here
     caps:
       - {per: channel, period: month, cost: 0} # no cap here
   api:
