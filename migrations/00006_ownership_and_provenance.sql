@@ -7,23 +7,6 @@ LOCK TABLE threads, turns, messages, tool_calls;
 ALTER TABLE nodes RENAME seen_at TO beat_at;
 INSERT INTO nodes SELECT 'schema-5', max(beat_at) FROM nodes HAVING count(*) > 0;
 
--- Postgres parses a table's checks again for every statement that writes to it, and a
--- domain's only once. Adding the constraint last saves rewriting the tables.
-CREATE DOMAIN turn_state AS text;
-CREATE DOMAIN turn_outcome AS text;
-CREATE DOMAIN call_status AS text;
-CREATE DOMAIN voice AS text;
-DROP TRIGGER backlog ON turns;
-DROP TRIGGER backlog_born_done ON turns;
-ALTER TABLE turns DROP CONSTRAINT turns_state, DROP CONSTRAINT turns_outcome, ALTER state TYPE turn_state, ALTER outcome TYPE turn_outcome;
-ALTER TABLE tool_calls DROP CONSTRAINT tool_calls_status, ALTER status TYPE call_status;
-ALTER TABLE messages DROP CONSTRAINT messages_voice, ALTER voice TYPE voice;
-ALTER DOMAIN turn_state ADD CHECK (VALUE IN ('queued', 'waiting', 'done'));
-ALTER DOMAIN turn_outcome ADD CHECK (VALUE IN ('answered', 'failed', 'stopped', 'limited', 'undelivered'));
-ALTER DOMAIN call_status ADD CHECK (VALUE IN (
-    'waiting', 'approved', 'running', 'ok', 'error', 'invalid', 'refused', 'denied', 'expired', 'interrupted', 'unknown'));
-ALTER DOMAIN voice ADD CHECK (VALUE IN ('member', 'self', 'outside'));
-
 -- Ownership ------------------------------------------------------------------
 
 ALTER TABLE threads

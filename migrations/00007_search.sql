@@ -53,6 +53,8 @@ UNION ALL
 SELECT 'turn', t.id, b.id IS NOT NULL FROM turns t LEFT JOIN backlog b ON b.kind = 'turn' AND b.id = t.id WHERE state = 'done';
 CREATE INDEX changes_by_id ON changes (id);
 DELETE FROM backlog WHERE kind = 'turn';
+DROP TRIGGER backlog ON turns;
+DROP TRIGGER backlog_born_done ON turns;
 
 -- +goose StatementBegin
 CREATE FUNCTION note_change() RETURNS trigger LANGUAGE plpgsql AS $$

@@ -2,7 +2,6 @@ package tools
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 )
@@ -47,8 +46,3 @@ func Find(among []*Tool, name string) *Tool {
 	}
 	return nil
 }
-
-var addressLike = regexp.MustCompile(`://|\.\pL{2}`)
-
-// LooksLikeAddress reports whether a word could be taken for a web address.
-func LooksLikeAddress(word string) bool { return addressLike.MatchString(word) }

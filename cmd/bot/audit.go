@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/errandbot/errand/internal/audit"
+	"github.com/errandbot/errand/internal/clock"
 	"github.com/errandbot/errand/internal/review"
 	"github.com/errandbot/errand/internal/store"
 	"github.com/errandbot/errand/internal/textutil"
@@ -38,8 +39,8 @@ type callFilter struct {
 
 func (f callFilter) parse(zone *time.Location, showDirect bool) (review.Filter, error) {
 	now := time.Now().In(zone)
-	since, badSince := review.ParseSince(f.Since, now)
-	until, badUntil := review.ParseUntil(f.Until, now)
+	since, badSince := clock.ParseSince(f.Since, now)
+	until, badUntil := clock.ParseUntil(f.Until, now)
 	filter := review.Filter{
 		Platform: f.Platform, Channel: f.Channel, User: f.User, Tool: f.Tool, Status: f.Status, Words: f.Search,
 		Since: since, Until: until, ShowDirect: showDirect,

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/errandbot/errand/chat"
+	"github.com/errandbot/errand/internal/clock"
 	"github.com/errandbot/errand/internal/review"
 	"github.com/errandbot/errand/internal/store"
 )
@@ -76,8 +77,8 @@ func (callsView) Field(t time.Time) string {
 func (c *Console) filter(v *visit) (review.Filter, error) {
 	query := v.URL.Query()
 	get := func(name string) string { return strings.TrimSpace(query.Get(name)) }
-	since, badSince := review.ParseSince(get("since"), c.now())
-	until, badUntil := review.ParseUntil(get("until"), c.now())
+	since, badSince := clock.ParseSince(get("since"), c.now())
+	until, badUntil := clock.ParseUntil(get("until"), c.now())
 	filter := review.Filter{
 		Platform: get("platform"), Channel: get("channel"), User: get("user"), Tool: get("tool"), Status: get("status"), Words: get("q"),
 		Since: since.In(c.options.Location), Until: until.In(c.options.Location), ShowDirect: v.session.ShowsDirect,

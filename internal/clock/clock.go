@@ -1,5 +1,5 @@
-// Package clock has what package time lacks: waits that end with a context, and
-// the earlier or later of two times.
+// Package clock has what package time lacks: waits that end with a context, the
+// earlier or later of two times, and times as people type them.
 package clock
 
 import (

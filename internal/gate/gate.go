@@ -12,7 +12,6 @@ import (
 	"strconv"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/tmc/langchaingo/llms"
@@ -79,9 +78,8 @@ type Gate struct {
 	journal  *journal.Journal
 	tools    []*tools.Tool
 
-	// unsettled counts the calls that have come to the gate and not been closed.
-	unsettled atomic.Int32
-	prepared  sync.Map
+	// prepared has the invocation of each call, by its key.
+	prepared sync.Map
 
 	mu    sync.Mutex
 	saved checkpoint
@@ -107,9 +105,6 @@ func (k *Keeper) Open(turn *store.Turn, q chat.Question, j *journal.Journal, pro
 	}
 	return g, g.loadRows()
 }
-
-// Settled reports whether the turn can do without CloseAll, as most can.
-func (g *Gate) Settled() bool { return !g.turn.Resumed && g.unsettled.Load() == 0 }
 
 // CloseAll closes whatever a turn leaves open when it ends, waits included.
 func CloseAll(turn int64) store.Statement {
@@ -150,11 +145,9 @@ func (g *Gate) Safe(call agent.Call) bool {
 func (g *Gate) Call(ctx context.Context, call agent.Call) (_ agent.Outcome, err error) {
 	defer panics.Catch(g.keeper.Logger, "passing the gate", &err)
 	if earlier := g.Record(call.Key).Row; slices.Contains([]store.CallStatus{"", store.CallWaiting, store.CallApproved, store.CallInterrupted}, earlier.Status) {
-		g.unsettled.Add(1)
 		if err := g.pass(ctx, g.examine(call), earlier); err != nil {
 			return agent.Outcome{}, err
 		}
-		g.unsettled.Add(-1)
 	}
 	call.Outcome = g.outcome(call.Key)
 	if ctx.Err() == nil { // an abandoned call is no part of the conversation

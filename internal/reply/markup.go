@@ -4,11 +4,9 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
-	"fmt"
 	"slices"
 	"strings"
 	"unicode"
-	"unicode/utf16"
 
 	"github.com/errandbot/errand/internal/markdown"
 	"github.com/errandbot/errand/internal/textutil"
@@ -50,17 +48,9 @@ func legible(arguments string) string {
 	if err := json.Indent(&indented, []byte(arguments), "", "  "); err == nil {
 		arguments = indented.String()
 	}
-	var out strings.Builder
-	for _, r := range arguments {
-		if r == '\n' || unicode.IsPrint(r) && !unicode.Is(unicode.Variation_Selector, r) {
-			out.WriteRune(r)
-			continue
-		}
-		for _, unit := range utf16.AppendRune(nil, r) {
-			fmt.Fprintf(&out, `\u%04x`, unit)
-		}
-	}
-	return out.String()
+	return textutil.SpellOut(arguments, func(r rune) bool {
+		return r != '\n' && (!unicode.IsPrint(r) || unicode.Is(unicode.Variation_Selector, r))
+	})
 }
 
 // paragraphs joins the parts that are not empty. A code block that one leaves

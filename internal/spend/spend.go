@@ -44,15 +44,15 @@ type meter struct {
 	writer Writer
 }
 
-// payer keeps a private thread from escaping its channel's cap.
-func payer(m chat.Message) store.Scope {
+// Payer is who is charged for a message. A private thread counts as its channel, so that it cannot escape a cap.
+func Payer(m chat.Message) store.Scope {
 	return store.Scope{Platform: string(m.Thread.Platform), Channel: cmp.Or(m.Channel.Parent, m.Thread.Channel), User: string(m.Author.ID)}
 }
 
 // Spent sums the current period for a message's author, its channel or everyone.
 func Spent(ctx context.Context, st *store.Store, m chat.Message, per policy.Scope, period policy.Period) (store.Spent, error) {
 	var scope store.Scope
-	switch all := payer(m); per {
+	switch all := Payer(m); per {
 	case policy.Person:
 		scope = store.Scope{Platform: all.Platform, User: all.User}
 	case policy.InChannel:
@@ -93,7 +93,7 @@ func (m meter) Record(request models.Request) {
 	if request.Err != nil {
 		call.Error, status = textutil.Shorten(m.Redactor.String(request.Err.Error()), 1000), "error"
 	}
-	m.writer.Later(store.RecordModelCall(payer(m.asked), m.turn, call))
+	m.writer.Later(store.RecordModelCall(Payer(m.asked), m.turn, call))
 
 	m.Metrics.ModelCalls.WithLabelValues(request.Model, status).Observe(request.Duration.Seconds())
 	m.Metrics.Tokens.WithLabelValues(request.Model, "input").Add(float64(call.Input))

@@ -24,8 +24,9 @@ const defaultConnections = 8
 
 // Store is a migrated database, or one transaction in it.
 type Store struct {
-	pool *pgxpool.Pool
-	db   interface {
+	pool   *pgxpool.Pool
+	sharer sharer
+	db     interface {
 		SendBatch(ctx context.Context, batch *pgx.Batch) pgx.BatchResults
 		Begin(ctx context.Context) (pgx.Tx, error)
 	}

@@ -229,3 +229,34 @@ func TestAModelCallThatIsSentAgainIsChargedOnce(t *testing.T) {
 		}
 	}
 }
+
+func TestSharedCommitsFailOnlyForWhoeverLostTheirFence(t *testing.T) {
+	const threads, commits = 40, 10
+	db := newDB(t)
+	replica, err := store.Open(t.Context(), db.Pool().Config().ConnString())
+	check(t, err)
+	defer replica.Close()
+	_, err = db.Pool().Exec(t.Context(), `
+		INSERT INTO threads (platform, workspace, channel, root, owner) SELECT 'slack', '', '', n, CASE WHEN n > 1 THEN 'a' END FROM generate_series(1, $1::int) n`, threads)
+	check(t, err)
+
+	var attempts sync.WaitGroup
+	for id := int64(1); id <= threads; id++ {
+		attempts.Go(func() {
+			for i := range commits {
+				payer := store.Scope{Platform: "slack", Channel: "C1", User: fmt.Sprint((int(id)*7 + i) % 5)}
+				record := store.RecordModelCall(payer, id, store.ModelCall{Started: time.Now(), Input: 1})
+				err := []*store.Store{db.Store, replica}[id%2].DoShared(t.Context(), id, payer, store.Fence{Thread: id, Node: "a"}.Hold(), record)
+				if id == 1 && !errors.Is(err, store.ErrFenced) || id > 1 && err != nil {
+					t.Errorf("thread %d: %v", id, err)
+				}
+			}
+		})
+	}
+	attempts.Wait()
+	var tokens, transactions int
+	check(t, db.Pool().QueryRow(t.Context(), `SELECT (SELECT sum(tokens) FROM spending), count(DISTINCT xmin::text) FROM model_calls`).Scan(&tokens, &transactions))
+	if tokens != (threads-1)*commits || transactions >= tokens {
+		t.Errorf("%d tokens were charged, in %d transactions", tokens, transactions)
+	}
+}

@@ -73,7 +73,7 @@ func (s *Store) EndWait(ctx context.Context, wait Wait, decision Decision, also 
 	end := into(&decided, statement("end a wait", `
 		WITH ended AS (DELETE FROM waits WHERE call_id = @call RETURNING call_id, turn_id),
 		     woken AS (UPDATE turns SET state = 'queued' FROM ended WHERE id = ended.turn_id AND state = 'waiting')
-		UPDATE tool_calls SET status = @status::text, result = @reason, decided_by = @user, decided_by_name = @name, decided_at = now(),
+		UPDATE tool_calls SET status = @status, result = @reason, decided_by = @user, decided_by_name = @name, decided_at = now(),
 		                      finished_at = CASE WHEN @status <> 'approved' THEN now() END
 		FROM ended WHERE id = ended.call_id RETURNING id`,
 		args{"call": wait.Call, "status": decision.Status, "reason": decision.Reason, "user": decision.By.ID, "name": decision.By.Name}))

@@ -31,9 +31,14 @@ func Printable(text string) string {
 	if !strings.ContainsFunc(text, steers) {
 		return text
 	}
+	return SpellOut(strings.ReplaceAll(text, "\r\n", "\n"), steers)
+}
+
+// SpellOut writes the chosen characters as JSON's escapes.
+func SpellOut(text string, chosen func(rune) bool) string {
 	var safe strings.Builder
-	for _, r := range strings.ReplaceAll(text, "\r\n", "\n") {
-		if !steers(r) {
+	for _, r := range text {
+		if !chosen(r) {
 			safe.WriteRune(r)
 			continue
 		}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/errandbot/errand/agent"
@@ -75,29 +74,9 @@ func (c *CallView) HoldsOutside() bool {
 // Offered implements tools.Conversation.
 func (c *CallView) Offered(url string) bool {
 	prompt := &c.view.Prompt
-	return wroteURL(prompt.Question.Text, url) ||
-		slices.ContainsFunc(prompt.History, func(exchange agent.Exchange) bool { return !exchange.Outside && wroteURL(exchange.Text, url) }) ||
+	return tools.HoldsURL(prompt.Question.Text, url) ||
+		slices.ContainsFunc(prompt.History, func(exchange agent.Exchange) bool { return !exchange.Outside && tools.HoldsURL(exchange.Text, url) }) ||
 		slices.ContainsFunc(c.calls(), func(call agent.Call) bool { return slices.Contains(call.Links, url) })
-}
-
-// wroteURL reports whether text holds the whole of url. People leave out the
-// scheme and the last slash, and put punctuation around it.
-func wroteURL(text, url string) bool {
-	_, bare, _ := strings.Cut(url, "://")
-	if bare = strings.TrimSuffix(bare, "/"); bare == "" {
-		return false
-	}
-	for word := range strings.FieldsFuncSeq(strings.ReplaceAll(text, "](", " "), func(r rune) bool { return r <= ' ' || strings.ContainsRune(`<>"|`+"`", r) }) {
-		word = strings.TrimLeft(word, "(['*_")
-		if !tools.LooksLikeAddress(word) {
-			continue
-		}
-		word = strings.TrimPrefix(strings.TrimPrefix(word, "https://"), "http://")
-		if rest, found := strings.CutPrefix(word, bare); found && strings.Trim(rest, "/.,;:!?)]'*_") == "" {
-			return true
-		}
-	}
-	return false
 }
 
 // Files implements tools.Conversation.

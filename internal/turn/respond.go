@@ -114,7 +114,6 @@ func (r responder) converse(ctx context.Context, a *attempt, g *gate.Gate, scrip
 	task.Prompt.Directions += script.Directions
 	run.Planned, run.Verbatim = script.Plan != nil, script.Verbatim
 	run.Result, err = agent.Run(ctx, task, g)
-	a.settled = g.Settled()
 	return err
 }
 

@@ -20,6 +20,7 @@ import (
 	"github.com/errandbot/errand/internal/panics"
 	"github.com/errandbot/errand/internal/redact"
 	"github.com/errandbot/errand/internal/reply"
+	"github.com/errandbot/errand/internal/spend"
 	"github.com/errandbot/errand/internal/store"
 	"github.com/errandbot/errand/internal/turn/journal"
 )
@@ -33,8 +34,6 @@ type attempt struct {
 	logger   *slog.Logger
 	// history is the thread before the question, once it has been read.
 	history []agent.Exchange
-	// settled says that no call of the turn can still be open.
-	settled bool
 }
 
 // runner runs the turns that this process has claimed.
@@ -59,7 +58,7 @@ func (r *runner) run(ctx context.Context, c *claim) {
 	defer panics.Catch(logger, "running a turn", nil)
 
 	// The attempt ends with owned. A stop ends only work, so that the turn can still say so.
-	j, owned := journal.Open(ctx, r.store, r.node, c.turn.Fence, c.sent)
+	j, owned := journal.Open(ctx, r.store, r.node, c.turn.Fence, spend.Payer(c.turn.Message), c.sent)
 	defer j.Close()
 	work := c.stoppable(owned)
 	a := load(c.turn, r.platforms, j, logger)
@@ -115,10 +114,7 @@ func (r *runner) finish(ctx context.Context, a *attempt, end reply.Ending, sent 
 			rounds = redact.JSON(r.redactor, end.Rounds)
 		}
 		a.journal.SetCheckpoint(nil)
-		writes = []store.Statement{store.EndTurn(a.turn.ID, end.Outcome, sent, r.redactor.String(end.Text), rounds, &more)}
-		if !a.settled {
-			writes = append(writes, gate.CloseAll(a.turn.ID))
-		}
+		writes = []store.Statement{store.EndTurn(a.turn.ID, end.Outcome, sent, r.redactor.String(end.Text), rounds, &more), gate.CloseAll(a.turn.ID)}
 		writes = append(writes, r.schedules.afterRun(ctx, a, cause)...)
 	}
 	if err := a.journal.Release(writes...); err != nil {

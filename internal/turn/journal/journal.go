@@ -29,6 +29,7 @@ type Journal struct {
 	store *store.Store
 	node  *node.Node
 	fence store.Fence
+	payer store.Scope
 
 	// sending is held across a commit, so that commits keep their order.
 	sending sync.Mutex
@@ -45,8 +46,8 @@ type Journal struct {
 
 // Open returns the journal of a claim that was sent at a time. The context that
 // it returns ends with store.ErrFenced if the thread turns out to have another owner.
-func Open(ctx context.Context, st *store.Store, self *node.Node, fence store.Fence, claimed time.Time) (*Journal, context.Context) {
-	j := &Journal{store: st, node: self, fence: fence, held: claimed}
+func Open(ctx context.Context, st *store.Store, self *node.Node, fence store.Fence, payer store.Scope, claimed time.Time) (*Journal, context.Context) {
+	j := &Journal{store: st, node: self, fence: fence, payer: payer, held: claimed}
 	j.ctx, j.abort = context.WithCancelCause(ctx)
 	return j, j.ctx
 }
@@ -135,7 +136,7 @@ func (j *Journal) send(ctx context.Context, fence store.Statement, with extra, w
 	var sent time.Time
 	err := j.retry(ctx, func() error {
 		sent = time.Now()
-		return j.store.Do(ctx, all...)
+		return j.store.DoShared(ctx, j.fence.Thread, j.payer, all...)
 	})
 
 	j.mu.Lock()
