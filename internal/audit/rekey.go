@@ -51,10 +51,8 @@ func Rekey(ctx context.Context, st *store.Store, change KeyChange, logger *slog.
 		if report.ProblemCount > 0 && !change.Force {
 			return fmt.Errorf("the key was not changed, because %s; --force changes it all the same, and records that", report.Problems[0])
 		}
-		if chain.Head, err = l.resign(ctx, old, chain.Floor); err != nil {
-			return err
-		}
-		if err := l.save(ctx, chain, nil); err != nil {
+		chain.Head, err = l.resign(ctx, old, chain.Floor)
+		if err := cmp.Or(err, l.save(ctx, chain, nil)); err != nil {
 			return err
 		}
 		checked := "verified with the old key"

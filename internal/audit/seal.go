@@ -123,11 +123,8 @@ func (l *Log) sealBatch(ctx context.Context) (head store.ChainMark, more bool, e
 
 // settle returns the chain's next Settled. A call that still runs or waits holds it back.
 func (l *Log) settle(ctx context.Context, chain store.Chain) (time.Time, error) {
-	if chain.Now.Before(chain.Settled) {
-		return chain.Now, nil // The clock was set back.
-	}
 	if chain.Now.Sub(chain.Settled) < settleStep {
-		return chain.Settled, nil
+		return clock.Earlier(chain.Settled, chain.Now), nil // the clock may have been set back
 	}
 	backlog, err := l.store.Backlog(ctx, horizon(chain))
 	if err != nil || backlog.Oldest.Sub(chain.Settled) < settleStep {
@@ -138,10 +135,7 @@ func (l *Log) settle(ctx context.Context, chain store.Chain) (time.Time, error) 
 
 // horizon is the time before which no honest row can still lack its seal.
 func horizon(chain store.Chain) time.Time {
-	if chain.Now.Before(chain.Settled) {
-		return chain.Now.Add(-commitGrace)
-	}
-	return chain.Settled.Add(-commitGrace)
+	return clock.Earlier(chain.Settled, chain.Now).Add(-commitGrace)
 }
 
 // forgedCall judges a call that has no seal yet.

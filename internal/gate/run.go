@@ -46,7 +46,11 @@ func (g *Gate) run(ctx context.Context, r request, row store.Call) error {
 		if invoke(g.keeper.Store) != nil {
 			result = tools.Result{}
 		}
-		err = g.journal.Checkpoint(append(g.keep(r, row, result), store.CloseCall(row))...)
+		if quotes := g.keep(r, row, result); r.effect == tools.Read && len(quotes) == 0 {
+			g.journal.StartCheckpoint(store.CloseCall(row)) // meanwhile, the model can read the result
+		} else {
+			err = g.journal.Checkpoint(append(quotes, store.CloseCall(row))...)
+		}
 	}
 	if errors.Is(err, store.ErrOvertaken) {
 		if row.Status, row.Result = store.CallError, overtaken; r.effect == tools.Local {

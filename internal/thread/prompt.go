@@ -82,14 +82,13 @@ func (r Reader) Open(ctx context.Context, turn *store.Turn, q chat.Question, j *
 
 // withhold takes out of a history the calls that the asker may not see. What the room saw stays.
 func (r Reader) withhold(j *journal.Journal, q chat.Question, history []agent.Exchange) ([]agent.Exchange, error) {
-	var all []chat.Provenance
+	var calls []agent.Call
 	for _, exchange := range history {
-		for _, call := range agent.Calls(exchange.Rounds) {
-			all = append(all, call.Provenance)
-		}
+		calls = append(calls, agent.Calls(exchange.Rounds)...)
 	}
-	v, err := journal.Read(j, func(ctx context.Context) (viewer, error) { return r.Rights.viewer(ctx, q, all) })
-	if !slices.ContainsFunc(all, func(p chat.Provenance) bool { return !v.sees(p) }) {
+	withCollections := slices.ContainsFunc(calls, func(call agent.Call) bool { return len(call.Collections) > 0 })
+	v, err := journal.Read(j, func(ctx context.Context) (viewer, error) { return r.Rights.viewer(ctx, q, withCollections) })
+	if !slices.ContainsFunc(calls, func(call agent.Call) bool { return !v.sees(call.Provenance) }) {
 		return history, err
 	}
 	history = slices.Clone(history)

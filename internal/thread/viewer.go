@@ -35,8 +35,8 @@ type Rights struct {
 	Tools  *tools.Registry
 }
 
-// viewer asks the database only if one of the things to be judged came from a collection.
-func (r Rights) viewer(ctx context.Context, q chat.Question, toJudge []chat.Provenance) (viewer, error) {
+// viewer asks the database only if it must judge something that came from a collection.
+func (r Rights) viewer(ctx context.Context, q chat.Question, withCollections bool) (viewer, error) {
 	v := viewer{
 		id:     q.Author.ID,
 		denied: func(tool string) bool { return r.Policy.Tool(q.Message, tool).Verdict == policy.Deny },
@@ -45,7 +45,7 @@ func (r Rights) viewer(ctx context.Context, q chat.Question, toJudge []chat.Prov
 			return r.Policy.Tool(q.Message, name).NeedsOthers(q.Message, tool == nil || tool.Effect == tools.Write)
 		},
 	}
-	if !slices.ContainsFunc(toJudge, func(p chat.Provenance) bool { return len(p.Collections) > 0 }) {
+	if !withCollections {
 		return v, nil
 	}
 	collections, err := r.Store.Collections(ctx)
@@ -59,11 +59,7 @@ func (r Rights) viewer(ctx context.Context, q chat.Question, toJudge []chat.Prov
 
 // Notes returns those of a room's notes that the asker may see.
 func (r Rights) Notes(ctx context.Context, q chat.Question, notes []store.Note) ([]store.Note, error) {
-	var all []chat.Provenance
-	for _, note := range notes {
-		all = append(all, note.Provenance)
-	}
-	v, err := r.viewer(ctx, q, all)
+	v, err := r.viewer(ctx, q, slices.ContainsFunc(notes, func(note store.Note) bool { return len(note.Provenance.Collections) > 0 }))
 	return slices.DeleteFunc(slices.Clone(notes), func(note store.Note) bool { return err != nil || !v.sees(note.Provenance) }), err
 }
 

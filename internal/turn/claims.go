@@ -52,8 +52,9 @@ type claims struct {
 
 	mu   sync.Mutex
 	held map[*claim]bool
-	// free counts the turns of each platform that may still start straight after their commit. It is nil once stopping.
-	free map[chat.Platform]int
+	// free counts the turns of each platform that may still start straight after their commit.
+	free     map[chat.Platform]int
+	stopping bool
 }
 
 // take is the one way to own a thread. It returns nil if the turn is not next, or the thread has an owner.
@@ -84,7 +85,7 @@ func (cs *claims) work(c *claim) {
 func (cs *claims) commit(ctx context.Context, q store.Question) (started bool, err error) {
 	platform, hasRoom := q.Thread.Platform, false
 	cs.locked(func() {
-		if hasRoom = cs.free[platform] > 0; hasRoom {
+		if hasRoom = cs.free[platform] > 0 && !cs.stopping; hasRoom {
 			cs.free[platform]--
 			cs.direct.Add(1)
 		}
@@ -93,11 +94,7 @@ func (cs *claims) commit(ctx context.Context, q store.Question) (started bool, e
 		return false, cs.store.Do(ctx, store.Ask(q))
 	}
 	done := func() {
-		cs.locked(func() {
-			if cs.free != nil {
-				cs.free[platform]++
-			}
-		})
+		cs.locked(func() { cs.free[platform]++ })
 		cs.direct.Done()
 	}
 	loading, isRoot := cs.loading, q.Home.Root == q.ID

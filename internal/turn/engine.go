@@ -127,13 +127,10 @@ func (e *Engine) join(ctx context.Context, p platform, workers river.QueueConfig
 func assemble(o Options) (*Engine, *runner, *inbox) {
 	all, free := platforms{}, map[chat.Platform]int{}
 	for _, service := range o.Services {
-		all[service.Platform()] = platform{service, service}
+		all[service.Platform()], free[service.Platform()] = platform{service, service}, o.MaxTurns/2
 	}
 	for _, adapter := range o.Local {
-		all[adapter.Platform()] = platform{Adapter: adapter}
-	}
-	for name := range all {
-		free[name] = o.MaxTurns / 2
+		all[adapter.Platform()], free[adapter.Platform()] = platform{Adapter: adapter}, o.MaxTurns/2
 	}
 	scribe := thread.Scribe{Policy: o.Policy, Redactor: o.Redactor, Location: o.Location}
 	rights := thread.Rights{Store: o.Store, Policy: o.Policy, Tools: o.Tools}
@@ -198,7 +195,7 @@ func (e *Engine) Stop(ctx context.Context) {
 	defer e.endAttempts()
 	e.endUpkeep()
 	e.upkeep.running.Wait()
-	e.claims.locked(func() { e.claims.free = nil })
+	e.claims.locked(func() { e.claims.stopping = true })
 
 	ended := make(chan struct{})
 	go func() {

@@ -33,6 +33,8 @@ type Journal struct {
 
 	// sending is held across a commit, so that commits keep their order.
 	sending sync.Mutex
+	// started is read-locked by each commit that its caller does not wait for.
+	started sync.RWMutex
 
 	mu      sync.Mutex
 	pending []store.Statement
@@ -89,6 +91,18 @@ func (j *Journal) Commit(writes ...store.Statement) error {
 // Checkpoint makes these writes durable together with the latest checkpoint.
 func (j *Journal) Checkpoint(writes ...store.Statement) error {
 	return j.send(j.ctx, j.fence.Hold(), checkpointOnly, writes, false)
+}
+
+// StartCheckpoint is Checkpoint without the wait. Confirm waits for it instead, so
+// nothing that depends on it is shown or run before it is durable. If it fails, the attempt ends.
+func (j *Journal) StartCheckpoint(writes ...store.Statement) {
+	j.started.RLock()
+	go func() {
+		defer j.started.RUnlock()
+		if err := j.Checkpoint(writes...); err != nil {
+			j.abort(err)
+		}
+	}()
 }
 
 // Flush makes these writes durable together with everything that is queued.
@@ -184,9 +198,11 @@ func (j *Journal) retry(ctx context.Context, try func() error) error {
 // anything that the outside world can see: a process that was frozen may have
 // been replaced. It asks the database only after a gap in the heartbeat.
 func (j *Journal) Confirm() error {
+	j.started.Lock()
 	j.mu.Lock()
 	held := j.held
 	j.mu.Unlock()
+	j.started.Unlock()
 	if err := context.Cause(j.ctx); err != nil || j.node.AliveSince(held) {
 		return err
 	}
