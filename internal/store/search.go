@@ -51,7 +51,10 @@ func ReplaceSearchEntries(kind Searchable, ids []int64, entries []SearchEntry) S
 }
 
 // The full-text indexes.
-const SearchIndex, PassageIndex = "search_entries_words", "passages_search"
+const (
+	SearchIndex  = "search_entries_words"
+	PassageIndex = "passages_search"
+)
 
 // SortIndex merges new rows into a full-text index. Until then they wait in a list that every search reads whole.
 func SortIndex(name string) Statement {
