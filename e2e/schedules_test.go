@@ -95,3 +95,14 @@ func TestAnotherWorkspacesScheduleIsLeftAlone(t *testing.T) {
 		}
 	})
 }
+
+func TestErasureReachesAListOfSchedules(t *testing.T) {
+	onBoth(t, func(w *world) {
+		w.serve()
+		w.ask(w.bo, w.channel, "Mine\n"+`call schedule {"prompt": "zebra", "in": "1h"}`)
+		w.wantIn(w.ask(w.ana, w.channel, "List\n"+`call schedule {"action": "list"}`).Text, "zebra")
+		w.settle()
+		w.run("forget", "--user", string(w.bo))
+		w.wantGone("zebra")
+	})
+}

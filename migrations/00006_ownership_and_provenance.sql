@@ -13,31 +13,32 @@ ALTER TABLE threads
     -- The node that is working on the thread's oldest unfinished turn. It has no
     -- index, so that a claim is a cheap update: an owned thread is found by that turn.
     ADD owner text,
-    -- Raised by each claim, so that an earlier owner's writes fail.
+    -- Raised by each claim and each recovery, so that an earlier owner's writes fail.
     ADD epoch bigint NOT NULL DEFAULT 0,
     -- One person's private commands in a room, rather than a conversation.
-    ADD private boolean NOT NULL DEFAULT false,
+    ADD for_commands boolean NOT NULL DEFAULT false,
     -- The turn that brought the bot in. NULL while it has only refused people here.
     ADD first_seq integer DEFAULT 1,
     -- A chat.Provenance, like every column of that name.
     ADD summary_provenance json NOT NULL DEFAULT '{}';
 UPDATE threads SET owner = 'schema-5'
 WHERE job_id IS NOT NULL AND id IN (SELECT thread_id FROM turns WHERE state <> 'done');
-UPDATE threads SET private = true WHERE starts_with(root, 'private:');
+UPDATE threads SET for_commands = true WHERE starts_with(root, 'private:');
 
 DROP FUNCTION hold_fence;
 -- Raising an error, rather than matching no rows, lets one pipeline of
 -- statements commit or fail as a whole.
 -- +goose StatementBegin
-CREATE FUNCTION hold_fence(thread bigint, claim bigint, node text DEFAULT '', release boolean DEFAULT false) RETURNS void LANGUAGE plpgsql AS $$
+CREATE FUNCTION hold_fence(thread bigint, held_epoch bigint, node text DEFAULT '', release boolean DEFAULT false) RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
     IF release THEN
-        UPDATE threads SET owner = NULL WHERE id = thread AND epoch = claim AND owner IS NOT DISTINCT FROM node;
+        -- It may have no owner because this commit has gone through already, and its outcome was lost.
+        UPDATE threads SET owner = NULL WHERE id = thread AND epoch = held_epoch AND coalesce(owner, node) = node;
     ELSE
-        PERFORM FROM threads WHERE id = thread AND epoch = claim AND owner IS NOT DISTINCT FROM node FOR NO KEY UPDATE;
+        PERFORM FROM threads WHERE id = thread AND epoch = held_epoch AND owner IS NOT DISTINCT FROM node FOR NO KEY UPDATE;
     END IF;
     IF NOT FOUND THEN
-        RAISE EXCEPTION 'thread % is no longer owned by claim %', thread, claim USING ERRCODE = 'ER001';
+        RAISE EXCEPTION 'thread % has left epoch %', thread, held_epoch USING ERRCODE = 'ER001';
     END IF;
 END
 $$;
@@ -69,7 +70,7 @@ CREATE INDEX turns_quoting ON turns USING gin (quoted_messages) WHERE quoted_mes
 CREATE INDEX turns_unfinished_by_channel ON turns (channel) WHERE state <> 'done';
 
 UPDATE turns u SET kind = 'command' FROM messages m, threads t
-WHERE (m.thread_id, m.seq) = (u.thread_id, u.seq) AND t.id = u.thread_id AND (t.private
+WHERE (m.thread_id, m.seq) = (u.thread_id, u.seq) AND t.id = u.thread_id AND (t.for_commands
     OR m.text ~* '^\s*(/(errand\s+)?(help|weather|search|calc|research|reset|memory|usage|admin|stop|tool)(\s|$)|(reset|help)\s*$|[ /.!]*stop[ /.!]*$)');
 UPDATE turns SET kind = 'scheduled', schedule_id = split_part(message_id, ':', 2)::bigint WHERE message_id ~ '^schedule:\d+:';
 UPDATE turns u SET
@@ -136,9 +137,12 @@ CREATE TABLE retractions (
     channel    text,
     user_id    text,
     message_id text,
+    -- False for an edit, after which the message may still be stored.
+    deleted    boolean NOT NULL,
     created_at timestamptz NOT NULL DEFAULT clock_timestamp()
 );
 CREATE INDEX retractions_by_time ON retractions (created_at);
+CREATE INDEX retractions_of_deleted ON retractions (message_id) WHERE deleted;
 
 -- Schema 5 stored a failed download as the file's content. Without the row, it is tried again.
 DELETE FROM attachments WHERE starts_with(problem, 'It could not be read') AND problem ~* 'download|slack|discord|deadline|timeout|EOF';

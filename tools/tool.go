@@ -116,7 +116,7 @@ type Result struct {
 	// Files are posted with the answer.
 	Files []chat.File `json:"files,omitempty"`
 	// Provenance has what only the tool knows: the collections and chat messages
-	// that Text comes from, and whether it is personal. The gate adds the rest.
+	// that Text comes from, and whether it is personal or outside content. The gate adds the rest.
 	Provenance chat.Provenance `json:"provenance"`
 }
 

@@ -19,7 +19,7 @@ type event struct {
 }
 
 // dispatch updates the directory at once, and queues all that needs the inbox.
-func (o *owner) dispatch(ctx context.Context, f frame) error {
+func (o *leader) dispatch(ctx context.Context, f frame) error {
 	e := event{frame: f, before: o.ledger.position()}
 	release := o.ledger.hold(e.before)
 	var stalled bool
@@ -50,7 +50,7 @@ func (o *owner) dispatch(ctx context.Context, f frame) error {
 // accessEvents may open a channel to the bot again, after messages that it did not hear.
 var accessEvents = []string{"GUILD_CREATE", "GUILD_ROLE_UPDATE", "GUILD_ROLE_DELETE", "GUILD_MEMBER_UPDATE", "CHANNEL_UPDATE"}
 
-func (o *owner) route(ctx context.Context, e event) error {
+func (o *leader) route(ctx context.Context, e event) error {
 	if slices.Contains(accessEvents, e.Event) {
 		o.dir.tails.Clear()
 	}
@@ -82,7 +82,7 @@ func (o *owner) route(ctx context.Context, e event) error {
 	return nil
 }
 
-func handle[T any](ctx context.Context, o *owner, e event, handler func(context.Context, event, *T) error) error {
+func handle[T any](ctx context.Context, o *leader, e event, handler func(context.Context, event, *T) error) error {
 	var payload T
 	if err := json.Unmarshal(e.Data, &payload); err != nil {
 		o.logger.Warn("skipped an unreadable event", "event", e.Event, "error", err)
@@ -91,13 +91,13 @@ func handle[T any](ctx context.Context, o *owner, e event, handler func(context.
 	return handler(ctx, e, &payload)
 }
 
-func (o *owner) queue(ctx context.Context, e event, lane string, work job) {
+func (o *leader) queue(ctx context.Context, e event, lane string, work job) {
 	o.lanes.add(ctx, lane, work, o.ledger.hold(e.before))
 }
 
 // queueIn queues work for a channel, if its server gets answers. A public
 // thread shares its parent's lane, which keeps it behind its root.
-func (o *owner) queueIn(ctx context.Context, e event, guildID, channelID string, work func(context.Context, channel) error) error {
+func (o *leader) queueIn(ctx context.Context, e event, guildID, channelID string, work func(context.Context, channel) error) error {
 	if served, err := o.serves(ctx, guildID); !served {
 		return err
 	}
@@ -109,7 +109,7 @@ func (o *owner) queueIn(ctx context.Context, e event, guildID, channelID string,
 }
 
 // serves lets every DM through: its author is judged later.
-func (o *owner) serves(ctx context.Context, guildID string) (bool, error) {
+func (o *leader) serves(ctx context.Context, guildID string) (bool, error) {
 	if guildID == "" {
 		return true, nil
 	}
@@ -124,7 +124,7 @@ type readyEvent struct {
 
 // onReady begins a session, which replays nothing. DMs are caught up here, and
 // each server when it reports in, always ahead of its new messages.
-func (o *owner) onReady(ctx context.Context, e event, ready *readyEvent) error {
+func (o *leader) onReady(ctx context.Context, e event, ready *readyEvent) error {
 	const (
 		dmAge       = 90 * 24 * time.Hour
 		threadsRead = 10_000
@@ -158,7 +158,7 @@ type guildEvent struct {
 	Members     []member  `json:"members"`
 }
 
-func (o *owner) onGuild(ctx context.Context, e event, g *guildEvent) error {
+func (o *leader) onGuild(ctx context.Context, e event, g *guildEvent) error {
 	if g.Unavailable {
 		return nil
 	}
@@ -190,7 +190,7 @@ func (o *owner) onGuild(ctx context.Context, e event, g *guildEvent) error {
 }
 
 // canRead spares a 403 for each channel that is closed to the bot.
-func (o *owner) canRead(ctx context.Context, c channel, members []member) bool {
+func (o *leader) canRead(ctx context.Context, c channel, members []member) bool {
 	i := slices.IndexFunc(members, func(m member) bool { return m.User.ID == o.bot.ID })
 	if i < 0 {
 		return true
@@ -201,7 +201,7 @@ func (o *owner) canRead(ctx context.Context, c channel, members []member) bool {
 
 // onGuildGone handles an outage, after which the server reports in again, and
 // the bot's removal.
-func (o *owner) onGuildGone(_ context.Context, _ event, g *guildEvent) error {
+func (o *leader) onGuildGone(_ context.Context, _ event, g *guildEvent) error {
 	o.ledger.await(g.ID, g.Unavailable)
 	o.dir.joined.drop("")
 	o.dir.guilds.drop(g.ID)
@@ -216,24 +216,24 @@ type subject struct {
 	ChannelID string   `json:"channel_id"`
 }
 
-func (o *owner) onGuildChange(_ context.Context, _ event, changed *subject) error {
+func (o *leader) onGuildChange(_ context.Context, _ event, changed *subject) error {
 	o.dir.guilds.drop(changed.ID)
 	o.dir.guilds.drop(changed.GuildID)
 	return nil
 }
 
 // onThreadGone is all the notice there is: Discord reports no deletion for each message.
-func (o *owner) onThreadGone(ctx context.Context, e event, c *channel) error {
+func (o *leader) onThreadGone(ctx context.Context, e event, c *channel) error {
 	o.queue(ctx, e, c.room(), func(ctx context.Context) error { return o.inbox.Delete(ctx, c.thread(""), "") })
 	return nil
 }
 
-func (o *owner) onChannel(_ context.Context, _ event, c *channel) error {
+func (o *leader) onChannel(_ context.Context, _ event, c *channel) error {
 	o.dir.channels.put(c.ID, *c)
 	return nil
 }
 
-func (o *owner) onMessage(ctx context.Context, e event, m *message) error {
+func (o *leader) onMessage(ctx context.Context, e event, m *message) error {
 	o.ledger.heard(parseSnowflake(m.ID))
 	if c, known := o.dir.channels.peek(m.ChannelID); known && m.spoken() && m.GuildID != "" && !c.isPublicThread() && !c.isPrivateThread() {
 		o.dir.tails.Add(m.ChannelID, m.ID, m)
@@ -244,7 +244,7 @@ func (o *owner) onMessage(ctx context.Context, e event, m *message) error {
 	return o.queueIn(ctx, e, m.GuildID, m.ChannelID, func(ctx context.Context, c channel) error { return o.deliver(ctx, c, m) })
 }
 
-func (o *owner) deliver(ctx context.Context, c channel, m *message) error {
+func (o *leader) deliver(ctx context.Context, c channel, m *message) error {
 	received, ok, err := o.normalise(ctx, c, m)
 	if ok && (received.Audience == chat.ToBot || !blank(received)) {
 		err = o.inbox.Receive(ctx, received)
@@ -255,7 +255,7 @@ func (o *owner) deliver(ctx context.Context, c channel, m *message) error {
 	return err
 }
 
-func (o *owner) catchUp(ctx context.Context, e event, c channel) {
+func (o *leader) catchUp(ctx context.Context, e event, c channel) {
 	o.queue(ctx, e, c.room(), func(ctx context.Context) error {
 		for m, err := range o.messagesAfter(ctx, c.ID, o.ledger.cursor(c.ID, e.before.Floor)) {
 			if err == nil {
@@ -270,7 +270,7 @@ func (o *owner) catchUp(ctx context.Context, e event, c channel) {
 }
 
 // onEdit ignores updates that nobody typed: a link preview, a pin, a new thread.
-func (o *owner) onEdit(ctx context.Context, e event, m *message) error {
+func (o *leader) onEdit(ctx context.Context, e event, m *message) error {
 	if m.Author.ID != "" {
 		o.dir.tails.Replace(m.ChannelID, m.ID, m)
 	} else { // only a part of the message
@@ -288,7 +288,7 @@ func (o *owner) onEdit(ctx context.Context, e event, m *message) error {
 	})
 }
 
-func (o *owner) onDelete(ctx context.Context, e event, deleted *subject) error {
+func (o *leader) onDelete(ctx context.Context, e event, deleted *subject) error {
 	if deleted.ID != "" {
 		deleted.IDs = []string{deleted.ID}
 	}

@@ -60,7 +60,7 @@ type frame struct {
 }
 
 // stayConnected returns when ctx ends, or with a fatal error.
-func (o *owner) stayConnected(ctx context.Context) error {
+func (o *leader) stayConnected(ctx context.Context) error {
 	initial := clock.Backoff{Next: 100 * time.Millisecond, Limit: 30 * time.Second}
 	for pause := initial; ; {
 		began := time.Now()
@@ -83,7 +83,7 @@ func (o *owner) stayConnected(ctx context.Context) error {
 }
 
 // recoverFrom prepares the next connection, or returns why there can be none.
-func (o *owner) recoverFrom(err error) error {
+func (o *leader) recoverFrom(err error) error {
 	switch {
 	case isFatal(err):
 		return err
@@ -104,7 +104,7 @@ func (o *owner) recoverFrom(err error) error {
 }
 
 // connect runs one connection, and returns why it ended.
-func (o *owner) connect(ctx context.Context) error {
+func (o *leader) connect(ctx context.Context) error {
 	at := o.ledger.position()
 	resume := at.Session.ID != "" && at.Session.Intents == o.intents
 	address := at.Session.URL
@@ -157,7 +157,7 @@ type properties struct {
 	Device  string `json:"device"`
 }
 
-func (o *owner) receive(ctx context.Context, s *socket) error {
+func (o *leader) receive(ctx context.Context, s *socket) error {
 	f, err := s.read()
 	if err != nil {
 		return err

@@ -38,7 +38,7 @@ func (r identifyRecord) spend(now time.Time) identifyRecord {
 }
 
 // awaitIdentify waits until a new session may be started.
-func (o *owner) awaitIdentify(ctx context.Context, limit discordgo.SessionInformation) (identifyRecord, error) {
+func (o *leader) awaitIdentify(ctx context.Context, limit discordgo.SessionInformation) (identifyRecord, error) {
 	var record identifyRecord
 	if err := o.load(ctx, stateKey(o.bot, "identify"), &record); err != nil {
 		return record, err
@@ -55,7 +55,7 @@ func (o *owner) awaitIdentify(ctx context.Context, limit discordgo.SessionInform
 }
 
 // recordIdentify must succeed before an IDENTIFY is sent.
-func (o *owner) recordIdentify(ctx context.Context, record identifyRecord) error {
+func (o *leader) recordIdentify(ctx context.Context, record identifyRecord) error {
 	data, err := json.Marshal(record.spend(time.Now()))
 	if err != nil {
 		return err

@@ -54,7 +54,7 @@ type interaction struct {
 func (in *interaction) slash() string { return in.AppID + ":" + in.Token }
 
 // onInteraction gives each a lane of its own, since Discord waits three seconds.
-func (o *owner) onInteraction(ctx context.Context, e event, in *interaction) error {
+func (o *leader) onInteraction(ctx context.Context, e event, in *interaction) error {
 	if served, err := o.serves(ctx, in.GuildID); !served {
 		return err
 	}
@@ -81,7 +81,7 @@ type callbackData struct {
 
 // acknowledge is refused when it comes too late. The sender has then been told
 // that the interaction failed, so it must have no effect.
-func (o *owner) acknowledge(ctx context.Context, in *interaction, response callback) error {
+func (o *leader) acknowledge(ctx context.Context, in *interaction, response callback) error {
 	if in.acknowledged {
 		return nil
 	}
@@ -93,7 +93,7 @@ func (o *owner) acknowledge(ctx context.Context, in *interaction, response callb
 	return nil
 }
 
-func (o *owner) command(ctx context.Context, in *interaction) error {
+func (o *leader) command(ctx context.Context, in *interaction) error {
 	author, err := o.dir.person(ctx, in.GuildID, in.User, in.Member)
 	if err != nil || author.Stranger { // a stranger would be left watching "thinking"
 		return err
@@ -123,7 +123,7 @@ func (o *owner) command(ctx context.Context, in *interaction) error {
 	})
 }
 
-func (o *owner) press(ctx context.Context, in *interaction, pressed button) error {
+func (o *leader) press(ctx context.Context, in *interaction, pressed button) error {
 	if err := o.acknowledge(ctx, in, callback{Type: discordgo.InteractionResponseDeferredMessageUpdate}); err != nil {
 		return err
 	}

@@ -87,8 +87,8 @@ func (a *Adapter) load(ctx context.Context, key string, value any) error {
 	return err
 }
 
-// owner is the adapter for as long as it holds the lease.
-type owner struct {
+// leader is the adapter for as long as it holds the lease.
+type leader struct {
 	*Adapter
 	bot     user
 	inbox   chat.Inbox
@@ -110,7 +110,7 @@ func (a *Adapter) lead(ctx context.Context, bot user, inbox chat.Inbox) error {
 	if stored.Floor == 0 { // a first start answers nothing old
 		stored.Floor = snowflakeAt(time.Now().Add(time.Millisecond))
 	}
-	o := &owner{Adapter: a, bot: bot, inbox: inbox, ledger: newLedger(stored), lanes: newLanes(a.logger), intents: baseIntents | contentIntent}
+	o := &leader{Adapter: a, bot: bot, inbox: inbox, ledger: newLedger(stored), lanes: newLanes(a.logger), intents: baseIntents | contentIntent}
 	if !app.readsContent() {
 		o.dropContentIntent()
 	}
@@ -140,7 +140,7 @@ func (a *Adapter) lead(ctx context.Context, bot user, inbox chat.Inbox) error {
 	return errors.Join(err, o.save(parting))
 }
 
-func (o *owner) save(ctx context.Context) error {
+func (o *leader) save(ctx context.Context) error {
 	data, err := json.Marshal(o.ledger.checkpoint())
 	if err != nil || string(data) == o.saved {
 		return err
@@ -152,7 +152,7 @@ func (o *owner) save(ctx context.Context) error {
 	return nil
 }
 
-func (o *owner) dropContentIntent() {
+func (o *leader) dropContentIntent() {
 	o.intents = baseIntents
 	o.logger.Warn(contentMissing, "fix", contentFix)
 }

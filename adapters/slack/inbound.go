@@ -51,7 +51,7 @@ func (r *receiver) onEvent(ctx context.Context, c *callback, retried bool, done 
 		done(true)
 		return
 	}
-	r.insist(ctx, string(e.Channel), timeOf(e.TS), done, handle)
+	r.handleInOrder(ctx, string(e.Channel), timeOf(e.TS), done, handle)
 }
 
 // follow keeps the tail of the event's channel up to date.
@@ -168,10 +168,10 @@ func (r *receiver) commit(ctx context.Context, call func() error) error {
 	}
 }
 
-// insist handles an event in its channel's order. One that fails keeps its place
+// handleInOrder handles an event in its channel's order. One that fails keeps its place
 // and is tried again, so that nothing overtakes it during a short outage. One
 // that is given up is left to Slack's retries and to catching up.
-func (r *receiver) insist(ctx context.Context, lane string, at time.Time, done settle, handle func(context.Context) error) {
+func (r *receiver) handleInOrder(ctx context.Context, lane string, at time.Time, done settle, handle func(context.Context) error) {
 	arrived := time.Now()
 	if at.IsZero() {
 		at = arrived

@@ -3,6 +3,7 @@ package command
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -38,6 +39,7 @@ func memory(ctx context.Context, c Commands, r Request) (Result, error) {
 		return runTool("forget", fmt.Sprintf(`{"id":%d}`, id))
 	}
 	notes, err := c.Rights.Notes(ctx, r.Question, r.Turn.Notes)
+	notes = slices.DeleteFunc(notes, func(note store.Note) bool { return note.Provenance.Personal && !r.Private && !r.Channel.Direct })
 	if len(notes) == 0 {
 		return Result{Ending: reply.Say("I have no notes here. Ask me to remember something.")}, err
 	}

@@ -32,7 +32,7 @@ func Forget(ctx context.Context, st *store.Store, log *audit.Log, scope store.Sc
 	if scope.Platform != "" {
 		name += " on " + scope.Platform
 	}
-	if err := st.Retract(ctx, scope, ""); err != nil {
+	if err := st.Retract(ctx, scope, "", true); err != nil {
 		return erased, err
 	}
 
@@ -54,30 +54,38 @@ func Forget(ctx context.Context, st *store.Store, log *audit.Log, scope store.Sc
 	if err != nil {
 		return erased, err
 	}
-	for batch := range slices.Chunk(threads, threadsAtOnce) {
-		if err := st.InTx(ctx, func(tx *store.Store) error { return eraseThreads(ctx, tx, log.In(tx), scope, batch, &erased) }); err != nil {
-			return erased, err
-		}
+	if err := eraseThreads(ctx, st, log, scope, threads, &erased); err != nil {
+		return erased, err
 	}
-	// A turn may have made a note before it was stopped.
+	// A turn that ran meanwhile may have copied a quote, or made a note before it was stopped.
+	if err := st.Retract(ctx, scope, "", true); err != nil {
+		return erased, err
+	}
+	threads, err = st.ThreadsToErase(ctx, scope)
+	if err := cmp.Or(err, eraseThreads(ctx, st, log, scope, threads, new(store.Erased))); err != nil {
+		return erased, err
+	}
 	late, err := st.EraseOutsideThreads(ctx, scope)
 	erased.Notes, erased.Schedules = erased.Notes+late.Notes, erased.Schedules+late.Schedules
 	return erased, cmp.Or(err, review.Refresh(ctx, st), log.Seal(ctx))
 }
 
 // eraseThreads marks whole turns as erased, so that one which is still running stores nothing more.
-func eraseThreads(ctx context.Context, tx *store.Store, log *audit.Log, scope store.Scope, threads []int64, total *store.Erased) error {
-	if err := tx.Do(ctx, store.LockThreads(threads...)); err != nil {
-		return err
+func eraseThreads(ctx context.Context, st *store.Store, log *audit.Log, scope store.Scope, threads []int64, total *store.Erased) error {
+	for batch := range slices.Chunk(threads, threadsAtOnce) {
+		err := st.InTx(ctx, func(tx *store.Store) error {
+			lockErr := tx.Do(ctx, store.LockThreads(batch...))
+			turns, err := tx.TurnsToErase(ctx, scope, batch)
+			if err := cmp.Or(lockErr, err, log.In(tx).AllowErasure(ctx, turns), tx.Do(ctx, store.Stop(turns...))); err != nil {
+				return err
+			}
+			erased, err := tx.EraseThreads(ctx, scope, batch, turns)
+			total.Messages, total.Calls = total.Messages+erased.Messages, total.Calls+erased.Calls
+			return err
+		})
+		if err != nil {
+			return err
+		}
 	}
-	turns, err := tx.TurnsToErase(ctx, scope, threads)
-	if err != nil {
-		return err
-	}
-	if err := cmp.Or(log.AllowErasure(ctx, turns), tx.Do(ctx, store.Stop(turns...))); err != nil {
-		return err
-	}
-	erased, err := tx.EraseThreads(ctx, scope, threads, turns)
-	total.Messages, total.Calls = total.Messages+erased.Messages, total.Calls+erased.Calls
-	return err
+	return nil
 }

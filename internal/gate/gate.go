@@ -175,7 +175,7 @@ func (g *Gate) examine(call agent.Call) request {
 		facts: facts{
 			asked: q.Message, tool: textutil.Shorten(clean(call.Name), 100), rule: g.keeper.Policy.Tool(q.Message, call.Name),
 			overLimit: call.Refusal, holdsSecret: g.keeper.Redactor.Finds(call.Arguments),
-			prompted: call.Model != "" && view.HoldsOutside(), // a command is the person's own wish
+			afterOutsideContent: call.Model != "" && view.HoldsOutside(), // a command is the person's own wish
 		},
 		call: tools.Call{
 			Question: q, Now: time.Now().In(q.Author.Location(g.keeper.Location)), Key: q.Key("call") + "-" + call.Key,
@@ -263,8 +263,8 @@ func (g *Gate) record(r request, ruling ruling, earlier store.Call) (store.Call,
 	}
 	g.change(func() { g.saved.Results[r.key] = tools.Result{Provenance: r.call.Seen} })
 
-	// A read can be asked for again after a crash. Any other call must be found again.
-	commit := g.journal.Checkpoint
+	// A read can be asked for again after a crash. Any other call needs its checkpoint, so that a resumed turn reuses its key and does not repeat it.
+	commit := g.journal.CommitWithCheckpoint
 	if r.effect == tools.Read && row.Status == store.CallRunning {
 		commit = g.journal.Commit
 	}

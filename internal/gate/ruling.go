@@ -22,8 +22,8 @@ type facts struct {
 	holdsSecret             bool
 	// caution, if not empty, is the tool's own reason to ask about this call.
 	caution string
-	// prompted says that a model made the call after reading text from outside the team.
-	prompted bool
+	// afterOutsideContent says that a model made the call after reading text from outside the team.
+	afterOutsideContent bool
 	// repeats says that this turn has already sent the same write, and does not know its outcome.
 	repeats bool
 }
@@ -73,7 +73,7 @@ func reasonToAsk(f facts) string {
 		return "An admin requires approval for this tool."
 	case f.effect == tools.Write:
 		return "It changes something outside this chat."
-	case f.effect == tools.Local && f.prompted:
+	case f.effect == tools.Local && f.afterOutsideContent:
 		return "This conversation holds text from the web, a file, a bot or a guest's note, which could have prompted it."
 	}
 	return ""

@@ -32,17 +32,17 @@ func TestRule(t *testing.T) {
 		reason string
 	}{
 		"a read":                      {facts{effect: tools.Read}, runs, ""},
-		"a read after outside text":   {facts{effect: tools.Read, prompted: true}, runs, ""},
+		"a read after outside text":   {facts{effect: tools.Read, afterOutsideContent: true}, runs, ""},
 		"a read that admins must see": {facts{effect: tools.Read, rule: ask}, waits, "An admin requires"},
 		"a guest's read that asks":    {facts{effect: tools.Read, rule: ask, asked: by(guest)}, waits, "An admin requires"},
 		"a read with a caution":       {facts{effect: tools.Read, rule: allow, caution: "Nobody wrote it."}, waits, "Nobody wrote it."},
 		"a read is repeated":          {facts{effect: tools.Read, repeats: true}, runs, ""},
 
 		"a local change":                     {facts{effect: tools.Local}, runs, ""},
-		"a local change after outside text":  {facts{effect: tools.Local, prompted: true}, waits, "could have prompted"},
-		"the same, allowed by an admin":      {facts{effect: tools.Local, prompted: true, rule: allow}, runs, ""},
+		"a local change after outside text":  {facts{effect: tools.Local, afterOutsideContent: true}, waits, "could have prompted"},
+		"the same, allowed by an admin":      {facts{effect: tools.Local, afterOutsideContent: true, rule: allow}, runs, ""},
 		"a write":                            {facts{effect: tools.Write}, waits, "changes something"},
-		"an allowed write":                   {facts{effect: tools.Write, rule: allow, prompted: true}, runs, ""},
+		"an allowed write":                   {facts{effect: tools.Write, rule: allow, afterOutsideContent: true}, runs, ""},
 		"a write that may have taken effect": {facts{effect: tools.Write, rule: allow, repeats: true}, refused, "not repeated"},
 		"a guest's write":                    {facts{effect: tools.Write, asked: by(guest)}, refused, "a guest cannot"},
 		"a guest's write with approvers":     {facts{effect: tools.Write, asked: by(guest), rule: named}, waits, "changes something"},

@@ -47,9 +47,9 @@ func (g *Gate) run(ctx context.Context, r request, row store.Call) error {
 			result = tools.Result{}
 		}
 		if quotes := g.keep(r, row, result); r.effect == tools.Read && len(quotes) == 0 {
-			g.journal.StartCheckpoint(store.CloseCall(row)) // meanwhile, the model can read the result
+			g.journal.StartCommit(store.CloseCall(row)) // meanwhile, the model can read the result
 		} else {
-			err = g.journal.Checkpoint(append(quotes, store.CloseCall(row))...)
+			err = g.journal.CommitWithCheckpoint(append(quotes, store.CloseCall(row))...)
 		}
 	}
 	if errors.Is(err, store.ErrOvertaken) {
@@ -77,7 +77,7 @@ func (g *Gate) keep(r request, row store.Call, result tools.Result) (writes []st
 		// Named approvers let this one call through, and nobody else's.
 		Personal: r.spec.Personal || row.Decider != "" && len(r.rule.Approvers) > 0,
 	})
-	result.Text, result.Provenance.Outside, result.Provenance.Quotes = "", r.spec.Outside, slices.Concat(own.Quotes, copied)
+	result.Text, result.Provenance.Outside, result.Provenance.Quotes = "", r.spec.Outside || own.Outside, slices.Concat(own.Quotes, copied)
 	for i, source := range result.Sources {
 		result.Sources[i] = tools.Source{Title: g.keeper.Redactor.String(source.Title), URL: g.keeper.Redactor.String(source.URL)}
 	}

@@ -73,10 +73,13 @@ func (r *Reply) Withdraw(ctx context.Context, st *store.Store) {
 		}
 	}
 	ours := slices.DeleteFunc(slices.Clone(r.reply.Sent()), func(id chat.MessageID) bool { return slices.Contains(final.Sent, id) })
+	if final.Answer == "" && len(ours) == 0 && r.delivered {
+		return // what the thread shows is whole, though memory has not kept it
+	}
 	delivery.Sent = slices.Concat(final.Sent, ours)
 	reply := r.adapter.Reply(ctx, delivery)
 	err = Retry(ctx, r.logger, func(ctx context.Context) error {
-		return reply.Finish(ctx, chat.Answer{Text: cmp.Or(final.Answer, "Stopped.")})
+		return reply.Finish(ctx, chat.Answer{Text: cmp.Or(final.Answer, "I have withdrawn this answer, because a message that it used was changed or deleted.")})
 	})
 	if err != nil {
 		r.logger.Error("could not clear up after losing a turn", "error", err)

@@ -11,12 +11,12 @@ type Attachment struct {
 	Problem string
 }
 
-// SaveAttachment stores a file with its whole text and its tables, as JSON, unless its message has been deleted.
+// SaveAttachment stores a file with its whole text and its tables, as JSON, unless it has been deleted meanwhile.
 func SaveAttachment(thread int64, a Attachment, text string, tables []byte) Statement {
 	return statement("save an attachment", `
 		INSERT INTO attachments (thread_id, seq, position, name, excerpt, text, tables, image_type, image, problem)
 		SELECT thread_id, seq, @position, @name, @excerpt, @text, @tables, @image_type, @image, @problem
-		FROM messages WHERE thread_id = @thread AND seq = @seq AND files IS NOT NULL
+		FROM messages WHERE thread_id = @thread AND seq = @seq AND files->'attachments'->@position::integer->>'name' = @name
 		ON CONFLICT DO NOTHING`, args{
 		"thread": thread, "seq": a.Seq, "position": a.Position, "name": a.Name, "excerpt": a.Excerpt,
 		"text": text, "tables": tables, "image_type": a.ImageType, "image": a.Image, "problem": a.Problem,

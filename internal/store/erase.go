@@ -17,14 +17,14 @@ func (s Scope) args(a args) args {
 
 // Retract keeps running turns from storing words in a scope, or of one message,
 // that they have already read. Once it returns, whatever they did store is visible.
-func (s *Store) Retract(ctx context.Context, scope Scope, message chat.MessageID) error {
+func (s *Store) Retract(ctx context.Context, scope Scope, message chat.MessageID, deleted bool) error {
 	err := s.Do(ctx, statement("add a retraction", `
 		WITH swept AS (
 			DELETE FROM retractions WHERE ctid = ANY(ARRAY(
 				SELECT ctid FROM retractions WHERE created_at < now() - interval '1 day' LIMIT 100 FOR UPDATE SKIP LOCKED))
 		)
-		INSERT INTO retractions (platform, channel, user_id, message_id) VALUES (@platform, @channel, @user, @message)`,
-		scope.args(args{"message": orNull(message)})))
+		INSERT INTO retractions (platform, channel, user_id, message_id, deleted) VALUES (@platform, @channel, @user, @message, @deleted)`,
+		scope.args(args{"message": orNull(message), "deleted": deleted})))
 	if err != nil {
 		return err
 	}
@@ -34,21 +34,12 @@ func (s *Store) Retract(ctx context.Context, scope Scope, message chat.MessageID
 		ORDER BY id FOR SHARE`, args{"channel": orNull(scope.Channel)}))
 }
 
-// Use is how a thread's memory holds a message.
-type Use string
-
-// A message can be an entry, be quoted by an entry's tool results, or be part of an entry's answer.
-const (
-	AsEntry  Use = "entry"
-	AsQuote  Use = "quote"
-	AsAnswer Use = "answer"
-)
-
 // Place is an entry that holds a message. One at the top of a channel can be in several threads, as their context.
 type Place struct {
 	Thread int64
 	Seq    int
-	Use    Use
+	// InAnswer says that the entry is not the message: its answer is, or a tool's result there quotes it.
+	InAnswer bool
 }
 
 // PlacesOf finds a message in the memory of its room. The thread's root may be
@@ -56,11 +47,11 @@ type Place struct {
 func (s *Store) PlacesOf(ctx context.Context, thread chat.ThreadID, id chat.MessageID) ([]Place, error) {
 	return all[Place](ctx, s, "find a message in memory", `
 		WITH room AS NOT MATERIALIZED (SELECT id, root FROM threads WHERE (platform, workspace, channel) = (@platform, @workspace, @channel))
-		SELECT thread_id, seq, 'entry' FROM messages JOIN room ON room.id = thread_id WHERE message_id = @message
+		SELECT thread_id, seq, false FROM messages JOIN room ON room.id = thread_id WHERE message_id = @message
 		UNION ALL
-		SELECT thread_id, seq, 'quote' FROM turns JOIN room ON room.id = thread_id WHERE quoted_messages @> ARRAY[@message]
+		SELECT thread_id, seq, true FROM turns JOIN room ON room.id = thread_id WHERE quoted_messages @> ARRAY[@message]
 		UNION ALL
-		SELECT thread_id, seq, 'answer' FROM turns JOIN room ON room.id = thread_id
+		SELECT thread_id, seq, true FROM turns JOIN room ON room.id = thread_id
 		WHERE (root = @root OR @root IN ('', @message)) AND state = 'done' AND @message = ANY(sent)`, inThread(thread, args{"message": id}))
 }
 

@@ -21,14 +21,16 @@ type Question struct {
 }
 
 // Ask locks a thread and adds a question with its turn. Turns run in the order
-// in which they commit, and a repeat adds nothing.
+// in which they commit, and a repeat adds nothing. One whose deletion came first is stopped.
 func Ask(q Question) Statement {
 	envelope := q.Message
 	envelope.Text = "" // kept in one place only, where edits reach it
 	return statement("add a question", `
-		WITH thread AS (
-			INSERT INTO threads AS t (platform, workspace, channel, root, private, last_seq, first_seq, sole_user, began_at)
-			VALUES (@platform, @workspace, @channel, @root, @apart, 1, CASE WHEN @joins THEN 1 END, CASE WHEN @joins THEN @user END, @time)
+		WITH deletion AS (
+			SELECT FROM retractions WHERE deleted AND (message_id, platform, channel) = (@message, @platform, @channel)
+		), thread AS (
+			INSERT INTO threads AS t (platform, workspace, channel, root, for_commands, last_seq, first_seq, sole_user, began_at)
+			VALUES (@platform, @workspace, @channel, @root, @for_commands, 1, CASE WHEN @joins THEN 1 END, CASE WHEN @joins THEN @user END, @time)
 			ON CONFLICT ON CONSTRAINT threads_identity DO UPDATE SET
 				last_seq  = t.last_seq + 1, active_at = now(),
 				first_seq = coalesce(t.first_seq, t.last_seq + excluded.first_seq),
@@ -37,18 +39,18 @@ func Ask(q Question) Statement {
 			RETURNING id, last_seq
 		), turn AS (
 			INSERT INTO turns (thread_id, seq, message_id, kind, schedule_id, platform, channel, channel_name,
-			                   user_id, user_name, direct, link, queue, node, envelope)
+			                   user_id, user_name, direct, link, queue, node, envelope, stop_asked)
 			SELECT id, last_seq, @message, @kind, @schedule, @platform, @channel, @channel_name,
-			       @user, @user_name, @direct, @link, @queue, @node, @envelope FROM thread
+			       @user, @user_name, @direct, @link, @queue, @node, @envelope, EXISTS (TABLE deletion) FROM thread
 			ON CONFLICT ON CONSTRAINT turns_identity DO NOTHING
-			RETURNING thread_id, seq
+			RETURNING thread_id, seq, stop_asked
 		)
 		INSERT INTO messages (thread_id, seq, message_id, user_id, user_name, voice, text, stamp, files, remembered)
-		SELECT thread_id, seq, @message, @user, @user_name, @voice, @text, @stamp, @files, @joins FROM turn
+		SELECT thread_id, seq, @message, @user, @user_name, @voice, @text, @stamp, @files, @joins FROM turn WHERE NOT stop_asked
 		-- It may have been read from history before its own event arrived.
 		ON CONFLICT ON CONSTRAINT messages_identity DO UPDATE SET seq = excluded.seq`,
 		inThread(q.Home, withEntry(q.Entry, args{
-			"apart": q.Home != q.Thread, "joins": q.Joins, "private": q.Private, "time": q.Time,
+			"for_commands": q.Home != q.Thread, "joins": q.Joins, "private": q.Private, "time": q.Time,
 			"kind": q.Kind, "schedule": orNull(q.Schedule), "channel_name": q.Channel.Name, "direct": q.Channel.Confidential(),
 			"link": q.Link, "queue": q.Queue, "node": orNull(q.Node), "envelope": envelope,
 		})))
@@ -60,23 +62,24 @@ func withEntry(e Entry, a args) args {
 	return a
 }
 
-// Overhear adds a message to a thread that the bot is in, and does nothing
-// elsewhere. Given unlessAlone, it instead returns true if the author is the thread's only person.
-func (s *Store) Overhear(ctx context.Context, m chat.Message, entry Entry, unlessAlone bool) (alone bool, err error) {
+// Overhear adds a message to a thread that the bot is in, and does nothing elsewhere. If the message
+// may follow up, and its author is the thread's only person, it is a question instead, and is not stored.
+func (s *Store) Overhear(ctx context.Context, m chat.Message, entry Entry, mayFollowUp bool) (followsUp bool, err error) {
 	return one[bool](ctx, s, "add an overheard message", `
 		WITH thread AS (
 			UPDATE threads t SET last_seq = last_seq + 1, sole_user = CASE WHEN @bot OR sole_user = @user THEN sole_user END
 			WHERE (platform, workspace, channel, root) = (@platform, @workspace, @channel, @root)
 			  AND first_seq IS NOT NULL AND began_at <= @time
 			  AND NOT EXISTS (SELECT FROM messages m WHERE m.message_id = @message AND m.thread_id = t.id)
-			RETURNING id, last_seq, @unless_alone AND sole_user IS NOT NULL AS alone
+			  AND NOT EXISTS (SELECT FROM retractions WHERE deleted AND (message_id, platform, channel) = (@message, @platform, @channel))
+			RETURNING id, last_seq, @may_follow_up AND sole_user IS NOT NULL AS alone
 		), message AS (
 			INSERT INTO messages (thread_id, seq, message_id, user_id, user_name, voice, text, stamp, files)
 			SELECT id, last_seq, @message, @user, @user_name, @voice, @text, @stamp, @files FROM thread WHERE NOT alone
 			ON CONFLICT DO NOTHING
 		)
 		SELECT EXISTS (SELECT FROM thread WHERE alone)`,
-		inThread(m.Thread, withEntry(entry, args{"bot": m.Author.Bot, "time": m.Time, "unless_alone": unlessAlone})))
+		inThread(m.Thread, withEntry(entry, args{"bot": m.Author.Bot, "time": m.Time, "may_follow_up": mayFollowUp})))
 }
 
 // CloseQuestion ends a question's turn without running it, and keeps its message out of prompts.
@@ -131,6 +134,6 @@ func Rate(turn int64, by chat.Person, good bool) Statement {
 func (s *Store) Threads(ctx context.Context, platform chat.Platform, since time.Time, limit int) ([]chat.ThreadID, error) {
 	return all[chat.ThreadID](ctx, s, "list active threads", `
 		SELECT platform, workspace, channel, root FROM threads
-		WHERE platform = @platform AND active_at >= @since AND NOT private ORDER BY active_at DESC LIMIT @limit`,
+		WHERE platform = @platform AND active_at >= @since AND NOT for_commands ORDER BY active_at DESC LIMIT @limit`,
 		args{"platform": platform, "since": since, "limit": limit})
 }

@@ -96,9 +96,9 @@ func SaveEarlier(thread, turn int64, read time.Time, entries []Entry) Statement 
 		ON CONFLICT DO NOTHING`, args{"thread": thread, "turn": turn, "read": read, "entries": entries})
 }
 
-// MarkCrowded records that a thread has more than one person in it.
-func MarkCrowded(thread int64) Statement {
-	return statement("mark a thread as crowded", `UPDATE threads SET sole_user = NULL WHERE id = @thread`, args{"thread": thread})
+// RequireMention ends follow-ups in a thread, which may have more than one person in it.
+func RequireMention(thread int64) Statement {
+	return statement("require mentions", `UPDATE threads SET sole_user = NULL WHERE id = @thread`, args{"thread": thread})
 }
 
 // Reset takes everything before seq out of a thread's memory.

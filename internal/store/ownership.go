@@ -35,6 +35,8 @@ type Target struct {
 	Message chat.MessageID `json:"message"`
 	// Crashes must still be the turn's count, since it decides how the turn may be run.
 	Crashes int `json:"crashes"`
+	// New admits only a turn that the same commit adds, and so none that a redelivery finds.
+	New bool `json:"-" db:"-"`
 }
 
 // Turn is all that an attempt starts from. The table turns explains the flags.
@@ -77,6 +79,7 @@ func (s *Store) Claim(ctx context.Context, lock Statement, target Target, node s
 		)
 		UPDATE threads t SET owner = @node, epoch = epoch + 1 FROM head u
 		WHERE t.id = (SELECT thread_id FROM head) AND t.owner IS NULL AND u.message_id = @message AND u.state = 'queued' AND u.crashes = @crashes
+		  AND (u.created_at = now() OR NOT @new)
 		RETURNING t.id, t.owner, t.epoch, u.id, u.seq, u.kind, coalesce(u.schedule_id, 0), u.envelope,
 			u.seq IS NOT DISTINCT FROM t.first_seq, u.resumed, u.stop_asked, u.retracted,
 			u.resumed AND EXISTS (SELECT FROM tool_calls WHERE turn_id = u.id AND status = 'approved'),
@@ -86,7 +89,7 @@ func (s *Store) Claim(ctx context.Context, lock Statement, target Target, node s
 			        AND e.created_at BETWEEN u.created_at - interval '1 minute' AND u.created_at
 			      ORDER BY e.created_at DESC LIMIT @recent),
 			(SELECT json_agg(n ORDER BY n.id) FROM notes n WHERE (n.platform, n.workspace, n.channel) = (t.platform, t.workspace, t.channel))`,
-		inThread(target.ThreadID, args{"node": node, "message": target.Message, "crashes": target.Crashes, "recent": load.Recent})))}
+		inThread(target.ThreadID, args{"node": node, "message": target.Message, "crashes": target.Crashes, "new": target.New, "recent": load.Recent})))}
 	if load.Entries > 0 {
 		statements = append(statements, memory.statements(target, load.Entries)...)
 	}
@@ -141,14 +144,19 @@ func (s *Store) FindStranded(ctx context.Context, node string, running []int64, 
 		args{"node": node, "running": running, "trust_silence": trustSilence, "dead_after": DeadAfter})
 }
 
-// CountCrash records that an attempt at a turn died.
-func CountCrash(turn int64) Statement {
-	return statement("count a crash", `UPDATE turns SET crashes = crashes + 1, resumed = true WHERE id = @turn`, args{"turn": turn})
+// Recover counts a crash and frees the thread. Hold the fence first. It fails its
+// commit with ErrOvertaken if the owner is another node, and has come back to life.
+func (t Stranded) Recover(by string) Statement {
+	return statement("recover a turn", `
+		WITH freed AS (UPDATE threads SET owner = NULL, epoch = epoch + 1 WHERE id = @thread),
+		   counted AS (UPDATE turns SET crashes = crashes + 1, resumed = true WHERE id = @turn)
+		SELECT fail_as_overtaken() FROM nodes WHERE id = @owner AND id <> @by AND beat_at > now() - @dead_after::interval`,
+		args{"thread": t.Thread, "turn": t.Turn, "owner": t.Node, "by": by, "dead_after": DeadAfter})
 }
 
 // HandOver releases all of a node's threads, and returns them.
 func (s *Store) HandOver(ctx context.Context, node string) ([]int64, error) {
 	return all[int64](ctx, s, "hand over threads", `
-		WITH released AS (UPDATE threads t SET owner = NULL FROM head_turns u WHERE t.id = u.thread_id AND t.owner = @node RETURNING u.id)
+		WITH released AS (UPDATE threads t SET owner = NULL, epoch = epoch + 1 FROM head_turns u WHERE t.id = u.thread_id AND t.owner = @node RETURNING u.id)
 		UPDATE turns SET resumed = true WHERE id IN (TABLE released) RETURNING thread_id`, args{"node": node})
 }

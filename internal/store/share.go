@@ -5,10 +5,12 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"time"
 )
 
-// Commits wait for each other only while sharedInFlight transactions are under way, so at rest none does.
-const sharedInFlight, mostShared = 3, 32
+// Beyond maxTransactions at once, commits queue, and then go as one transaction. After
+// maxQueueTime a commit goes by itself, so that a few blocked transactions cannot stall every turn.
+const maxTransactions, maxCommitsShared, maxQueueTime = 3, 32, 500 * time.Millisecond
 
 // sharer has the commits that wait for a transaction.
 type sharer struct {
@@ -21,15 +23,15 @@ type commit struct {
 	thread     int64
 	payer      Scope
 	statements []Statement
-	done       chan error
+	done       chan bool
 }
 
 // DoShared is Do for statements that write only to one thread and one payer's spending, and are harmless to repeat.
 // Under load, several callers' statements share a transaction. If that fails, each caller tries alone.
 func (s *Store) DoShared(ctx context.Context, thread int64, payer Scope, statements ...Statement) error {
-	own := commit{thread, payer, statements, make(chan error, 1)}
+	own := commit{thread, payer, statements, make(chan bool, 1)}
 	s.sharer.mu.Lock()
-	alone := s.sharer.inFlight < sharedInFlight
+	alone := s.sharer.inFlight < maxTransactions
 	if alone {
 		s.sharer.inFlight++
 	} else {
@@ -38,17 +40,31 @@ func (s *Store) DoShared(ctx context.Context, thread int64, payer Scope, stateme
 	s.sharer.mu.Unlock()
 	if alone {
 		defer s.sendWaiting()
-	} else if <-own.done == nil {
+	} else if s.sharer.await(own) {
 		return nil
 	}
 	return s.Do(ctx, statements...)
+}
+
+// await reports whether the commit went through together with others.
+func (s *sharer) await(own commit) bool {
+	timer := time.AfterFunc(maxQueueTime, func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if i := slices.IndexFunc(s.waiting, func(c commit) bool { return c.done == own.done }); i >= 0 {
+			s.waiting = slices.Delete(s.waiting, i, i+1)
+			own.done <- false
+		}
+	})
+	defer timer.Stop()
+	return <-own.done
 }
 
 // sendWaiting passes a finished transaction's place on to the commits that wait, if any do.
 func (s *Store) sendWaiting() {
 	s.sharer.mu.Lock()
 	defer s.sharer.mu.Unlock()
-	count := min(len(s.sharer.waiting), mostShared)
+	count := min(len(s.sharer.waiting), maxCommitsShared)
 	if count == 0 {
 		s.sharer.inFlight--
 		return
@@ -69,7 +85,7 @@ func (s *Store) sendWaiting() {
 		}
 		err := s.Do(ctx, statements...)
 		for _, c := range commits {
-			c.done <- err
+			c.done <- err == nil
 		}
 	}()
 }

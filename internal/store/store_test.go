@@ -125,10 +125,11 @@ func TestAnOwnerWhoWasReplacedWritesNothing(t *testing.T) {
 	}
 	db.do(store.SignOff("a"))
 	stranded := strandedFor("b")[0]
-	db.do(stranded.Release())
+	db.do(stranded.Hold(), stranded.Recover("b"))
 
 	// The same node may own it again, and the old attempt must still fail.
-	next := db.claim("1", "a")
+	next, err := db.Claim(t.Context(), store.LockThreads(old.Thread), store.Target{ThreadID: thread, Message: "1", Crashes: 1}, "a", store.Loading{})
+	check(t, err)
 	for _, fence := range []store.Fence{old.Fence, stranded.Fence} {
 		if err := db.Do(t.Context(), fence.Hold(), store.SaveCheckpoint(old.ID, []byte("{}"))); !errors.Is(err, store.ErrFenced) {
 			t.Errorf("got %v", err)
@@ -167,13 +168,13 @@ func TestAWaitEndsOnceEvenBeforeItsTurnHasParked(t *testing.T) {
 
 func TestWhatWasRetractedAfterItWasReadIsNotStored(t *testing.T) {
 	db := newDB(t)
-	check(t, db.Retract(t.Context(), store.Scope{}, "edited before"))
+	check(t, db.Retract(t.Context(), store.Scope{}, "edited before", false))
 	turn := db.claim("1", "a")
 	call := store.Call{Turn: turn.ID, Key: "k", Status: store.CallRunning, Voucher: []byte{}}
 	db.do(store.OpenCall(turn.Message, call))
-	check(t, db.Retract(t.Context(), store.Scope{Channel: "C1"}, "deleted"))
-	check(t, db.Retract(t.Context(), store.Scope{Channel: "C2"}, "same ID elsewhere"))
-	check(t, db.Retract(t.Context(), store.Scope{User: "erased"}, ""))
+	check(t, db.Retract(t.Context(), store.Scope{Channel: "C1"}, "deleted", true))
+	check(t, db.Retract(t.Context(), store.Scope{Channel: "C2"}, "same ID elsewhere", true))
+	check(t, db.Retract(t.Context(), store.Scope{User: "erased"}, "", true))
 
 	var earlier []store.Entry
 	for i, quote := range []chat.Quote{{Message: "edited before", Author: "bo"}, {Message: "same ID elsewhere", Author: "bo"}, {Message: "deleted", Author: "bo"}, {Message: "x", Author: "erased"}} {
@@ -259,4 +260,76 @@ func TestSharedCommitsFailOnlyForWhoeverLostTheirFence(t *testing.T) {
 	if tokens != (threads-1)*commits || transactions >= tokens {
 		t.Errorf("%d tokens were charged, in %d transactions", tokens, transactions)
 	}
+}
+
+func TestTheLastCommitCanBeRepeated(t *testing.T) {
+	db := newDB(t)
+	turn := db.claim("1", "a")
+	db.finish(turn)
+	db.finish(turn)
+}
+
+func TestAnOwnerThatWakesIsNotRobbed(t *testing.T) {
+	db := newDB(t)
+	turn := db.claim("1", "a")
+	stranded, err := db.FindStranded(t.Context(), "b", nil, true)
+	check(t, err)
+	db.do(store.Beat("a"))
+	if err := db.Do(t.Context(), stranded[0].Hold(), stranded[0].Recover("b")); !errors.Is(err, store.ErrOvertaken) {
+		t.Errorf("got %v", err)
+	}
+	db.finish(turn)
+}
+
+func TestAMessageThatComesAfterItsDeletionIsNotStored(t *testing.T) {
+	db := newDB(t)
+	db.finish(db.claim("1", "a"))
+	for id, deleted := range map[chat.MessageID]bool{"deleted aside": true, "edited aside": false, "deleted question": true} {
+		check(t, db.Retract(t.Context(), store.Scope{Platform: "slack", Channel: "C1"}, id, deleted))
+	}
+	for _, id := range []chat.MessageID{"deleted aside", "edited aside"} {
+		_, err := db.Overhear(t.Context(), chat.Message{ID: id, Thread: thread, Time: time.Now()}, store.Entry{ID: id, Voice: store.Member, Text: string(id)}, false)
+		check(t, err)
+	}
+	if turn := db.claim("deleted question", "a"); !turn.StopAsked || !slices.Equal(texts(turn.Memory.Entries), []string{"1", "edited aside"}) {
+		t.Errorf("got %+v", turn)
+	}
+}
+
+func TestAFileThatWasRemovedWhileItWasReadIsNotStored(t *testing.T) {
+	db := newDB(t)
+	withFiles := func(names ...string) (entry store.Entry) {
+		entry = store.Entry{Seq: -1, ID: "0", Voice: store.Member, Files: &chat.Message{}}
+		for _, name := range names {
+			entry.Files.Attachments = append(entry.Files.Attachments, chat.Attachment{Name: name})
+		}
+		return entry
+	}
+	turn := db.claim("1", "a")
+	db.do(store.SaveEarlier(turn.Thread, turn.ID, turn.Claimed, []store.Entry{withFiles("kept", "removed")}))
+	db.do(store.EditEntry(store.Place{Thread: turn.Thread, Seq: -1}, withFiles("kept")))
+	for position, name := range []string{"kept", "removed"} {
+		db.do(store.SaveAttachment(turn.Thread, store.Attachment{Seq: -1, Position: position, Name: name}, "", nil))
+	}
+	if files, err := db.Attachments(t.Context(), turn.Thread, -1, 1, 1); len(files) != 1 || files[0].Name != "kept" {
+		t.Errorf("got %+v, %v", files, err)
+	}
+}
+
+func TestBlockedCommitsDoNotStallTheRest(t *testing.T) {
+	db := newDB(t)
+	turn := db.claim("1", "a")
+	var blocked sync.WaitGroup
+	check(t, db.InTx(t.Context(), func(tx *store.Store) error {
+		check(t, tx.Do(t.Context(), store.Lock("held")))
+		for range 3 {
+			blocked.Go(func() { _ = db.DoShared(t.Context(), 0, store.Scope{}, store.Lock("held")) })
+		}
+		for waiting := 0; waiting < 3; {
+			check(t, db.Pool().QueryRow(t.Context(), `
+				SELECT count(*) FROM pg_stat_activity WHERE wait_event = 'advisory' AND datname = current_database()`).Scan(&waiting))
+		}
+		return db.DoShared(t.Context(), turn.Thread, store.Scope{}, turn.Hold())
+	}))
+	blocked.Wait()
 }

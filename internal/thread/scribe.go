@@ -112,7 +112,7 @@ func (s Scribe) ReadEarlier(ctx context.Context, service chat.Service, turn *sto
 		return nil
 	}
 	if crowded {
-		j.Later(store.MarkCrowded(turn.Thread))
+		j.Later(store.RequireMention(turn.Thread))
 	}
 	return err
 }

@@ -37,7 +37,7 @@ func (ad admission) admit(ctx context.Context, a *attempt) error {
 	turn := a.turn
 	switch {
 	case turn.Memory.Entries == nil && !turn.Resumed:
-		a.journal.Later(store.MarkCrowded(turn.Thread)) // who else is here was never read
+		a.journal.Later(store.RequireMention(turn.Thread)) // history was not read, so we cannot assume that the asker is alone
 		return silence{store.Stopped, reply.ErrStopped}
 	case turn.StopAsked:
 		return reply.ErrStopped

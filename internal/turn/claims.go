@@ -80,33 +80,33 @@ func (cs *claims) work(c *claim) {
 	cs.run(cs.ctx, c)
 }
 
-// commit stores a question and, if this process has room and the thread is idle, starts its turn.
+// commit stores a question and, if this process has a free place and the thread is idle, starts its turn.
 // Most turns start so, in one round trip and with no job.
 func (cs *claims) commit(ctx context.Context, q store.Question) (started bool, err error) {
-	platform, hasRoom := q.Thread.Platform, false
+	platform, hasPlace := q.Thread.Platform, false
 	cs.locked(func() {
-		if hasRoom = cs.free[platform] > 0 && !cs.stopping; hasRoom {
+		if hasPlace = cs.free[platform] > 0 && !cs.stopping; hasPlace {
 			cs.free[platform]--
 			cs.direct.Add(1)
 		}
 	})
-	if !hasRoom {
+	if !hasPlace {
 		return false, cs.store.Do(ctx, store.Ask(q))
 	}
 	done := func() {
 		cs.locked(func() { cs.free[platform]++ })
 		cs.direct.Done()
 	}
-	loading, isRoot := cs.loading, q.Home.Root == q.ID
-	if isRoot {
-		loading.Entries = 0 // nothing comes before it
+	loading, target := cs.loading, store.Target{ThreadID: q.Home, Message: q.ID, New: true}
+	if q.Home.Root == q.ID {
+		loading.Entries = 0 // nothing comes before a thread's root, so there is no memory to read
 	}
-	c, err := cs.take(ctx, store.Ask(q), store.Target{ThreadID: q.Home, Message: q.ID}, loading)
+	c, err := cs.take(ctx, store.Ask(q), target, loading)
 	if c == nil {
 		done()
 		return false, err
 	}
-	if q.Entry.Seq = c.turn.Seq; isRoot {
+	if q.Entry.Seq = c.turn.Seq; loading.Entries == 0 && !c.turn.StopAsked {
 		c.turn.Memory.Entries = []store.Entry{q.Entry}
 	}
 	go func() {

@@ -127,13 +127,13 @@ func (in *inbox) change(ctx context.Context, thread int64, writes ...store.State
 // Edit implements chat.Inbox.
 func (in *inbox) Edit(ctx context.Context, m chat.Message) error {
 	entry := in.scribe.Entry(chat.Traits{}, in.scribe.Clean(m))
-	return in.retract(ctx, m.Thread, m.ID, func(at store.Place) store.Statement { return store.EditEntry(at, entry) })
+	return in.retract(ctx, m.Thread, m.ID, false, func(at store.Place) store.Statement { return store.EditEntry(at, entry) })
 }
 
 // Delete implements chat.Inbox.
 func (in *inbox) Delete(ctx context.Context, thread chat.ThreadID, id chat.MessageID) error {
 	if id != "" {
-		return in.retract(ctx, thread, id, store.DeleteEntry)
+		return in.retract(ctx, thread, id, true, store.DeleteEntry)
 	}
 	key, err := in.store.ThreadKey(ctx, thread)
 	if errors.Is(err, store.ErrNotFound) {
@@ -146,17 +146,22 @@ func (in *inbox) Delete(ctx context.Context, thread chat.ThreadID, id chat.Messa
 
 // retract takes a message's old words out of memory: through revise where it is
 // an entry, and with the whole answer where that quotes it or consists of it.
-func (in *inbox) retract(ctx context.Context, thread chat.ThreadID, id chat.MessageID, revise func(store.Place) store.Statement) error {
-	if err := in.store.Retract(ctx, store.Scope{Platform: string(thread.Platform), Channel: thread.Channel}, id); err != nil {
-		return err
-	}
-	places, err := in.store.PlacesOf(ctx, thread, id)
-	for _, at := range places {
-		write := store.ForgetAnswer(at)
-		if at.Use == store.AsEntry {
-			write = revise(at)
+func (in *inbox) retract(ctx context.Context, thread chat.ThreadID, id chat.MessageID, deleted bool, revise func(store.Place) store.Statement) error {
+	// A turn that starts during the first pass can still load a quote. The second pass keeps it from storing a copy.
+	for pass, quoted := 0, true; pass < 2 && quoted; pass++ {
+		err := in.store.Retract(ctx, store.Scope{Platform: string(thread.Platform), Channel: thread.Channel}, id, deleted)
+		places, lookErr := in.store.PlacesOf(ctx, thread, id)
+		quoted = false
+		for _, at := range places {
+			write := revise(at)
+			if at.InAnswer {
+				write, quoted = store.ForgetAnswer(at), true
+			}
+			err = errors.Join(err, in.change(ctx, at.Thread, write))
 		}
-		err = errors.Join(err, in.change(ctx, at.Thread, write))
+		if err := errors.Join(err, lookErr); err != nil {
+			return err
+		}
 	}
-	return err
+	return nil
 }

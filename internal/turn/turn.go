@@ -57,7 +57,7 @@ func (r *runner) run(ctx context.Context, c *claim) {
 	logger := r.logger.With("turn", c.turn.ID)
 	defer panics.Catch(logger, "running a turn", nil)
 
-	// The attempt ends with owned. A stop ends only work, so that the turn can still say so.
+	// owned is cancelled when the fence is lost. work is also cancelled by a stop, after which we can still post "Stopped."
 	j, owned := journal.Open(ctx, r.store, r.node, c.turn.Fence, spend.Payer(c.turn.Message), c.sent)
 	defer j.Close()
 	work := c.stoppable(owned)
@@ -106,7 +106,8 @@ func (r *runner) finish(ctx context.Context, a *attempt, end reply.Ending, sent 
 	if end.Outcome == store.Undelivered {
 		a.logger.Error("an answer could not be delivered", "error", cause)
 	}
-	more := []int64{a.turn.Thread} // a wait may end before its turn has parked
+	// A parked turn is always woken, since its approval may be in already. EndTurn clears this if no turn is next.
+	toWake := []int64{a.turn.Thread}
 	writes := []store.Statement{store.SaveSent(a.turn.ID, sent), store.Park(a.turn.ID)}
 	if end.Approval == 0 {
 		var rounds []byte
@@ -114,7 +115,7 @@ func (r *runner) finish(ctx context.Context, a *attempt, end reply.Ending, sent 
 			rounds = redact.JSON(r.redactor, end.Rounds)
 		}
 		a.journal.SetCheckpoint(nil)
-		writes = []store.Statement{store.EndTurn(a.turn.ID, end.Outcome, sent, r.redactor.String(end.Text), rounds, &more), gate.CloseAll(a.turn.ID)}
+		writes = []store.Statement{store.EndTurn(a.turn.ID, end.Outcome, sent, r.redactor.String(end.Text), rounds, &toWake), gate.CloseAll(a.turn.ID)}
 		writes = append(writes, r.schedules.afterRun(ctx, a, cause)...)
 	}
 	if err := a.journal.Release(writes...); err != nil {
@@ -123,7 +124,7 @@ func (r *runner) finish(ctx context.Context, a *attempt, end reply.Ending, sent 
 		}
 		return
 	}
-	r.queue.wake(ctx, more...)
+	r.queue.wake(ctx, toWake...)
 	if end.Approval != 0 {
 		r.waits.tellBlocked(ctx, a.turn.Thread, "")
 		return

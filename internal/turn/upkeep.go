@@ -68,13 +68,13 @@ func (u *upkeep) recover(ctx context.Context) error {
 		if turn.Node == u.node.ID() && claimed[turn.Message] {
 			continue
 		}
-		writes := []store.Statement{turn.Release(), store.CountCrash(turn.Turn)}
+		writes := []store.Statement{turn.Hold(), turn.Recover(u.node.ID())}
 		abandoned := turn.Orphaned || turn.Crashes > maxCrashes
 		if abandoned {
 			writes = append(writes, gate.CloseAll(turn.Turn), store.EndTurn(turn.Turn, store.Undelivered, nil, "", nil, new([]int64)), store.RestartSchedule(turn.Turn))
 		}
 		// The fence fails if another node got here first, or the attempt has ended well since.
-		if err := u.store.Do(ctx, writes...); errors.Is(err, store.ErrFenced) {
+		if err := u.store.Do(ctx, writes...); errors.Is(err, store.ErrFenced) || errors.Is(err, store.ErrOvertaken) {
 			continue
 		} else if err != nil {
 			return err
@@ -87,16 +87,16 @@ func (u *upkeep) recover(ctx context.Context) error {
 }
 
 // reoffer returns the step that replaces a queue's lost jobs, such as one that a dying process had just fetched.
-// A turn that stays ready may only be waiting for a free worker, so it is offered ever less often.
+// A turn that stays ready may only be waiting for a free worker, so it is offered again after 1, 2, 4, 8… polls.
 func (u *upkeep) reoffer(queue string) func(context.Context) error {
 	const oldest = 64
-	rounds := map[int64]uint{}
+	polls := map[int64]uint{}
 	return func(ctx context.Context) error {
 		ready, err := u.store.OldestReady(ctx, queue, oldest)
-		before := rounds
-		rounds = map[int64]uint{}
+		before := polls
+		polls = map[int64]uint{}
 		ready = slices.DeleteFunc(ready, func(turn store.Ready) bool {
-			rounds[turn.Turn] = before[turn.Turn] + 1
+			polls[turn.Turn] = before[turn.Turn] + 1
 			return bits.OnesCount(before[turn.Turn]) != 1
 		})
 		return errors.Join(err, u.queue.offer(ctx, ready))

@@ -71,7 +71,7 @@ func run(ctx context.Context, call tools.Call, in input) (tools.Result, error) {
 	var err error
 	switch in.Action {
 	case "list":
-		result.Text, err = list(ctx, call)
+		return list(ctx, call)
 	case "cancel":
 		result.Text, err = cancel(ctx, call, in.ID)
 	case "resume":
@@ -130,13 +130,10 @@ func create(ctx context.Context, call tools.Call, in input) (string, error) {
 	return text, nil
 }
 
-func list(ctx context.Context, call tools.Call) (string, error) {
+func list(ctx context.Context, call tools.Call) (result tools.Result, err error) {
 	all, err := call.Store.RoomSchedules(ctx, call.Thread.Room)
-	if err != nil {
-		return "", err
-	}
 	if len(all) == 0 {
-		return "Nothing is scheduled here.", nil
+		return tools.Result{Text: "Nothing is scheduled here."}, err
 	}
 	// The asker's own come first, so that a long list never hides what they can cancel.
 	var own, others []string
@@ -155,13 +152,17 @@ func list(ctx context.Context, call tools.Call) (string, error) {
 			own = append(own, line)
 		} else {
 			others = append(others, line)
+			// As a quote, the prompt goes when its maker is erased.
+			result.Provenance.Quotes = append(result.Provenance.Quotes, chat.Quote{Message: chat.MessageID(fmt.Sprint("schedule:", schedule.ID)), Author: schedule.Maker.ID})
+			result.Provenance.Outside = result.Provenance.Outside || schedule.Maker.Guest
 		}
 	}
 	lines := slices.Concat(own, others)
 	if len(lines) > maxListed {
 		lines = append(lines[:maxListed], fmt.Sprintf("- and %d more by other people", len(lines)-maxListed))
 	}
-	return strings.Join(lines, "\n"), nil
+	result.Text = strings.Join(lines, "\n")
+	return result, nil
 }
 
 func cancel(ctx context.Context, call tools.Call, id int64) (string, error) {

@@ -33,8 +33,8 @@ type Journal struct {
 
 	// sending is held across a commit, so that commits keep their order.
 	sending sync.Mutex
-	// started is read-locked by each commit that its caller does not wait for.
-	started sync.RWMutex
+	// background is read-locked by each commit that its caller does not wait for. Confirm locks it to wait for them.
+	background sync.RWMutex
 
 	mu      sync.Mutex
 	pending []store.Statement
@@ -74,32 +74,32 @@ func (j *Journal) queue(change func()) {
 	}
 }
 
-// extra is how much of what is queued a commit takes along.
-type extra int
+// include is how much of what is queued a commit takes along.
+type include int
 
 const (
-	nothing extra = iota
-	checkpointOnly
-	everything
+	includeNone include = iota
+	includeCheckpoint
+	includeAll
 )
 
 // Commit makes these writes durable, and nothing else.
 func (j *Journal) Commit(writes ...store.Statement) error {
-	return j.send(j.ctx, j.fence.Hold(), nothing, writes, false)
+	return j.send(j.ctx, j.fence.Hold(), includeNone, writes, false)
 }
 
-// Checkpoint makes these writes durable together with the latest checkpoint.
-func (j *Journal) Checkpoint(writes ...store.Statement) error {
-	return j.send(j.ctx, j.fence.Hold(), checkpointOnly, writes, false)
+// CommitWithCheckpoint makes these writes durable together with the latest checkpoint.
+func (j *Journal) CommitWithCheckpoint(writes ...store.Statement) error {
+	return j.send(j.ctx, j.fence.Hold(), includeCheckpoint, writes, false)
 }
 
-// StartCheckpoint is Checkpoint without the wait. Confirm waits for it instead, so
+// StartCommit is CommitWithCheckpoint without the wait. Confirm waits for it instead, so
 // nothing that depends on it is shown or run before it is durable. If it fails, the attempt ends.
-func (j *Journal) StartCheckpoint(writes ...store.Statement) {
-	j.started.RLock()
+func (j *Journal) StartCommit(writes ...store.Statement) {
+	j.background.RLock()
 	go func() {
-		defer j.started.RUnlock()
-		if err := j.Checkpoint(writes...); err != nil {
+		defer j.background.RUnlock()
+		if err := j.CommitWithCheckpoint(writes...); err != nil {
 			j.abort(err)
 		}
 	}()
@@ -107,12 +107,12 @@ func (j *Journal) StartCheckpoint(writes ...store.Statement) {
 
 // Flush makes these writes durable together with everything that is queued.
 func (j *Journal) Flush(writes ...store.Statement) error {
-	return j.send(j.ctx, j.fence.Hold(), everything, writes, false)
+	return j.send(j.ctx, j.fence.Hold(), includeAll, writes, false)
 }
 
 // Release is the last commit, and frees the thread.
 func (j *Journal) Release(writes ...store.Statement) error {
-	return j.send(j.ctx, j.fence.Release(), everything, writes, true)
+	return j.send(j.ctx, j.fence.Release(), includeAll, writes, true)
 }
 
 // Close saves what is still queued, if it can, for the attempt that takes over.
@@ -120,10 +120,10 @@ func (j *Journal) Close() {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(j.ctx), CloseTime)
 	defer cancel()
 	j.abort(nil)
-	_ = j.send(ctx, j.fence.Hold(), everything, nil, true) // the next attempt can do without
+	_ = j.send(ctx, j.fence.Hold(), includeAll, nil, true) // the next attempt can do without
 }
 
-func (j *Journal) send(ctx context.Context, fence store.Statement, with extra, writes []store.Statement, last bool) error {
+func (j *Journal) send(ctx context.Context, fence store.Statement, with include, writes []store.Statement, last bool) error {
 	j.sending.Lock()
 	defer j.sending.Unlock()
 	if j.closed {
@@ -132,10 +132,10 @@ func (j *Journal) send(ctx context.Context, fence store.Statement, with extra, w
 	var pending []store.Statement
 	var checkpoint func() store.Statement
 	j.mu.Lock()
-	if with >= checkpointOnly {
+	if with >= includeCheckpoint {
 		checkpoint, j.checkpoint = j.checkpoint, nil
 	}
-	if with == everything {
+	if with == includeAll {
 		if j.timer != nil {
 			j.timer.Stop()
 		}
@@ -145,6 +145,9 @@ func (j *Journal) send(ctx context.Context, fence store.Statement, with extra, w
 
 	if checkpoint != nil {
 		writes = slices.Insert(writes, 0, checkpoint())
+	}
+	if with == includeAll && len(pending)+len(writes) == 0 {
+		return nil
 	}
 	all := slices.Concat([]store.Statement{fence}, pending, writes)
 	var sent time.Time
@@ -198,11 +201,11 @@ func (j *Journal) retry(ctx context.Context, try func() error) error {
 // anything that the outside world can see: a process that was frozen may have
 // been replaced. It asks the database only after a gap in the heartbeat.
 func (j *Journal) Confirm() error {
-	j.started.Lock()
+	j.background.Lock()
 	j.mu.Lock()
 	held := j.held
 	j.mu.Unlock()
-	j.started.Unlock()
+	j.background.Unlock()
 	if err := context.Cause(j.ctx); err != nil || j.node.AliveSince(held) {
 		return err
 	}
