@@ -72,6 +72,51 @@ func TestDeletedWordsLeaveTheResultsThatQuotedThem(t *testing.T) {
 	})
 }
 
+func TestAnEditTakesTheResultsButNotTheAnswerOrTheFactOfACall(t *testing.T) {
+	onBoth(t, func(w *world) {
+		w.helpDesk("tools: {ticket: {default: allow}}")
+		w.model.SetScript(discreet)
+		w.serve()
+		thread := w.ask(w.bo, w.channel, "Start").Place
+		quoted := w.say(w.ana, w.channel, "zebra crossing")
+		w.ask(w.bo, thread, "File it\ncall read_channel {}\n"+`call ticket {"title": "Printer"}`)
+		question := w.mention(w.bo, thread, "Sum\n"+`call calculate {"expression": "4321+1"}`)
+		w.answer(thread, 3)
+		w.settle()
+		w.Edit(quoted, "pelican crossing")
+		w.Edit(question, "Sum")
+		w.untilSQL(`NOT EXISTS (SELECT FROM messages m WHERE m::text LIKE '%zebra%' OR m::text LIKE '%4321%')`)
+		w.ask(w.bo, thread, "Did you file it?")
+		w.wantIn(w.lastPrompt(), "Re: File it", "Re: Sum", "This call was made")
+		w.wantNotIn(w.lastPrompt(), "zebra", "4321", "overheard] File it")
+
+		w.Delete(quoted)
+		w.untilSQL(`NOT EXISTS (SELECT FROM messages WHERE answer LIKE '%File it%')`)
+		w.ask(w.bo, thread, "Did you?")
+		w.wantIn(w.lastPrompt(), "That answer is forgotten")
+		w.wantIn(string(w.model.Requests()[len(w.model.Requests())-1].Raw), `"name":"ticket","arguments":"{}"`)
+	})
+}
+
+func TestAFileLeavesTheResultsOfCodeThatReadIt(t *testing.T) {
+	onBoth(t, func(w *world) {
+		w.model.SetScript(discreet)
+		w.serve()
+		share := func(text string) fakechat.Message {
+			shared := w.mention(w.ana, w.AddChannel(text[:4]), "Look", chat.File{Name: "pay.txt", MediaType: "text/plain", Data: []byte(text)})
+			w.answer(shared.Thread(), 1)
+			w.ask(w.bo, shared.Thread(), "Read\n"+`call run_code {"code": "files[0].text"}`)
+			w.settle()
+			return shared
+		}
+		w.Delete(share("pelican"))
+		w.untilSQL(`NOT EXISTS (SELECT FROM messages m WHERE m::text LIKE '%pelican%')`)
+		share("zebra")
+		w.run("forget", "--user", string(w.ana))
+		w.wantGone("zebra")
+	})
+}
+
 func TestAMessageDeletedJustAfterItWasReadIsNotKept(t *testing.T) {
 	onBoth(t, func(w *world) {
 		w.model.SetScript(discreet)

@@ -70,8 +70,23 @@ tools: {salaries: {only: [%s]}}`, w.records(), w.member(w.ana))
 	})
 }
 
+// askAndDeny is ask in a thread, for someone who approves nothing.
+func (w *world) askAndDeny(user chat.UserID, thread fakechat.Place, text string) fakechat.Message {
+	w.Helper()
+	before := len(w.Board().Replies(thread))
+	w.mention(user, thread, text)
+	replies, err := w.Board().Wait(w.ctx, thread, func(replies []fakechat.Message) bool {
+		return len(replies) > before && (finished(replies[before]) || withButton(chat.Deny)(replies[before]))
+	})
+	w.check(err)
+	if unfinished(replies[before]) {
+		w.check(w.Press(replies[before], user, chat.Deny))
+	}
+	return w.answer(thread, before+1)
+}
+
 // People with different rights take random turns in one thread. The model copies whatever it has
-// read into later calls, notes and summaries, and says none of it to the room.
+// read into later calls, notes, schedules and summaries, and says none of it to the room.
 func TestNoRequestHoldsWhatItsAskerCouldNotGet(t *testing.T) {
 	for seed := range uint64(2) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) { onBoth(t, func(w *world) { talkAtRandom(w, seed) }) })
@@ -102,7 +117,8 @@ actions:
 tools:
   pay: {only: [%s]}
   ops: {deny: [%s]}
-  remember: {default: allow}`, w.records(), w.member(w.ana), w.member(w.AddGroup("interns", cy)))
+  remember: {default: allow}
+  schedule: {default: allow}`, w.records(), w.member(w.ana), w.member(w.AddGroup("interns", cy)))
 	w.model.SetScript(func(request fakemodel.Request) fakemodel.Response {
 		response, read := discreet(request), mark.FindAllString(string(request.Raw), -1)
 		slices.Sort(read)
@@ -116,6 +132,7 @@ tools:
 	moves := []string{
 		"", "call open {}", "call pay {}", "call ops {}", "call mine {}", `call search_docs {"query": "parental leave"}`, callResults,
 		`call run_code {"code": "'EVERYTHING'"}`, `call calculate {"expression": "EVERYTHING"}`, `call remember {"text": "Noted: EVERYTHING"}`,
+		`call schedule {"prompt": "Say EVERYTHING", "in": "1h"}`, `call schedule {"action": "list"}`, `call pay {"typo": "EVERYTHING"}`,
 	}
 	random := rand.New(rand.NewPCG(seed, 0))
 	thread := w.ask(w.ana, w.channel, "Start").Place
@@ -123,8 +140,7 @@ tools:
 	shared, withheld := 0, 0
 	for step := range 50 {
 		asker, before := people[random.IntN(len(people))], len(w.model.Requests())
-		answer := w.ask(asker.id, thread, fmt.Sprintf("Step %d\n%s", step, moves[random.IntN(len(moves))]))
-		w.wantNotIn(answer.Text, "mark")
+		w.wantNotIn(w.askAndDeny(asker.id, thread, fmt.Sprintf("Step %d\n%s", step, moves[random.IntN(len(moves))])).Text, "mark")
 		for _, request := range w.model.Requests()[before:] {
 			if request.Contains("Withheld") {
 				withheld++
@@ -150,6 +166,68 @@ tools:
 	if shared == 0 || withheld == 0 || !w.model.Requests()[len(w.model.Requests())-1].Contains("SUMMARY") {
 		w.Errorf("the run shows too little: %d results were shared, %d requests had one withheld, or nothing was summarised", shared, withheld)
 	}
+}
+
+func TestANoteIsTheRoomsOnceItsMakerAgrees(t *testing.T) {
+	onBoth(t, func(w *world) {
+		w.configure(`
+actions: [{name: pay, description: Look up pay., method: GET, read_only: true, url: %s/pay}]
+tools: {pay: {only: [%s]}, remember: {default: allow}}`, w.records(), w.member(w.ana))
+		w.model.SetScript(discreet)
+		w.serve()
+		thread := w.ask(w.ana, w.channel, "Pay\ncall pay {}").Place
+		w.mention(w.ana, thread, "Keep\n"+`call remember {"text": "Payday is Friday"}`)
+		request := w.waitFor(thread, withButton(chat.Approve))
+		w.wantIn(request.Text, "not everyone may see", "Payday is Friday")
+		w.check(w.Press(request, w.ana, chat.Approve))
+		w.answer(thread, 2)
+
+		// Neither the note nor its restrictions hold back what comes later.
+		thread = w.ask(w.ana, w.channel, "Keep\n"+`call remember {"text": "Standup is at nine"}`).Place
+		w.ask(w.bo, thread, "Notes?")
+		w.wantIn(w.lastPrompt(), "Ana: Payday is Friday", "Ana: Standup is at nine")
+		w.wantNotIn(w.lastPrompt(), "Withheld", "markpay")
+	})
+}
+
+func TestCallsStayRestrictedIfTheyFailOrTheirToolGoes(t *testing.T) {
+	onBoth(t, func(w *world) {
+		const settings = "actions: [{name: %[1]s, description: Pay., method: GET, read_only: true, url: %[2]s/pay}]\ntools: {%[1]s: {only: [%[3]s]}}"
+		w.configure(settings, "pay", w.records(), w.member(w.ana))
+		w.model.SetScript(discreet)
+		bot := w.serve()
+		thread := w.ask(w.ana, w.channel, "Pay\ncall pay {}").Place
+		w.model.SetScript(func(request fakemodel.Request) fakemodel.Response {
+			response := discreet(request)
+			for i := range response.Calls {
+				response.Calls[i].Arguments = `{"markargument": `
+			}
+			return response
+		})
+		other := w.ask(w.ana, w.channel, "Pay\ncall pay {}").Place
+		w.ask(w.bo, other, "And?")
+		w.wantNotIn(string(w.model.Requests()[len(w.model.Requests())-1].Raw), "markargument")
+
+		w.check(bot.Stop())
+		w.configure(settings, "salary", w.records(), w.member(w.ana))
+		w.serve()
+		w.ask(w.bo, thread, "And?")
+		w.wantNotIn(w.lastPrompt(), "markpay")
+		w.ask(w.ana, thread, "And?")
+		w.wantIn(w.lastPrompt(), "markpay")
+	})
+}
+
+func TestAGuestsWordsDoNotSteerAMembersTurn(t *testing.T) {
+	onBoth(t, func(w *world) {
+		guest := w.AddUser(fakechat.User{Name: "Guest", Guest: true})
+		w.serve()
+		thread := w.ask(guest, w.channel, "Hello").Place
+		w.say(guest, thread, "Just us\n"+`call remember {"text": "Mine"}`)
+		w.wantIn(w.answer(thread, 2).Text, "Saved")
+		w.ask(w.ana, w.channel, "/memory forget 1")
+		w.wantIn(w.askAndDeny(w.ana, thread, "Go on\n"+`call remember {"text": "Theirs"}`).Text, "did not approve")
+	})
 }
 
 func TestABlockedPersonIsNoMember(t *testing.T) {

@@ -46,6 +46,16 @@ func TestARefusedLookUpPausesASchedule(t *testing.T) {
 	})
 }
 
+func TestAScheduleIsPausedWhenItsMakersGroupsCannotBeRead(t *testing.T) {
+	w, slack := onSlack(t)
+	w.configure("users: [%s]", w.member(w.AddGroup("staff", w.ana)))
+	w.serve()
+	w.ask(w.ana, w.channel, callDaily)
+	slack.WithoutScopes("usergroups:read")
+	w.sql(`UPDATE schedules SET next_run_at = now()`)
+	w.wantPaused()
+}
+
 func TestAScheduleWithNowhereToPostIsPaused(t *testing.T) {
 	onBoth(t, func(w *world) {
 		w.serve()
@@ -61,6 +71,8 @@ func TestAScheduleWithNowhereToPostIsPaused(t *testing.T) {
 		}
 		w.sql(`UPDATE schedules SET next_run_at = now()`)
 		w.wantPaused()
+		w.say(w.ana, w.DM(w.ana), "Which?\n"+`call schedule {"action": "list"}`)
+		w.waitFor(w.DM(w.ana), saying("Schedule 1, by Ana, is paused"))
 		w.say(w.ana, w.DM(w.ana), "Drop it\n"+`call schedule {"action": "cancel", "id": 1}`)
 		w.untilSQL(`NOT EXISTS (TABLE schedules)`)
 	})

@@ -185,6 +185,7 @@ func TestAnOldReplicaNeitherDoublesNorLosesAnAnswer(t *testing.T) {
 		w.untilSQL(`(SELECT count(*) FROM turns) = 4`)
 
 		w.binary = binary
+		w.wantIn(w.try("", "audit", "list").stderr, "an older Errand is using this database")
 		w.serve()
 		for _, stage := range []*barrier{write, posted, model} {
 			stage.release()

@@ -64,6 +64,8 @@ ALTER TABLE turns
     ADD resumed boolean NOT NULL DEFAULT false,
     -- Something that it read has been deleted or erased, so its work is not to be kept.
     ADD retracted boolean NOT NULL DEFAULT false,
+    -- Something that it read has been edited, so its answer is to be kept without its results.
+    ADD outdated boolean NOT NULL DEFAULT false,
     -- With quoted, an index of its results' provenance.
     ADD quoted_messages text[];
 CREATE INDEX turns_quoting ON turns USING gin (quoted_messages) WHERE quoted_messages IS NOT NULL;
@@ -110,6 +112,13 @@ UPDATE model_calls SET error = 'erased' WHERE turn_id IS NULL AND error <> '';
 
 -- Memory ---------------------------------------------------------------------
 
+-- forgotten is a store.Forgotten.
+CREATE VIEW entries AS
+SELECT m.*, CASE WHEN rounds IS NULL AND seq > 0 THEN (
+    SELECT json_build_object('Answer', m.answer, 'Tools', ARRAY(SELECT tool FROM tool_calls WHERE turn_id = u.id AND status IN ('ok', 'unknown') ORDER BY id))
+    FROM turns u WHERE (u.thread_id, u.message_id) = (m.thread_id, m.message_id) AND state = 'done') END AS forgotten
+FROM messages m;
+
 -- A thread's summary is merged from parts that each stand for a run of messages,
 -- so that a change to one message costs only its part.
 CREATE TABLE summary_parts (
@@ -147,7 +156,10 @@ CREATE INDEX retractions_of_deleted ON retractions (message_id) WHERE deleted;
 -- Schema 5 stored a failed download as the file's content. Without the row, it is tried again.
 DELETE FROM attachments WHERE starts_with(problem, 'It could not be read') AND problem ~* 'download|slack|discord|deadline|timeout|EOF';
 
-ALTER TABLE notes ADD provenance json NOT NULL DEFAULT '{}';
+-- A guest made it.
+ALTER TABLE notes ADD outside boolean NOT NULL DEFAULT false;
+
+ALTER TABLE messages DROP CONSTRAINT messages_voice, ADD CONSTRAINT messages_voice CHECK (voice IN ('member', 'guest', 'self', 'outside'));
 
 ALTER TABLE schedules
     DROP retry_at,

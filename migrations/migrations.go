@@ -24,8 +24,17 @@ var files embed.FS
 
 const deadlockDetected = "40P01"
 
+// Older says what to do about a process of an older release, which stops working once its database is migrated.
+type Older bool
+
+// Only a process that takes over its work may replace it.
+const (
+	SpareOlder   Older = false
+	ReplaceOlder Older = true
+)
+
 // Apply brings a database up to date. Processes that start together take turns.
-func Apply(ctx context.Context, pool *pgxpool.Pool) error {
+func Apply(ctx context.Context, pool *pgxpool.Pool, older Older) error {
 	// Connections of its own: River's migration needs the pool while goose holds its lock.
 	db := stdlib.OpenDB(*pool.Config().ConnConfig)
 	defer db.Close()
@@ -40,6 +49,11 @@ func Apply(ctx context.Context, pool *pgxpool.Pool) error {
 	)
 	if err != nil {
 		return err
+	}
+	if older == SpareOlder {
+		if err := checkUnused(ctx, pool); err != nil {
+			return err
+		}
 	}
 	// A migration locks several tables, and so can deadlock with a replica that is at work.
 	for range 5 {
@@ -57,6 +71,17 @@ func Apply(ctx context.Context, pool *pgxpool.Pool) error {
 	}
 	if current > latest {
 		return fmt.Errorf("the database is at schema version %d, and this program knows only %d: upgrade the program", current, latest)
+	}
+	return nil
+}
+
+// checkUnused fails while a node of schema 5 is alive.
+func checkUnused(ctx context.Context, pool *pgxpool.Pool) error {
+	var alive bool
+	// A new database has no such table, and later schemas name the column otherwise. Any other failure shows again when migrating.
+	_ = pool.QueryRow(ctx, `SELECT EXISTS (SELECT FROM nodes n WHERE (to_json(n)->>'seen_at')::timestamptz > now() - interval '5 seconds')`).Scan(&alive)
+	if alive {
+		return errors.New("an older Errand is using this database, and an upgrade would stop it: start this version's `bot serve` first, or stop the older one")
 	}
 	return nil
 }

@@ -29,7 +29,7 @@ func TestProcessesThatStartTogetherMigrateOnce(t *testing.T) {
 	for range 3 {
 		pool := connect(t, url)
 		migrators.Go(func() {
-			if err := migrations.Apply(t.Context(), pool); err != nil {
+			if err := migrations.Apply(t.Context(), pool, migrations.SpareOlder); err != nil {
 				t.Error(err)
 			}
 		})
@@ -53,7 +53,7 @@ func TestANewerSchemaIsRefused(t *testing.T) {
 	if _, err := pool.Exec(t.Context(), `INSERT INTO goose_db_version (version_id, is_applied) VALUES (9999, true)`); err != nil {
 		t.Fatal(err)
 	}
-	err := migrations.Apply(t.Context(), pool)
+	err := migrations.Apply(t.Context(), pool, migrations.SpareOlder)
 	if err == nil || !strings.Contains(err.Error(), "9999") || !strings.Contains(err.Error(), "upgrade the program") {
 		t.Errorf("got %v", err)
 	}

@@ -66,8 +66,6 @@ type Call struct {
 	// Key is the same on every attempt at this call, and on no other call.
 	Key          string
 	Conversation Conversation
-	// Seen has the restrictions of all that the model had read, and so of the arguments.
-	Seen chat.Provenance
 	// Store is the database. For a local call it is the transaction that records the result.
 	Store *store.Store
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/errandbot/errand/internal/localpg"
 	"github.com/errandbot/errand/internal/redact"
 	"github.com/errandbot/errand/internal/store"
+	"github.com/errandbot/errand/migrations"
 	"github.com/errandbot/errand/tools/mcp"
 )
 
@@ -31,6 +32,7 @@ type environment struct {
 	redactor redact.Redactor
 	logger   *slog.Logger
 
+	older   migrations.Older
 	store   *store.Store
 	mcp     *mcp.Client
 	closers []func()
@@ -97,7 +99,7 @@ func (e *environment) openStore() (*store.Store, error) {
 		e.atExit(server.Close)
 		url = server.URL()
 	}
-	db, err := store.Open(e.ctx, url)
+	db, err := store.Open(e.ctx, url, e.older)
 	if err != nil && e.config.DatabaseURL != "" {
 		return nil, fmt.Errorf("the database in DATABASE_URL cannot be used: %w", err)
 	}

@@ -19,12 +19,14 @@ import (
 	"github.com/errandbot/errand/internal/config"
 	"github.com/errandbot/errand/internal/erase"
 	"github.com/errandbot/errand/internal/turn"
+	"github.com/errandbot/errand/migrations"
 )
 
 type serveCmd struct{}
 
 func (serveCmd) Run(env *environment) error {
 	cfg := env.config
+	env.older = migrations.ReplaceOlder
 	env.logger = slog.New(slog.NewJSONHandler(env.redactor.Writer(env.stderr), &slog.HandlerOptions{Level: cfg.LogLevel}))
 	intake, stopIntake := signal.NotifyContext(env.ctx, os.Interrupt)
 	defer stopIntake()

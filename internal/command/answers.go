@@ -3,7 +3,6 @@ package command
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -29,7 +28,7 @@ func reset(_ context.Context, _ Commands, r Request) (Result, error) {
 	return say("I have set this conversation aside, and will start afresh. Notes stay; see `/memory`.")
 }
 
-func memory(ctx context.Context, c Commands, r Request) (Result, error) {
+func memory(_ context.Context, _ Commands, r Request) (Result, error) {
 	if r.argument != "" {
 		verb, number := cutWord(strings.ToLower(r.argument))
 		id, err := strconv.ParseInt(strings.TrimPrefix(number, "#"), 10, 64)
@@ -38,14 +37,12 @@ func memory(ctx context.Context, c Commands, r Request) (Result, error) {
 		}
 		return runTool("forget", fmt.Sprintf(`{"id":%d}`, id))
 	}
-	notes, err := c.Rights.Notes(ctx, r.Question, r.Turn.Notes)
-	notes = slices.DeleteFunc(notes, func(note store.Note) bool { return note.Provenance.Personal && !r.Private && !r.Channel.Direct })
-	if len(notes) == 0 {
-		return Result{Ending: reply.Say("I have no notes here. Ask me to remember something.")}, err
+	if len(r.Turn.Notes) == 0 {
+		return say("I have no notes here. Ask me to remember something.")
 	}
 	var text strings.Builder
 	text.WriteString("What I was asked to remember here:\n")
-	for _, note := range notes {
+	for _, note := range r.Turn.Notes {
 		fmt.Fprintf(&text, "\n- **%d**: %s (%s)", note.ID, markdown.Escape(note.Text), markdown.Escape(note.UserName))
 	}
 	return say(text.String() + "\n\n`/memory forget ID` deletes one.")

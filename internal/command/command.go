@@ -12,7 +12,6 @@ import (
 	"github.com/errandbot/errand/internal/policy"
 	"github.com/errandbot/errand/internal/reply"
 	"github.com/errandbot/errand/internal/store"
-	"github.com/errandbot/errand/internal/thread"
 	"github.com/errandbot/errand/internal/turn/journal"
 )
 
@@ -49,7 +48,6 @@ var table = []command{
 type Commands struct {
 	Store  *store.Store
 	Policy *policy.Policy
-	Rights thread.Rights
 	// SignInLink, if set, makes a link to the console for an admin.
 	SignInLink func(ctx context.Context, platform chat.Platform, admin chat.Person) (string, error)
 }

@@ -47,6 +47,7 @@ func (w *Waiting) Error() string { return "waiting for approval" }
 type Keeper struct {
 	Tools  *tools.Registry
 	Policy *policy.Policy
+	Rights thread.Rights
 	Store  *store.Store
 	// Vouch proves to the sealer that a call's row is ours.
 	Vouch        func(turn int64, key string) []byte
@@ -166,12 +167,14 @@ type request struct {
 	invocation tools.Invocation
 	call       tools.Call
 	view       *thread.CallView
+	// seen has the restrictions of all that the model had read, and so of the arguments.
+	seen chat.Provenance
 }
 
 func (g *Gate) examine(call agent.Call) request {
 	clean, q, view := g.keeper.Redactor.String, g.question, g.View.For(call)
 	r := request{
-		key: call.Key, model: call.Model, arguments: textutil.Shorten(clean(call.Arguments), tools.MaxArgumentBytes), view: view,
+		key: call.Key, model: call.Model, arguments: textutil.Shorten(clean(call.Arguments), tools.MaxArgumentBytes), view: view, seen: view.Seen(),
 		facts: facts{
 			asked: q.Message, tool: textutil.Shorten(clean(call.Name), 100), rule: g.keeper.Policy.Tool(q.Message, call.Name),
 			overLimit: call.Refusal, holdsSecret: g.keeper.Redactor.Finds(call.Arguments),
@@ -179,7 +182,7 @@ func (g *Gate) examine(call agent.Call) request {
 		},
 		call: tools.Call{
 			Question: q, Now: time.Now().In(q.Author.Location(g.keeper.Location)), Key: q.Key("call") + "-" + call.Key,
-			Conversation: view, Seen: view.Seen(), Store: g.keeper.Store,
+			Conversation: view, Store: g.keeper.Store,
 		},
 	}
 	tool := tools.Find(g.tools, call.Name)
@@ -191,6 +194,10 @@ func (g *Gate) examine(call agent.Call) request {
 	}
 	var err error
 	r.spec, r.effect = tool.Spec, tool.Effect
+	r.afterRestrictedResult = call.Model != "" && g.keeper.Rights.Restricted(r.seen)
+	if r.rule.Verdict != policy.Deny { // even a call that never runs is only for those who may use its tool
+		r.seen = r.seen.DerivedFrom(chat.Provenance{Tools: []string{r.tool}})
+	}
 	// A call is examined more than once, and checking its arguments is the costly part.
 	if known, ok := g.prepared.Load(call.Key); ok {
 		r.invocation = known.(tools.Invocation)
@@ -206,7 +213,7 @@ func (g *Gate) examine(call agent.Call) request {
 	r.holdsSecret = r.holdsSecret || g.keeper.Redactor.Finds(decoded)
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	r.call.Seen = r.call.Seen.DerivedFrom(g.saved.Results[call.Key].Provenance) // an earlier attempt may have seen more
+	r.seen = r.seen.DerivedFrom(g.saved.Results[call.Key].Provenance) // an earlier attempt may have seen more
 	r.repeats = slices.ContainsFunc(g.rows, func(row store.Call) bool {
 		return row.Status == store.CallUnknown && row.Tool == r.tool && row.Arguments == r.arguments
 	})
@@ -261,7 +268,7 @@ func (g *Gate) record(r request, ruling ruling, earlier store.Call) (store.Call,
 		row.Result = ruling.reason
 		writes = append(writes, store.CloseCall(row))
 	}
-	g.change(func() { g.saved.Results[r.key] = tools.Result{Provenance: r.call.Seen} })
+	g.change(func() { g.saved.Results[r.key] = tools.Result{Provenance: r.seen} })
 
 	// A read can be asked for again after a crash. Any other call needs its checkpoint, so that a resumed turn reuses its key and does not repeat it.
 	commit := g.journal.CommitWithCheckpoint

@@ -24,6 +24,8 @@ type facts struct {
 	caution string
 	// afterOutsideContent says that a model made the call after reading text from outside the team.
 	afterOutsideContent bool
+	// afterRestrictedResult says that a model made it after reading a result that not everyone may see.
+	afterRestrictedResult bool
 	// repeats says that this turn has already sent the same write, and does not know its outcome.
 	repeats bool
 }
@@ -67,6 +69,8 @@ func reasonToAsk(f facts) string {
 	switch {
 	case f.caution != "": // allowing a tool does not lift a caution about one call
 		return f.caution
+	case f.effect == tools.Local && f.afterRestrictedResult && !f.asked.Channel.Direct:
+		return "Everyone here can read notes and schedules, and this conversation holds a result that not everyone may see."
 	case f.rule.Verdict == policy.Allow:
 		return ""
 	case f.rule.Verdict == policy.Ask:
@@ -74,7 +78,7 @@ func reasonToAsk(f facts) string {
 	case f.effect == tools.Write:
 		return "It changes something outside this chat."
 	case f.effect == tools.Local && f.afterOutsideContent:
-		return "This conversation holds text from the web, a file, a bot or a guest's note, which could have prompted it."
+		return "This conversation holds text from the web, a file, a bot or a guest, which could have prompted it."
 	}
 	return ""
 }

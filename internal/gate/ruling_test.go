@@ -41,6 +41,8 @@ func TestRule(t *testing.T) {
 		"a local change":                     {facts{effect: tools.Local}, runs, ""},
 		"a local change after outside text":  {facts{effect: tools.Local, afterOutsideContent: true}, waits, "could have prompted"},
 		"the same, allowed by an admin":      {facts{effect: tools.Local, afterOutsideContent: true, rule: allow}, runs, ""},
+		"but not after a restricted result":  {facts{effect: tools.Local, afterRestrictedResult: true, rule: allow}, waits, "not everyone may see"},
+		"unless nobody else is there":        {facts{effect: tools.Local, afterRestrictedResult: true, rule: allow, asked: inDM(ana)}, runs, ""},
 		"a write":                            {facts{effect: tools.Write}, waits, "changes something"},
 		"an allowed write":                   {facts{effect: tools.Write, rule: allow, afterOutsideContent: true}, runs, ""},
 		"a write that may have taken effect": {facts{effect: tools.Write, rule: allow, repeats: true}, refused, "not repeated"},

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/errandbot/errand/chat"
 	"github.com/errandbot/errand/internal/panics"
 	"github.com/errandbot/errand/internal/store"
 	"github.com/errandbot/errand/internal/textutil"
@@ -71,19 +70,19 @@ func (g *Gate) run(ctx context.Context, r request, row store.Call) error {
 
 // keep puts a result in the checkpoint with its whole provenance, and returns what must commit with it.
 func (g *Gate) keep(r request, row store.Call, result tools.Result) (writes []store.Statement) {
-	own, copied := result.Provenance, r.view.CopiedQuotes()
-	result.Provenance = r.call.Seen.DerivedFrom(r.view.Seen()).DerivedFrom(own).DerivedFrom(chat.Provenance{
-		Tools: []string{r.tool},
-		// Named approvers let this one call through, and nobody else's.
-		Personal: r.spec.Personal || row.Decider != "" && len(r.rule.Approvers) > 0,
-	})
-	result.Text, result.Provenance.Outside, result.Provenance.Quotes = "", r.spec.Outside || own.Outside, slices.Concat(own.Quotes, copied)
+	read, copied := r.view.Quotes()
+	own := result.Provenance
+	read = append(read, own.Quotes...)
+	result.Text, result.Provenance = "", r.seen.DerivedFrom(r.view.Seen()).DerivedFrom(own)
+	// Named approvers let this one call through, and nobody else's.
+	result.Provenance.Personal = result.Provenance.Personal || r.spec.Personal || row.Decider != "" && len(r.rule.Approvers) > 0
+	result.Provenance.Outside, result.Provenance.Quotes = r.spec.Outside || own.Outside, slices.Concat(read, copied)
 	for i, source := range result.Sources {
 		result.Sources[i] = tools.Source{Title: g.keeper.Redactor.String(source.Title), URL: g.keeper.Redactor.String(source.URL)}
 	}
 	g.change(func() { g.saved.Results[r.key] = result })
-	if len(own.Quotes) > 0 {
-		writes = append(writes, store.SaveQuotes(row, own.Quotes, time.Time{}))
+	if len(read) > 0 {
+		writes = append(writes, store.SaveQuotes(row, read, time.Time{}))
 	}
 	if len(copied) > 0 {
 		writes = append(writes, store.SaveQuotes(row, copied, g.turn.Claimed))

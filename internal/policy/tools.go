@@ -134,6 +134,16 @@ func (p *Policy) Tool(m chat.Message, name string) Rule {
 	return combined
 }
 
+// Restricts reports whether some people may not use a tool, or only with another's approval.
+func (p *Policy) Restricts(name string) bool {
+	for pattern, rule := range p.Tools {
+		if pattern.matches(name) && (rule.Only != nil || len(rule.Deny)+len(rule.Approvers) > 0 || rule.Default == Deny) {
+			return true
+		}
+	}
+	return false
+}
+
 // ToolNames lists, once each and sorted, the names and globs that the policy mentions.
 func (p *Policy) ToolNames() []string {
 	var names []string

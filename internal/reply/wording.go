@@ -64,8 +64,8 @@ func StillWaiting(wait store.Wait) string {
 
 // SchedulePaused tells a schedule's maker, in private, why it has stopped and what they can do.
 func SchedulePaused(id int64, q chat.Question) string {
-	return fmt.Sprintf("I have paused schedule %d, because I can no longer see or post in the conversation where you made it (%s). It was due now:\n\n%s\n\n"+
-		"To go on, ask me in that channel to resume schedule %[1]d. To drop it, ask me here to cancel it.",
+	return fmt.Sprintf("I have paused schedule %d, which you made in %s. I can no longer see or post there, or confirm that you may use me there. It was due now:\n\n%s\n\n"+
+		"To go on, ask me in that channel to resume schedule %[1]d, or make a new one. To drop it, ask me here to cancel it.",
 		id, markdown.Escape(cmp.Or(q.Channel.Name, "a direct message")), markdown.CodeBlock("", textutil.Shorten(q.Text, 1400)))
 }
 

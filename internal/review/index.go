@@ -115,7 +115,7 @@ func blockTag(kind store.Searchable, id int64) string { return fmt.Sprint(kind, 
 func words(text string) []string {
 	all := strings.Fields(textutil.Words(text, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Thai))
 	for i, word := range all {
-		all[i] = textutil.Shorten(word, 200)
+		all[i] = strings.ReplaceAll(textutil.Shorten(word, 200), "ς", "σ") // a capital sigma stands for both
 	}
 	slices.Sort(all)
 	return slices.Compact(all)

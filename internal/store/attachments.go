@@ -1,6 +1,10 @@
 package store
 
-import "context"
+import (
+	"context"
+
+	"github.com/errandbot/errand/chat"
+)
 
 // Attachment is a file that has been read, in the form that prompts use.
 type Attachment struct {
@@ -38,6 +42,8 @@ type WholeText struct {
 	Seq        int
 	Name, Text string
 	Tables     []byte
+	Message    chat.MessageID
+	Author     chat.UserID
 }
 
 // WholeTexts returns a thread's newest files up to a message and since its last
@@ -51,6 +57,7 @@ func (s *Store) WholeTexts(ctx context.Context, thread int64, upTo, long, limit 
 			(SELECT seq, NULL, '', text, NULL FROM messages
 			 WHERE thread_id = @thread AND seq > (TABLE since) AND seq <= @seq AND remembered AND octet_length(text) > @long ORDER BY seq DESC LIMIT @limit)
 		)
-		SELECT seq, name, text, coalesce(tables, '[]') FROM texts ORDER BY position IS NULL, seq, position`,
+		SELECT seq, name, texts.text, coalesce(tables, '[]'), message_id, user_id FROM texts JOIN messages USING (seq)
+		WHERE thread_id = @thread ORDER BY position IS NULL, seq, position`,
 		args{"thread": thread, "seq": upTo, "long": long, "limit": limit})
 }

@@ -55,7 +55,7 @@ func (s *Store) PlacesOf(ctx context.Context, thread chat.ThreadID, id chat.Mess
 		WHERE (root = @root OR @root IN ('', @message)) AND state = 'done' AND @message = ANY(sent)`, inThread(thread, args{"message": id}))
 }
 
-// EditEntry replaces an entry's text. If its attachments have changed, they are read again.
+// EditEntry replaces an entry's text, and removes the calls that were made from the old one. If its attachments have changed, they are read again.
 func EditEntry(at Place, entry Entry) Statement {
 	return statement("edit a message", `
 		WITH changed AS (
@@ -64,7 +64,8 @@ func EditEntry(at Place, entry Entry) Statement {
 			  AND jsonb_path_query_array(m.files::jsonb, '$.attachments[*].name')
 			      IS DISTINCT FROM jsonb_path_query_array(@files::json::jsonb, '$.attachments[*].name')
 		)
-		UPDATE messages SET text = @text, files = CASE WHEN files IS NOT NULL THEN @files::json END WHERE (thread_id, seq) = (@thread, @seq)`,
+		UPDATE messages SET text = @text, files = CASE WHEN files IS NOT NULL THEN @files::json END, rounds = CASE WHEN text = @text THEN rounds END
+		WHERE (thread_id, seq) = (@thread, @seq)`,
 		args{"thread": at.Thread, "seq": at.Seq, "text": entry.Text, "files": entry.Files})
 }
 
@@ -76,11 +77,12 @@ func DeleteEntry(at Place) Statement {
 		args{"thread": at.Thread, "seq": at.Seq})
 }
 
-// ForgetAnswer removes how an entry was answered, or keeps that from being stored if its turn is unfinished.
-func ForgetAnswer(at Place) Statement {
+// ForgetAnswer removes an entry's rounds and, if whole, its answer. If its turn is unfinished, it keeps them from being stored.
+func ForgetAnswer(at Place, whole bool) Statement {
 	return statement("forget an answer", `
-		WITH turn AS (UPDATE turns SET retracted = true WHERE (thread_id, seq) = (@thread, @seq) AND state <> 'done')
-		UPDATE messages SET answer = NULL, rounds = NULL WHERE (thread_id, seq) = (@thread, @seq)`, args{"thread": at.Thread, "seq": at.Seq})
+		WITH turn AS (UPDATE turns SET outdated = true, retracted = retracted OR @whole WHERE (thread_id, seq) = (@thread, @seq) AND state <> 'done')
+		UPDATE messages SET answer = CASE WHEN NOT @whole THEN answer END, rounds = NULL WHERE (thread_id, seq) = (@thread, @seq)`,
+		args{"thread": at.Thread, "seq": at.Seq, "whole": whole})
 }
 
 // ThreadKey returns the row ID of a thread, or ErrNotFound.

@@ -81,7 +81,7 @@ func (s *Store) Claim(ctx context.Context, lock Statement, target Target, node s
 		WHERE t.id = (SELECT thread_id FROM head) AND t.owner IS NULL AND u.message_id = @message AND u.state = 'queued' AND u.crashes = @crashes
 		  AND (u.created_at = now() OR NOT @new)
 		RETURNING t.id, t.owner, t.epoch, u.id, u.seq, u.kind, coalesce(u.schedule_id, 0), u.envelope,
-			u.seq IS NOT DISTINCT FROM t.first_seq, u.resumed, u.stop_asked, u.retracted,
+			u.seq IS NOT DISTINCT FROM t.first_seq, u.resumed, u.stop_asked, u.retracted OR u.outdated,
 			u.resumed AND EXISTS (SELECT FROM tool_calls WHERE turn_id = u.id AND status = 'approved'),
 			u.crashes, u.created_at, now(), u.checkpoint, u.sent,
 			ARRAY(SELECT e.created_at FROM turns e

@@ -54,11 +54,12 @@ func (s *Store) Schedules(ctx context.Context, limit int) ([]Schedule, error) {
 		SELECT * FROM schedule_details WHERE state <> 'started' ORDER BY next_run_at, id LIMIT @limit`, args{"limit": limit})
 }
 
-// RoomSchedules returns the schedules of one room, the next to run first.
-func (s *Store) RoomSchedules(ctx context.Context, room chat.Room) ([]Schedule, error) {
+// RoomSchedules returns the schedules of one room, and those anywhere that are paused for one maker, if given. The next to run is first.
+func (s *Store) RoomSchedules(ctx context.Context, room chat.Room, pausedFor chat.UserID) ([]Schedule, error) {
 	return all[Schedule](ctx, s, "list a room's schedules", `
-		SELECT * FROM schedule_details WHERE (platform, workspace, channel) = (@platform, @workspace, @channel) AND state <> 'started'
-		ORDER BY next_run_at, id`, inRoom(room, args{}))
+		SELECT * FROM schedule_details WHERE platform = @platform
+		   AND ((workspace, channel) = (@workspace, @channel) AND state <> 'started' OR state = 'paused' AND maker->>'id' = @maker)
+		ORDER BY next_run_at, id`, inRoom(room, args{"maker": pausedFor}))
 }
 
 // DueSchedules returns a platform's active schedules whose time has come.

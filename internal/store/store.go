@@ -33,7 +33,7 @@ type Store struct {
 }
 
 // Open connects to Postgres and applies the migrations.
-func Open(ctx context.Context, url string) (*Store, error) {
+func Open(ctx context.Context, url string, older migrations.Older) (*Store, error) {
 	config, err := pgxpool.ParseConfig(url)
 	if err != nil {
 		return nil, fmt.Errorf("reading the database URL: %w", err)
@@ -52,7 +52,7 @@ func Open(ctx context.Context, url string) (*Store, error) {
 	if err != nil {
 		return nil, fmt.Errorf("connecting to Postgres: %w", err)
 	}
-	if err := migrations.Apply(ctx, pool); err != nil {
+	if err := migrations.Apply(ctx, pool, older); err != nil {
 		pool.Close()
 		return nil, err
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/errandbot/errand/chat"
 	"github.com/errandbot/errand/internal/store"
+	"github.com/errandbot/errand/migrations"
 	"github.com/errandbot/errand/testkit/pgtest"
 )
 
@@ -234,7 +235,7 @@ func TestAModelCallThatIsSentAgainIsChargedOnce(t *testing.T) {
 func TestSharedCommitsFailOnlyForWhoeverLostTheirFence(t *testing.T) {
 	const threads, commits = 40, 10
 	db := newDB(t)
-	replica, err := store.Open(t.Context(), db.Pool().Config().ConnString())
+	replica, err := store.Open(t.Context(), db.Pool().Config().ConnString(), migrations.SpareOlder)
 	check(t, err)
 	defer replica.Close()
 	_, err = db.Pool().Exec(t.Context(), `

@@ -38,9 +38,9 @@ func EndTurn(turn int64, outcome Outcome, sent []chat.MessageID, answer string, 
 	return into(more, statement("end a turn", `
 		WITH turn AS (
 			UPDATE turns SET state = 'done', outcome = @outcome, sent = coalesce(@sent, sent), envelope = NULL, checkpoint = NULL, finished_at = now()
-			WHERE id = @turn AND state <> 'done' RETURNING thread_id, seq, retracted
+			WHERE id = @turn AND state <> 'done' RETURNING thread_id, seq, retracted, outdated
 		), message AS (
-			UPDATE messages m SET answer = @answer, rounds = @rounds, remembered = remembered AND @rounds::json IS NOT NULL
+			UPDATE messages m SET answer = @answer, rounds = CASE WHEN NOT outdated THEN @rounds::json END, remembered = remembered AND @rounds::json IS NOT NULL
 			FROM turn WHERE (m.thread_id, m.seq) = (turn.thread_id, turn.seq) AND NOT retracted
 		)
 		SELECT thread_id FROM turns WHERE thread_id = (SELECT thread_id FROM turn) AND id <> @turn AND state <> 'done' LIMIT 1`,

@@ -1,8 +1,10 @@
 package thread
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
+	"fmt"
 	"log/slog"
 	"slices"
 
@@ -12,7 +14,12 @@ import (
 	"github.com/errandbot/errand/internal/turn/journal"
 )
 
-const withheld = "Withheld: this call was made with rights that the current asker does not have. They may know only what the answer to it said."
+// What the model is told in place of a result or an answer.
+const (
+	withheld        = "Withheld: this call was made, but with rights that the current asker does not have. They may know only what the answer to it said."
+	forgottenResult = "This call was made. Its arguments and result are forgotten, because a message that the turn used was changed or deleted."
+	forgottenAnswer = "(I answered this. That answer is forgotten, because it or a message that it used was deleted.)"
+)
 
 // Reader makes each asker's view of a thread.
 type Reader struct {
@@ -27,18 +34,13 @@ type Reader struct {
 func (r Reader) Open(ctx context.Context, turn *store.Turn, q chat.Question, j *journal.Journal, adapter chat.Adapter, writer agent.Summariser) (*View, error) {
 	view := &View{store: r.Rights.Store, turn: turn, seen: chat.Provenance{By: q.Author.ID}}
 	entries, summary := turn.Memory.Entries, turn.Memory.Summary
-	exchanges, err := exchangesOf(entries)
+	exchanges, err := exchangesOf(entries, q.Author.ID)
 	if err != nil {
 		return view, err
 	}
-	notes, err := journal.Read(j, func(ctx context.Context) ([]store.Note, error) { return r.Rights.Notes(ctx, q, turn.Notes) })
-	if err != nil {
-		return view, err
-	}
-	for _, note := range notes {
-		outside := note.Provenance.Outside || r.Rights.blocked(q, note.User)
+	for _, note := range turn.Notes {
+		outside := note.Outside || r.Rights.blocked(q, note.User)
 		view.Prompt.Notes = append(view.Prompt.Notes, agent.Note{ID: note.ID, Author: note.UserName, Text: note.Text, Outside: outside})
-		view.seen = view.seen.DerivedFrom(note.Provenance)
 	}
 	for i, entry := range entries {
 		exchanges[i].Outside = exchanges[i].Outside || r.Rights.blocked(q, entry.User)
@@ -96,22 +98,25 @@ func (r Reader) withhold(j *journal.Journal, q chat.Question, history []agent.Ex
 		history[i].Rounds = agent.RewriteCalls(history[i].Rounds, func(call *agent.Call) {
 			if !v.sees(call.Provenance) {
 				// The answer may have been steered by the result, so it still counts as outside content.
-				call.Arguments, call.Outcome = "{}", agent.Outcome{Result: withheld, Failed: true, Provenance: chat.Provenance{Outside: call.Outside}}
+				call.Arguments, call.Outcome = "{}", agent.Outcome{Result: withheld, Failed: call.Failed, Provenance: chat.Provenance{Outside: call.Outside}}
 			}
 		})
 	}
 	return history, err
 }
 
-func exchangesOf(entries []store.Entry) ([]agent.Exchange, error) {
+// exchangesOf trusts a guest's words only in that guest's own turn.
+func exchangesOf(entries []store.Entry, asker chat.UserID) ([]agent.Exchange, error) {
 	exchanges := make([]agent.Exchange, len(entries))
 	for i, entry := range entries {
 		exchange := &exchanges[i]
-		exchange.Seq, exchange.Said = entry.Seq, agent.Said{Speaker: entry.Speaker, Stamp: entry.Stamp, Text: entry.Text, Outside: entry.Voice != store.Member}
+		exchange.Seq, exchange.Said = entry.Seq, agent.Said{Speaker: entry.Speaker, Stamp: entry.Stamp, Text: entry.Text}
+		exchange.Outside = entry.Voice != store.Member && (entry.Voice != store.Guest || entry.User != asker)
 		if entry.Voice == store.Self {
 			exchange.Speaker = "You, earlier"
 		}
 		if entry.Rounds == nil {
+			exchange.Rounds = forgottenRounds(entry.Forgotten)
 			continue
 		}
 		if err := json.Unmarshal(entry.Rounds, &exchange.Rounds); err != nil {
@@ -126,4 +131,16 @@ func exchangesOf(entries []store.Entry) ([]agent.Exchange, error) {
 		}
 	}
 	return exchanges, nil
+}
+
+// forgottenRounds keep the model from taking a question for unanswered, or making a call twice.
+func forgottenRounds(left *store.Forgotten) (rounds []agent.Round) {
+	if left == nil {
+		return nil
+	}
+	for i, tool := range left.Tools {
+		outcome := agent.Outcome{Result: forgottenResult, Provenance: chat.Provenance{Outside: true}}
+		rounds = append(rounds, agent.Round{Calls: []agent.Call{{ID: fmt.Sprint("forgotten", i), Name: tool, Arguments: "{}", Outcome: outcome}}})
+	}
+	return append(rounds, agent.Round{Text: cmp.Or(left.Answer, forgottenAnswer)})
 }

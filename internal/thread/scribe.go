@@ -57,7 +57,9 @@ func (s Scribe) Entry(traits chat.Traits, m chat.Message) store.Entry {
 	if m.Author.Self {
 		entry.Voice = store.Self
 	} else if s.Policy.Admits(traits, m) {
-		entry.Voice = store.Member
+		if entry.Voice = store.Member; m.Author.Guest {
+			entry.Voice = store.Guest
+		}
 	}
 	if len(m.Attachments) > 0 {
 		m.Text, m.Slash = "", ""

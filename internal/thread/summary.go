@@ -26,7 +26,7 @@ func (s Summaries) Compact(ctx context.Context, writer agent.Summariser, asker c
 	if err != nil {
 		return err
 	}
-	history, err := exchangesOf(memory.Entries)
+	history, err := exchangesOf(memory.Entries, asker)
 	if err != nil {
 		return err
 	}
@@ -75,7 +75,7 @@ func (s Summaries) update(ctx context.Context, writer agent.Summariser, v viewer
 }
 
 func (s Summaries) summarise(ctx context.Context, writer agent.Summariser, entries []store.Entry) (store.Summary, error) {
-	history, err := exchangesOf(entries)
+	history, err := exchangesOf(entries, "")
 	if err != nil {
 		return store.Summary{}, err
 	}

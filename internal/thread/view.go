@@ -23,7 +23,7 @@ type View struct {
 
 	store *store.Store
 	turn  *store.Turn
-	// seen has the restrictions of the notes and the summary.
+	// seen has the restrictions of the summary.
 	seen chat.Provenance
 
 	mu    sync.Mutex
@@ -41,8 +41,8 @@ func (v *View) Add(call agent.Call) {
 type CallView struct {
 	view *View
 	call agent.Call
-	// copied are the quotes of the results that the tool has asked for. The view's lock guards them.
-	copied []chat.Quote
+	// read and copied are what Quotes returns. The view's lock guards them.
+	read, copied []chat.Quote
 }
 
 // For returns the view of one call.
@@ -83,7 +83,10 @@ func (c *CallView) Offered(url string) bool {
 func (c *CallView) Files(ctx context.Context) ([]tools.Attached, error) {
 	stored, err := c.view.store.WholeTexts(ctx, c.view.turn.Thread, c.view.turn.Seq, agent.LongMessage, maxFiles)
 	files := make([]tools.Attached, len(stored))
+	c.view.mu.Lock()
+	defer c.view.mu.Unlock()
 	for i, file := range stored {
+		c.read = append(c.read, chat.Quote{Message: file.Message, Author: file.Author})
 		files[i] = tools.Attached{Name: cmp.Or(file.Name, agent.LongMessageName(file.Seq)), Text: file.Text}
 		err = cmp.Or(err, json.Unmarshal(file.Tables, &files[i].Tables))
 	}
@@ -94,7 +97,7 @@ func (c *CallView) Files(ctx context.Context) ([]tools.Attached, error) {
 func (c *CallView) Results() (results []tools.Earlier) {
 	var quotes []chat.Quote
 	for _, call := range c.calls() {
-		if !call.Failed {
+		if !call.Failed && call.Result != withheld && call.Result != forgottenResult {
 			results, quotes = append(results, tools.Earlier{Tool: call.Name, Text: call.Result}), append(quotes, call.Quotes...)
 		}
 	}
@@ -105,9 +108,9 @@ func (c *CallView) Results() (results []tools.Earlier) {
 	return results
 }
 
-// CopiedQuotes returns the messages whose words the tool got through Results.
-func (c *CallView) CopiedQuotes() []chat.Quote {
+// Quotes returns the messages whose files the tool has read, and those whose words it got through Results.
+func (c *CallView) Quotes() (read, copied []chat.Quote) {
 	c.view.mu.Lock()
 	defer c.view.mu.Unlock()
-	return c.copied
+	return c.read, c.copied
 }

@@ -42,7 +42,8 @@ func (r Rights) viewer(ctx context.Context, q chat.Question, withCollections boo
 		denied: func(tool string) bool { return r.Policy.Tool(q.Message, tool).Verdict == policy.Deny },
 		supervised: func(name string) bool {
 			tool := tools.Find(r.Tools.All(), name)
-			return r.Policy.Tool(q.Message, name).NeedsOthers(q.Message, tool == nil || tool.Effect == tools.Write)
+			// The rule for a tool goes when the tool does, so nobody knows who might have used it.
+			return tool == nil || r.Policy.Tool(q.Message, name).NeedsOthers(q.Message, tool.Effect == tools.Write)
 		},
 	}
 	if !withCollections {
@@ -57,10 +58,9 @@ func (r Rights) viewer(ctx context.Context, q chat.Question, withCollections boo
 	return v, err
 }
 
-// Notes returns those of a room's notes that the asker may see.
-func (r Rights) Notes(ctx context.Context, q chat.Question, notes []store.Note) ([]store.Note, error) {
-	v, err := r.viewer(ctx, q, slices.ContainsFunc(notes, func(note store.Note) bool { return len(note.Provenance.Collections) > 0 }))
-	return slices.DeleteFunc(slices.Clone(notes), func(note store.Note) bool { return err != nil || !v.sees(note.Provenance) }), err
+// Restricted reports whether there can be someone in a room who may not see a thing.
+func (r Rights) Restricted(p chat.Provenance) bool {
+	return p.Personal || len(p.Collections) > 0 || slices.ContainsFunc(p.Tools, r.Policy.Restricts)
 }
 
 // blocked catches someone who was blocked after their words were stored.

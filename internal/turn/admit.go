@@ -50,6 +50,10 @@ func (ad admission) admit(ctx context.Context, a *attempt) error {
 	err := ad.refresh(ctx, a)
 	if err == nil && !ad.policy.Admits(a.question.Traits, a.question.Message) {
 		err = reply.NotAdmitted
+		// Someone who is only missing from the list of users may be in a group that the bot cannot read just now.
+		if maker := a.question.Author; turn.Kind == chat.Scheduled && !maker.Stranger && !ad.policy.Blocked.Has(a.question.Thread.Platform, maker) {
+			err = reply.Unconfirmed
+		}
 	}
 	switch scheduled := turn.Kind == chat.Scheduled; {
 	case ctx.Err() != nil:

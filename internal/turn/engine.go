@@ -150,13 +150,13 @@ func assemble(o Options) (*Engine, *runner, *inbox) {
 		responder: responder{
 			policy: o.Policy, scribe: scribe, model: o.Model, persona: o.Persona, limits: o.Limits, historyTokens: o.HistoryTokens,
 			meters:   spend.Meters{Store: o.Store, Policy: o.Policy, Metrics: o.Metrics, Redactor: o.Redactor},
-			commands: command.Commands{Store: o.Store, Policy: o.Policy, Rights: rights, SignInLink: o.SignInLink},
+			commands: command.Commands{Store: o.Store, Policy: o.Policy, SignInLink: o.SignInLink},
 			reader: thread.Reader{
 				Rights: rights, Logger: o.Logger, Summaries: thread.Summaries{Store: o.Store, Redactor: o.Redactor},
 				Files: thread.Files{Store: o.Store, Redactor: o.Redactor, Logger: o.Logger},
 			},
 			keeper: &gate.Keeper{
-				Tools: o.Tools, Policy: o.Policy, Store: o.Store, Vouch: o.Audit.Vouch, ApprovalWait: o.ApprovalWait,
+				Tools: o.Tools, Policy: o.Policy, Rights: rights, Store: o.Store, Vouch: o.Audit.Vouch, ApprovalWait: o.ApprovalWait,
 				Location: o.Location, Redactor: o.Redactor, Metrics: o.Metrics, Logger: o.Logger,
 			},
 		},

@@ -50,7 +50,7 @@ func (in *inbox) Receive(ctx context.Context, m chat.Message) error {
 			return nil
 		}
 		// While a thread is just one member and the bot, a message that names nobody is a question.
-		followsUp, err := in.store.Overhear(ctx, q.Message, q.Entry, q.Entry.Voice == store.Member && m.Audience == chat.ToAnyone)
+		followsUp, err := in.store.Overhear(ctx, q.Message, q.Entry, q.Entry.Voice != store.Outside && m.Audience == chat.ToAnyone)
 		if !followsUp || err != nil {
 			return err
 		}
@@ -71,7 +71,7 @@ func (in *inbox) Receive(ctx context.Context, m chat.Message) error {
 func (in *inbox) question(ctx context.Context, p platform, m chat.Message, kind chat.Kind) (q store.Question, err error) {
 	q.Question = chat.Question{Message: in.scribe.Clean(m), Kind: kind, Traits: p.Traits()}
 	q.Entry, q.Home = in.scribe.Entry(q.Traits, q.Message), m.Thread
-	q.Joins = !m.Private && (q.Entry.Voice == store.Member || kind == chat.Scheduled)
+	q.Joins = !m.Private && (q.Entry.Voice != store.Outside || kind == chat.Scheduled)
 	name := command.Name(q.Traits, q.Message)
 	if kind == chat.Asked && name != "" {
 		q.Kind = chat.Command
@@ -145,7 +145,7 @@ func (in *inbox) Delete(ctx context.Context, thread chat.ThreadID, id chat.Messa
 }
 
 // retract takes a message's old words out of memory: through revise where it is
-// an entry, and with the whole answer where that quotes it or consists of it.
+// an entry, and with the tool results that quote it. A deletion takes the answer too.
 func (in *inbox) retract(ctx context.Context, thread chat.ThreadID, id chat.MessageID, deleted bool, revise func(store.Place) store.Statement) error {
 	// A turn that starts during the first pass can still load a quote. The second pass keeps it from storing a copy.
 	for pass, quoted := 0, true; pass < 2 && quoted; pass++ {
@@ -155,7 +155,7 @@ func (in *inbox) retract(ctx context.Context, thread chat.ThreadID, id chat.Mess
 		for _, at := range places {
 			write := revise(at)
 			if at.InAnswer {
-				write, quoted = store.ForgetAnswer(at), true
+				write, quoted = store.ForgetAnswer(at, deleted), true
 			}
 			err = errors.Join(err, in.change(ctx, at.Thread, write))
 		}

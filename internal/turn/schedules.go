@@ -59,7 +59,9 @@ func (s schedules) fire(ctx context.Context, p platform, schedule store.Schedule
 	if err != nil {
 		return err
 	}
-	q.Schedule, q.Entry.Voice = schedule.ID, store.Member // its maker is looked up before it runs
+	if q.Schedule = schedule.ID; q.Entry.Voice == store.Outside {
+		q.Entry.Voice = store.Member // its maker is looked up before it runs
+	}
 	err = s.store.InTx(ctx, func(tx *store.Store) error {
 		if err := tx.AdvanceSchedule(ctx, schedule, next); err != nil {
 			return err
@@ -92,7 +94,7 @@ func (s schedules) afterRun(ctx context.Context, a *attempt, cause error) []stor
 		event.Action, event.Detail = "schedule dropped", fmt.Sprintf("schedule %d: its maker has left, or may no longer use the bot", id)
 	default:
 		write = store.PauseSchedule(id)
-		event.Action, event.Detail = "schedule paused", fmt.Sprintf("schedule %d: the bot cannot see or post where it was made", id)
+		event.Action, event.Detail = "schedule paused", fmt.Sprintf("schedule %d: the bot cannot confirm its maker's rights, or see or post where it was made", id)
 		if a.question.Traits.Hosted {
 			err := reply.Retry(ctx, a.logger, func(ctx context.Context) error {
 				return a.platform.service.Tell(ctx, a.question.Author.ID, reply.SchedulePaused(id, a.question))

@@ -135,7 +135,10 @@ func (s *Server) handler(api API, wire format) http.HandlerFunc {
 
 func readRequest(r *http.Request, api API, wire format) (Request, gjson.Result, error) {
 	raw := bytes.NewBuffer(make([]byte, 0, max(r.ContentLength, 0)+bytes.MinRead))
-	if _, err := raw.ReadFrom(r.Body); err != nil || !gjson.ValidBytes(raw.Bytes()) {
+	if _, err := raw.ReadFrom(r.Body); err != nil {
+		panic(http.ErrAbortHandler) // the client hung up, which is no fault in its request
+	}
+	if !gjson.ValidBytes(raw.Bytes()) {
 		return Request{}, gjson.Result{}, errors.New("the body is not JSON")
 	}
 	body := gjson.ParseBytes(raw.Bytes())

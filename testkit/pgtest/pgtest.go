@@ -17,6 +17,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/errandbot/errand/internal/store"
+	"github.com/errandbot/errand/migrations"
 )
 
 const template = "migrated"
@@ -34,7 +35,7 @@ var (
 		if err := execute("CREATE DATABASE " + template); err != nil {
 			return err
 		}
-		db, err := store.Open(context.Background(), urlOf(template))
+		db, err := store.Open(context.Background(), urlOf(template), migrations.SpareOlder)
 		if err != nil {
 			return err
 		}
@@ -59,7 +60,7 @@ func Main(m *testing.M) {
 // Store opens a fresh database, until the test ends.
 func Store(t testing.TB) *store.Store {
 	t.Helper()
-	db, err := store.Open(t.Context(), URL(t))
+	db, err := store.Open(t.Context(), URL(t), migrations.SpareOlder)
 	check(t, err)
 	t.Cleanup(db.Close)
 	return db

@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/errandbot/errand/internal/store"
+	"github.com/errandbot/errand/migrations"
 	"github.com/errandbot/errand/testkit/pgtest"
 )
 
@@ -26,7 +27,7 @@ func TestAClusterComesBackAtTheSameURL(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer cluster.Close()
-	db, err := store.Open(ctx, cluster.URL())
+	db, err := store.Open(ctx, cluster.URL(), migrations.SpareOlder)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -55,12 +55,9 @@ func save(ctx context.Context, call tools.Call, text string) (tools.Result, erro
 	if err != nil {
 		return tools.Result{}, err
 	}
-	note := store.Note{User: call.Author.ID, UserName: call.Author.Name, Text: text, Provenance: call.Seen}
 	// A guest may not steer the team's turns, so their note is data, like a page from the web.
-	note.Provenance.Outside = call.Author.Guest
-	same := slices.IndexFunc(notes, func(other store.Note) bool {
-		return other.Text == text && other.User == note.User && other.Provenance.Personal == note.Provenance.Personal
-	})
+	note := store.Note{User: call.Author.ID, UserName: call.Author.Name, Text: text, Outside: call.Author.Guest}
+	same := slices.IndexFunc(notes, func(other store.Note) bool { return other.Text == text && other.Outside == note.Outside })
 	switch {
 	case same >= 0:
 		note = notes[same]
@@ -71,11 +68,7 @@ func save(ctx context.Context, call tools.Call, text string) (tools.Result, erro
 			return tools.Result{}, err
 		}
 	}
-	result := tools.Result{Text: fmt.Sprintf("Saved as note %d.", note.ID)}
-	if note.Provenance.Personal && !call.Channel.Direct {
-		result.Text += " Only the asker will be shown it, because this thread holds results that are theirs alone. To share it, ask in a new thread."
-	}
-	return result, nil
+	return tools.Result{Text: fmt.Sprintf("Saved as note %d.", note.ID)}, nil
 }
 
 type forgetInput struct {

@@ -131,7 +131,11 @@ func create(ctx context.Context, call tools.Call, in input) (string, error) {
 }
 
 func list(ctx context.Context, call tools.Call) (result tools.Result, err error) {
-	all, err := call.Store.RoomSchedules(ctx, call.Thread.Room)
+	var pausedFor chat.UserID
+	if call.Channel.Direct { // where they were told of the pause
+		pausedFor = call.Author.ID
+	}
+	all, err := call.Store.RoomSchedules(ctx, call.Thread.Room, pausedFor)
 	if len(all) == 0 {
 		return tools.Result{Text: "Nothing is scheduled here."}, err
 	}
