@@ -130,6 +130,7 @@ func checkConversions(t *testing.T, text string) {
 	}
 	ForDiscord(text)
 	Plain(text)
+	checkMrkdwn(t, text)
 
 	if got := Plain(Escape(text)); got != oneLine(text) {
 		t.Fatalf("Escape(%q) = %q, which renders as %q", text, Escape(text), got)

@@ -12,13 +12,11 @@ import (
 const (
 	deepestHeading = 3
 	rule           = "──────────"
-	// widestGrid is about where Discord wraps a code block.
-	widestGrid = 72
 )
 
 var (
 	closingFence = regexp.MustCompile("^[ \t>]*(`{3,}|~{3,})[ \t\r]*(?:\n|$)")
-	// Discord ends a code block at any three backticks.
+	// Discord and mrkdwn end a code block at any three backticks.
 	keepFenceOpen = strings.NewReplacer("```", "`"+zeroWidth+"`"+zeroWidth+"`"+zeroWidth)
 )
 
@@ -102,11 +100,11 @@ func (e *discordEditor) table(table *gfm.Table) {
 		stop = lineEnd(e.source, min(stop+1, len(e.source))) // the delimiter row
 	}
 	var lines []string
-	cells := tableCells(table, e.source, func(cell ast.Node) string { return plainInline(cell, e.source) })
-	if bytes.Contains(e.source[start:stop], []byte("://")) || bytes.Contains(e.source[start:stop], []byte("](")) || gridWidth(cells) > widestGrid {
-		lines = rowList(cells[0], tableCells(table, e.source, e.cell))
+	if drawn, ok := narrowGrid(table, e.source); ok {
+		lines = strings.Split("```\n"+keepFenceOpen.Replace(drawn)+"\n```", "\n")
 	} else {
-		lines = strings.Split("```\n"+keepFenceOpen.Replace(grid(cells, table.Alignments))+"\n```", "\n")
+		names := tableRow(table.FirstChild(), e.source, func(cell ast.Node) string { return Escape(plainInline(cell, e.source)) }, asWritten)
+		lines = rowList(names, tableBody(table, e.source, e.cell, asWritten), listStyle{bullet: "- ", bold: "**"})
 	}
 	prefix := continuation(string(e.source[bytes.LastIndexByte(e.source[:start], '\n')+1 : start]))
 	e.replace(start, stop, strings.Join(lines, "\n"+prefix))
@@ -116,28 +114,4 @@ func (e *discordEditor) cell(cell ast.Node) string {
 	inner := discordEditor{editor{source: e.source}}
 	visit(cell, inner.convert)
 	return inner.apply(cell.Lines().At(0).Start, cell.Lines().At(0).Stop)
-}
-
-// rowList writes each row as one item, with its cells named by their columns.
-func rowList(names []string, rows [][]string) []string {
-	if len(rows) == 1 {
-		return []string{strings.Join(rows[0], " · ")}
-	}
-	labels := make([]string, len(names))
-	for i, name := range names {
-		if name != "" {
-			labels[i] = "**" + Escape(name) + ":** "
-		}
-	}
-	var items []string
-	for _, row := range rows[1:] {
-		var fields []string
-		for i, cell := range row {
-			if cell != "" {
-				fields = append(fields, labels[i]+cell)
-			}
-		}
-		items = append(items, "- "+strings.Join(fields, " · "))
-	}
-	return items
 }

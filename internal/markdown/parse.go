@@ -39,8 +39,9 @@ var chatParser = sync.OnceValue(func() parser.Parser {
 			util.Prioritized(parser.NewCodeSpanParser(), 100),
 			util.Prioritized(measuredLinks{parser.NewLinkParser().(linkParser)}, 200),
 			util.Prioritized(parser.NewAutoLinkParser(), 300),
+			util.Prioritized(bareAddresses{}, 400),
 			util.Prioritized(parser.NewEmphasisParser(), 500),
-			util.Prioritized(extension.NewStrikethroughParser(), 500),
+			util.Prioritized(doubleTildes{extension.NewStrikethroughParser()}, 500),
 		),
 		parser.WithParagraphTransformers(util.Prioritized(denseTables{}, 200)),
 	)
@@ -70,6 +71,17 @@ func (p measuredLinks) Parse(parent ast.Node, block text.Reader, context parser.
 func tailOf(link ast.Node) text.Segment {
 	tail, _ := link.AttributeString(tailAttribute)
 	return tail.(text.Segment)
+}
+
+// doubleTildes strikes out only what both services do, so that "5~10 or 20~30"
+// keeps its tildes.
+type doubleTildes struct{ parser.InlineParser }
+
+func (p doubleTildes) Parse(parent ast.Node, block text.Reader, context parser.Context) ast.Node {
+	if line, _ := block.PeekLine(); !bytes.HasPrefix(line, []byte("~~")) {
+		return nil
+	}
+	return p.InlineParser.Parse(parent, block, context)
 }
 
 // denseTables refuses a table with more cells than bytes. goldmark pads every

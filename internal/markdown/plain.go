@@ -1,6 +1,7 @@
 package markdown
 
 import (
+	"bytes"
 	"html"
 	"regexp"
 	"strconv"
@@ -56,7 +57,7 @@ func plainBlock(node ast.Node, source []byte, depth int) string {
 	case *ast.ThematicBreak:
 		return "---"
 	case *gfm.Table:
-		return grid(tableCells(node, source, func(cell ast.Node) string { return plainInline(cell, source) }), node.Alignments)
+		return grid(plainCells(node, source), node.Alignments)
 	}
 	return plainInline(node, source)
 }
@@ -73,16 +74,9 @@ func plainInline(parent ast.Node, source []byte) string {
 	for node := parent.FirstChild(); node != nil; node = node.NextSibling() {
 		switch node := node.(type) {
 		case *ast.Text:
-			if node.IsRaw() {
-				out.Write(node.Value(source))
-			} else {
-				out.WriteString(unescape(node.Value(source)))
-			}
-			if node.SoftLineBreak() || node.HardLineBreak() {
-				out.WriteByte('\n')
-			}
+			out.WriteString(plainText(node, source))
 		case *ast.AutoLink:
-			out.Write(node.Label(source))
+			out.WriteString(unescape(node.Label(source)))
 		case *ast.Link:
 			out.WriteString(plainLink(plainInline(node, source), unescape(node.Destination)))
 		case *ast.Image:
@@ -94,6 +88,17 @@ func plainInline(parent ast.Node, source []byte) string {
 		}
 	}
 	return out.String()
+}
+
+func plainText(node *ast.Text, source []byte) string {
+	text := string(node.Value(source))
+	if !node.IsRaw() {
+		text = unescape(node.Value(source))
+	}
+	if node.SoftLineBreak() || node.HardLineBreak() {
+		text += "\n"
+	}
+	return text
 }
 
 func plainLink(label, url string) string {
@@ -114,10 +119,23 @@ func checkBox(box *gfm.TaskCheckBox) string {
 }
 
 func unescape(text []byte) string {
+	if !bytes.ContainsAny(text, `\&`) {
+		return string(text)
+	}
 	return escapeOrEntity.ReplaceAllStringFunc(string(text), func(match string) string {
 		if match[0] == '\\' {
 			return match[1:]
 		}
-		return html.UnescapeString(match)
+		return decodeEntity(match)
 	})
+}
+
+// decodeEntity leaves an unknown name alone, where a browser would read the
+// start of "&notes;" as "¬".
+func decodeEntity(entity string) string {
+	decoded := html.UnescapeString(entity)
+	if len(decoded) > 1 && strings.HasSuffix(decoded, ";") {
+		return entity
+	}
+	return decoded
 }
