@@ -4,11 +4,13 @@ package fakeweather
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"math"
 	"net/http"
 	"strconv"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -40,13 +42,19 @@ type Server struct {
 	// FilterLate makes geocoding behave as older self-hosted servers do: a
 	// qualifier is applied after the count, and "TX" means nothing.
 	FilterLate atomic.Bool
+
+	mu sync.Mutex
+	// byID holds the real places, and those that have been made up so far.
+	byID map[string]place
 }
 
 // New starts the fake on loopback.
 func New() *Server {
-	s := &Server{Server: fakeservice.New()}
+	s := &Server{Server: fakeservice.New(), byID: map[string]place{}}
+	s.remember(realPlaces)
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /v1/search", s.geocode)
+	mux.HandleFunc("GET /v1/get", s.placeByID)
 	mux.HandleFunc("GET /v1/forecast", s.forecast)
 	mux.HandleFunc("GET /{place}", s.wttr)
 	s.Start(mux)
@@ -90,10 +98,42 @@ func (s *Server) geocode(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	reply := object{"generationtime_ms": 0.4}
-	if found := lookUp(name, count, s.FilterLate.Load()); len(found) > 0 {
+	query := search{text: name, language: r.FormValue("language"), count: count, filterLate: s.FilterLate.Load()}
+	if found := query.results(); len(found) > 0 {
 		reply["results"] = found
+		s.remember(found)
 	}
 	fakeservice.Reply(w, http.StatusOK, reply)
+}
+
+// remember keeps the first version of a place, so a real one stays in English.
+func (s *Server) remember(places []place) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, p := range places {
+		id := strconv.Itoa(p.ID)
+		s.byID[id] = cmp.Or(s.byID[id], p)
+	}
+}
+
+func (s *Server) placeWith(id string) (place, bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	found, ok := s.byID[id]
+	return found, ok
+}
+
+func (s *Server) placeByID(w http.ResponseWriter, r *http.Request) {
+	id := r.FormValue("id")
+	found, ok := s.placeWith(id)
+	if !ok {
+		refuse(w, http.StatusBadRequest, "Location ID not found.")
+		return
+	}
+	if s.admit(w, r, Request{Service: Geocoding, Subject: id}) {
+		w.Header().Set("Content-Type", "application/json")
+		_ = json.NewEncoder(w).Encode(found.in(r.FormValue("language"))) // the caller may be gone
+	}
 }
 
 func (s *Server) forecast(w http.ResponseWriter, r *http.Request) {
@@ -155,7 +195,7 @@ func forecastFor(r *http.Request, now conditions, days int) (object, error) {
 		},
 		"daily": {
 			"time":               daily(func(day int) any { return date(day) }),
-			"weather_code":       daily(func(day int) any { return []int{2, 61, 0, 4}[day%4] }), // 4 is not in the documented list
+			"weather_code":       daily(func(day int) any { return []int{2, 61, 0, 4, 2, 97, 0, 4}[day%8] }), // 4 is not in the documented list
 			"temperature_2m_max": daily(func(day int) any { return degrees(now.temperature + 3 + float64(day)) }),
 			"temperature_2m_min": daily(func(int) any { return degrees(now.temperature - 5) }),
 			"precipitation_sum":  daily(func(day int) any { return depth([]float64{0, 4.2, 0, 0}[day%4]) }),
@@ -189,7 +229,7 @@ func (s *Server) wttr(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "Sorry, we are running out of queries to the weather service.", status)
 		return
 	}
-	found := lookUp(location, 1, false)
+	found := bestMatch(location)
 	if latitude, longitude, ok := parsePoint(location); ok {
 		found = []place{{Name: "Nearest Village", Country: "Testland", Latitude: latitude, Longitude: longitude}}
 	}

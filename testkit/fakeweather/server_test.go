@@ -43,12 +43,33 @@ func TestShowsKnowsAPlainClientsResult(t *testing.T) {
 	}
 }
 
+func TestANameIsKnownOnlyInItsLanguage(t *testing.T) {
+	fake := fakeweather.New()
+	defer fake.Close()
+	for query, want := range map[string]string{
+		"name=Warszawa":             "[{Warszawa United States}]",
+		"name=Warszawa&language=pl": "[{Warszawa Polska} {Warszawa United States}]",
+		"name=Warsaw&language=pl":   "[{Warszawa Polska}]",
+		"name=Москва":               "[]",
+		"name=Москва&language=ru":   "[{Москва Россия}]",
+		"name=ZÜR&language=unknown": "[{Zurich Switzerland}]",
+		"name=東":                    "[]",
+	} {
+		var found struct {
+			Results []struct{ Name, Country string }
+		}
+		if _, body := get(t, fake.URL+"/v1/search?"+query); json.Unmarshal(body, &found) != nil || fmt.Sprint(found.Results) != want {
+			t.Errorf("%s: %s", query, body)
+		}
+	}
+}
+
 func TestRefusesWhatOpenMeteoRefuses(t *testing.T) {
 	fake := fakeweather.New()
 	defer fake.Close()
 	const here = "/v1/forecast?latitude=1&longitude=2"
 	for _, path := range []string{
-		"/v1/search", "/v1/search?name=Oslo&count=101", "/v1/forecast?latitude=91&longitude=0",
+		"/v1/search", "/v1/get?id=0", "/v1/search?name=Oslo&count=101", "/v1/forecast?latitude=91&longitude=0",
 		here + "&forecast_days=17", here + "&current=temperature", here + "&wind_speed_unit=imperial",
 	} {
 		if status, body := get(t, fake.URL+path); status != http.StatusBadRequest {

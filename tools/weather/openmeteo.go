@@ -132,5 +132,5 @@ var skies = map[int]string{
 	61: "light rain", 63: "rain", 65: "heavy rain", 66: "light freezing rain", 67: "freezing rain",
 	71: "light snow", 73: "snow", 75: "heavy snow", 77: "snow grains",
 	80: "light showers", 81: "showers", 82: "violent showers", 85: "light snow showers", 86: "heavy snow showers",
-	95: "thunderstorm", 96: "thunderstorm with hail", 99: "thunderstorm with heavy hail",
+	95: "thunderstorm", 96: "thunderstorm with hail", 97: "heavy thunderstorm", 99: "thunderstorm with heavy hail",
 }

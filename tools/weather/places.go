@@ -13,6 +13,7 @@ import (
 )
 
 type place struct {
+	ID          int     `json:"id"`
 	Name        string  `json:"name"`
 	Latitude    float64 `json:"latitude"`
 	Longitude   float64 `json:"longitude"`
@@ -20,6 +21,7 @@ type place struct {
 	Region      string  `json:"admin1"`
 	Country     string  `json:"country"`
 	CountryCode string  `json:"country_code"`
+	Population  int     `json:"population"`
 }
 
 // String is the full name, such as "Paris, Texas, United States".
@@ -55,26 +57,64 @@ func plain(name string) string {
 
 func cacheKey(location string) string { return strings.ToLower(location) }
 
+// largeCity is a population at which a match is taken for the place that was
+// meant, without trying further languages.
+const largeCity = 100_000
+
+// resolve takes the most populous of the best matches in each language.
 func (s *service) resolve(ctx context.Context, location string) (place, error) {
 	if known, ok := s.places.Get(cacheKey(location)); ok {
 		return known, nil
 	}
+	var best *place
+	for _, language := range languagesOf(location) {
+		match, err := s.find(ctx, location, language)
+		if err != nil {
+			return place{}, err
+		}
+		if match != nil && (best == nil || match.Population > best.Population) {
+			best = match
+		}
+		if best != nil && best.Population >= largeCity {
+			break
+		}
+	}
+	if best == nil {
+		return place{}, fmt.Errorf(`no place matches %q; check the spelling, try its English name, or give a nearby town as "City, Region" or "City, Country"`, location)
+	}
+	s.places.Add(cacheKey(location), *best)
+	return *best, nil
+}
+
+// find returns the best match in one language, or nil.
+func (s *service) find(ctx context.Context, location, language string) (*place, error) {
 	for _, attempt := range searchesFor(location) {
 		var reply struct {
 			Results []place `json:"results"`
 		}
-		query := url.Values{"name": {attempt.name}, "count": {strconv.Itoa(attempt.count)}}
+		query := url.Values{"name": {attempt.name}, "count": {strconv.Itoa(attempt.count)}, "language": {language}}
 		if err := s.callOpenMeteo(ctx, s.GeocodingURL, "/v1/search", query, &reply); err != nil {
-			return place{}, err
+			return nil, err
 		}
 		for _, candidate := range reply.Results {
 			if candidate.within(attempt.qualifiers) {
-				s.places.Add(cacheKey(location), candidate)
-				return candidate, nil
+				return &candidate, nil
 			}
 		}
+		if language == english || len(reply.Results) == 0 {
+			continue
+		}
+		// The results name their areas in that language, but "Warszawa, Poland" does not.
+		var translated place
+		query = url.Values{"id": {strconv.Itoa(reply.Results[0].ID)}, "language": {english}}
+		if err := s.callOpenMeteo(ctx, s.GeocodingURL, "/v1/get", query, &translated); err != nil {
+			return nil, err
+		}
+		if translated.within(attempt.qualifiers) {
+			return &translated, nil
+		}
 	}
-	return place{}, fmt.Errorf(`no place matches %q; check the spelling, or give a nearby town as "City, Region" or "City, Country"`, location)
+	return nil, nil
 }
 
 // search is one request to the geocoder, and what we check of its results.

@@ -52,7 +52,7 @@ func (o Options) withDefaults() Options {
 }
 
 type input struct {
-	Location string `json:"location" jsonschema:"City, or City, Region or Country"`
+	Location string `json:"location" jsonschema:"City, or City, Region or Country, in English"`
 	Days     int    `json:"days,omitempty" jsonschema:"1-16 from today, default 3"`
 	Units    string `json:"units,omitempty" enum:"metric,imperial"`
 }

@@ -50,7 +50,7 @@ Now (14:00 local): 25.1°C, feels like 23.1°C, partly cloudy, wind 29.5 km/h, h
 func TestLongImperialForecastWithGaps(t *testing.T) {
 	_, options := start(t)
 	text := tooltest.Answers(t, weather.New(options), tooltest.Arguments{"location": "Oslo", "days": "16", "units": "imperial"}).Text
-	tooltest.Contains(t, text, "°F", " mph", "0.165 in", "- Sun 17 Jan: high ")
+	tooltest.Contains(t, text, "°F", " mph", "0.165 in", "- Thu 7 Jan: heavy thunderstorm, ", "- Sun 17 Jan: high ")
 	if strings.Contains(text, "°C") || strings.Contains(text, fakeweather.Temperature("Oslo")+"°") {
 		t.Errorf("metric figures in:\n%s", text)
 	}
@@ -80,6 +80,40 @@ func TestQualifiersAreNeverDropped(t *testing.T) {
 		}
 		if asked := fake.Subjects(fakeweather.Wttr); asked != nil {
 			t.Errorf("wttr.in was asked for %v, though Open-Meteo is up", asked)
+		}
+	}
+}
+
+func TestAPlaceIsFoundByItsOwnName(t *testing.T) {
+	for _, olderServer := range []bool{false, true} {
+		fake, options := start(t)
+		fake.FilterLate.Store(olderServer)
+		tool := weather.New(options)
+		for location, want := range map[string]string{
+			"Warsaw":           "Warsaw, Masovia, Poland",
+			"Warszawa":         "Warszawa, Mazowieckie, Polska",
+			"Warszawa, Polska": "Warszawa, Mazowieckie, Polska",
+			"Warszawa, Poland": "Warsaw, Masovia, Poland",
+			"warszawa poland":  "Warsaw, Masovia, Poland",
+			"Warszawa, Ohio":   "Warszawa, Ohio, United States",
+			"Москва":           "Москва, Россия",
+			"Москва, Russia":   "Moscow, Russia",
+			"Київ":             "Київ, Україна",
+			"東京":               "東京, 日本",
+			"Zürich":           "Zurich, Switzerland",
+		} {
+			tooltest.Contains(t, tooltest.Answers(t, tool, in(location)).Text, "**"+want+"**")
+		}
+		tooltest.Refuses(t, tool, in("Москва, Poland"), "no place matches")
+	}
+}
+
+func TestOtherLanguagesAreTriedOnlyInDoubt(t *testing.T) {
+	for location, want := range map[string]int{"Oslo": 1, "Smalltown": 1, "Zürich": 1, "Москва": 2, "Äåčéłñø": 5} {
+		fake, options := start(t)
+		tooltest.Answers(t, weather.New(options), in(location))
+		if asked := fake.Places(); len(asked) != want {
+			t.Errorf("%s took %d searches, want %d", location, len(asked), want)
 		}
 	}
 }
