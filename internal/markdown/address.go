@@ -55,3 +55,12 @@ func trimAddress(address []byte) []byte {
 		address, unopened = address[:len(address)-1], unopened-1
 	}
 }
+
+// addressOf is where an autolink's address lies, with or without angle brackets.
+func addressOf(link *ast.AutoLink, source []byte) text.Segment {
+	start := link.Pos()
+	if source[start] == '<' {
+		start++
+	}
+	return text.NewSegment(start, min(start+len(link.Label(source)), len(source)))
+}

@@ -2,6 +2,7 @@ package markdown
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -72,6 +73,8 @@ func TestStable(t *testing.T) {
 		"Hello!": unchanged, "a < b": unchanged, "**Done.**": unchanged, "[a](b)": unchanged, "x[0] is": unchanged,
 		"hi <": "hi ", "hi <!her": "hi ", "hi @ever": "hi ", "a &l": "a ", "a **": "a ", "a\n``": "a\n",
 		"see [the docs](https://e.te": "see ", "| a |\n| 1": "| a |\n", "caf\xc3": "caf",
+		"It is $5 or": unchanged, `so \(x^`: "so ", "so $x$": "so ", "\\[\na =\n": "", "2*": "2", "run `a": "run ",
+		"five【2†L": "five", "【注意": unchanged, "[a][g].\n\n[g]: https://e.test\n": "[a][g].\n\n", "[Note]: this is": unchanged,
 	})
 }
 
@@ -132,7 +135,8 @@ func checkConversions(t *testing.T, text string) {
 	Plain(text)
 	checkMrkdwn(t, text)
 
-	if got := Plain(Escape(text)); got != oneLine(text) {
+	cites := strings.ContainsAny(text, "†\ue201") // Escape cannot protect a citation marker
+	if got := Plain(Escape(text)); got != oneLine(text) && !cites {
 		t.Fatalf("Escape(%q) = %q, which renders as %q", text, Escape(text), got)
 	}
 	link := Link(text, "https://e.test/"+text)
@@ -159,7 +163,7 @@ func TestConversionProperties(t *testing.T) {
 }
 
 func FuzzConversions(f *testing.F) {
-	for _, text := range randomTexts(20, pieces) {
+	for _, text := range randomTexts(20, slices.Concat(pieces, modelPieces)) {
 		f.Add(text)
 	}
 	f.Fuzz(func(t *testing.T, text string) {

@@ -4,9 +4,11 @@ import (
 	"bytes"
 	"regexp"
 	"strings"
+	"unicode"
 
 	"github.com/yuin/goldmark/ast"
 	gfm "github.com/yuin/goldmark/extension/ast"
+	"github.com/yuin/goldmark/text"
 )
 
 const (
@@ -21,10 +23,12 @@ var (
 )
 
 // ForDiscord rewrites what Discord does not render: tables, images, rules, task
-// lists, deep headings, link titles and fences other than three backticks. It
-// leaves mentions alone, since allowed_mentions is what silences them.
+// lists, deep headings, link titles, reference links, entities, LaTeX, citation
+// markers and fences other than three backticks. It leaves mentions alone, since
+// allowed_mentions is what silences them.
 func ForDiscord(md string) string {
-	if !strings.ContainsAny(md, "|[#`~*_") && !strings.Contains(md, "--") && !strings.Contains(md, "- -") {
+	md = readable(md)
+	if !strings.ContainsAny(md, "|[#`~*_&") && !strings.Contains(md, "--") && !strings.Contains(md, "- -") {
 		return md
 	}
 	e := discordEditor{editor{source: []byte(md)}}
@@ -37,6 +41,12 @@ type discordEditor struct{ editor }
 func (e *discordEditor) convert(node ast.Node) bool {
 	start := node.Pos()
 	switch node := node.(type) {
+	case *ast.Text:
+		if !node.IsRaw() {
+			e.decodeEntities(node.Segment)
+		}
+	case *ast.AutoLink:
+		e.decodeAmpersands(addressOf(node, e.source))
 	case *ast.Heading:
 		if marks := bytes.IndexByte(e.source[start:], '#'); marks >= 0 && node.Level > deepestHeading {
 			e.replace(start+marks, start+marks+node.Level-deepestHeading, "")
@@ -48,16 +58,16 @@ func (e *discordEditor) convert(node ast.Node) bool {
 	case *ast.Image:
 		e.imageAsLink(node)
 		if !insideLink(node) {
-			e.dropTitle(node, node.Destination, node.Title)
+			e.plainTarget(node, node.Destination, node.Title)
 		}
 	case *ast.Link:
 		tail := tailOf(node)
 		if bytes.Equal(e.source[start+1:tail.Start], node.Destination) {
 			// Discord refuses to mask a link whose label is a URL.
-			e.replace(start, tail.Stop, string(node.Destination))
+			e.replace(start, tail.Stop, unescape(node.Destination))
 			return false
 		}
-		e.dropTitle(node, node.Destination, node.Title)
+		e.plainTarget(node, node.Destination, node.Title)
 	case *ast.FencedCodeBlock:
 		e.plainFence(node)
 	case *gfm.Table:
@@ -67,10 +77,38 @@ func (e *discordEditor) convert(node ast.Node) bool {
 	return true
 }
 
-func (e *discordEditor) dropTitle(link ast.Node, destination, title []byte) {
-	if len(title) > 0 {
-		tail := tailOf(link)
-		e.replace(tail.Start, tail.Stop, "]("+escapeURL(string(destination))+")")
+// plainTarget leaves a link with no title, and no entities in its address.
+func (e *discordEditor) plainTarget(link ast.Node, destination, title []byte) {
+	if tail := tailOf(link); len(title) > 0 {
+		e.replace(tail.Start, tail.Stop, "]("+escapeURL(unescape(destination))+")")
+	} else {
+		e.decodeAmpersands(tail)
+	}
+}
+
+func (e *discordEditor) decodeAmpersands(address text.Segment) {
+	if written := string(address.Value(e.source)); strings.Contains(written, "&amp;") {
+		e.replace(address.Start, address.Stop, strings.ReplaceAll(written, "&amp;", "&"))
+	}
+}
+
+func (e *discordEditor) decodeEntities(words text.Segment) {
+	written := e.source[words.Start:words.Stop]
+	if !bytes.Contains(written, []byte("&")) {
+		return
+	}
+	for _, match := range escapeOrEntity.FindAllIndex(written, -1) {
+		entity := string(written[match[0]:match[1]])
+		decoded := decodeEntity(entity)
+		switch {
+		case decoded == entity:
+			continue
+		case strings.ContainsFunc(decoded, unicode.IsControl):
+			decoded = " "
+		case strings.ContainsAny(decoded, "\\`*_~|[]<>#-"):
+			decoded = `\` + decoded
+		}
+		e.replace(words.Start+match[0], words.Start+match[1], decoded)
 	}
 }
 

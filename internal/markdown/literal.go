@@ -27,9 +27,13 @@ func Escape(text string) string {
 	if match := blockStart.FindStringSubmatchIndex(line); match != nil {
 		marker = max(match[3], match[5], 1) - 1
 	}
+	firstDollar, padded := strings.IndexByte(line, '$'), strings.Contains(line, "[ ")
 	var out strings.Builder
 	for i := range len(line) {
-		if i == marker || isMarkup(line, i) {
+		// These would make a formula of "$x$" and of "[ x = 1 ]".
+		closesFormula := line[i] == '$' && i > firstDollar && line[i-1] != ' ' && (i == len(line)-1 || !isDigit(line[i+1]))
+		isSign := padded && (line[i] == '=' || line[i] == '^')
+		if i == marker || closesFormula || isSign || isMarkup(line, i) {
 			out.WriteByte('\\')
 		}
 		out.WriteByte(line[i])

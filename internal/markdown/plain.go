@@ -19,6 +19,7 @@ var escapeOrEntity = regexp.MustCompile(`\\[[:punct:]]|` + entity)
 // Plain returns the text without its markup; a link becomes "label (url)". The
 // result is not safe to send anywhere unescaped.
 func Plain(md string) string {
+	md = readable(md)
 	source := []byte(md)
 	if !strings.ContainsAny(md, "|[#`~*_<&\\") || tangled(source) {
 		return strings.TrimSpace(md)

@@ -19,8 +19,10 @@ var (
 // ForSlack returns Markdown for a markdown block or markdown_text that notifies
 // nobody and embeds no image. URLs are untouched. So is code, except that a
 // literal ping such as <!here> gets a zero-width space: Slack does not say
-// whether code protects it.
+// whether code protects it. LaTeX, citation markers and reference links become
+// ordinary Markdown.
 func ForSlack(md string) string {
+	md = readable(md) // first, since dropping a marker could join the halves of a ping
 	if !strings.Contains(md, "@") && !strings.Contains(md, "<!") && !strings.Contains(md, "![") {
 		return md
 	}
