@@ -143,7 +143,7 @@ type Func[In any] func(ctx context.Context, call Call, in In) (Result, error)
 // Tool is a tool that is ready to be offered to a model.
 type Tool struct {
 	Spec
-	// Parameters is the JSON Schema of the arguments.
+	// Parameters is the JSON Schema of the arguments, as a model is shown it.
 	Parameters json.RawMessage
 
 	schema *jsonschema.Resolved
@@ -190,7 +190,10 @@ func NewWithSchema[In any](spec Spec, schema *jsonschema.Schema, run Func[In]) (
 	if err != nil {
 		return nil, fmt.Errorf("tool %s: schema: %w", spec.Name, err)
 	}
-	parameters, err := json.Marshal(schema)
+	if isCircular(schema) {
+		return nil, fmt.Errorf("tool %s: its schema refers to itself in a circle, so no arguments can be checked", spec.Name)
+	}
+	parameters, err := forModel(schema)
 	if err != nil {
 		return nil, fmt.Errorf("tool %s: schema: %w", spec.Name, err)
 	}
