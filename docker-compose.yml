@@ -77,6 +77,9 @@ services:
     profiles: [ollama]
     image: ollama/ollama:latest
     restart: unless-stopped
+    environment:
+      # The bot asks for this window. With another here, `ollama run` would load the model again.
+      OLLAMA_CONTEXT_LENGTH: ${OLLAMA_CONTEXT_LENGTH:-32768}
     volumes:
       - ollama:/root/.ollama
     healthcheck:

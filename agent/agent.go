@@ -56,6 +56,8 @@ type Result struct {
 	Rounds []Round
 	// Limit, if not empty, says why the model had to stop using tools.
 	Limit string
+	// Shrunk says that the model got less history, or shorter results, because they did not fit its context window.
+	Shrunk bool
 }
 
 // Text is everything that the model said, in order.
@@ -122,6 +124,7 @@ func (r *run) nextRound(ctx context.Context, calls *callGroup) (Round, error) {
 		if !models.IsOverflow(err) || !r.Prompt.shrink(r.Rounds) {
 			return round, err
 		}
+		r.Shrunk = true
 		calls.abandon()
 	}
 }

@@ -39,6 +39,9 @@ type Prompt struct {
 	Question Said
 	// Directions are code's own words about this question, such as the form of a brief.
 	Directions string
+
+	// historyCut: shrink has taken some of the history away.
+	historyCut bool
 }
 
 // Note is something that a person asked to have remembered in the room.
@@ -85,6 +88,10 @@ func (p *Prompt) messages(rounds []Round, limit string) []llms.MessageContent {
 	}
 	if p.Summary.Text != "" {
 		messages = append(messages, llms.TextParts(llms.ChatMessageTypeHuman, "Summary of the conversation so far:\n"+p.Summary.marked()))
+	}
+	if p.historyCut {
+		messages = append(messages, llms.TextParts(llms.ChatMessageTypeHuman,
+			"(Earlier messages are left out here, because they did not fit. Say so if the answer depends on them.)"))
 	}
 	for _, exchange := range p.History {
 		messages = appendRounds(append(messages, exchange.message(exchange.Rounds == nil)), exchange.Rounds)
@@ -212,7 +219,7 @@ func (p *Prompt) shrink(rounds []Round) bool {
 		rounds[i].State = nil
 	}
 	if len(p.History) > 0 {
-		p.History = Fit(p.History[1:], Tokens(p.History)/2)
+		p.History, p.historyCut = Fit(p.History[1:], Tokens(p.History)/2), true
 		return true
 	}
 	shrunk := false

@@ -23,11 +23,15 @@ type anthropicAPI struct {
 	service anthropic.MessageService
 }
 
-func newAnthropic(at address, transport *transport) *anthropicAPI {
-	return &anthropicAPI{model: at.model, service: anthropic.NewMessageService(
+func newAnthropic(at address, workspace string, transport *transport) *anthropicAPI {
+	options := []option.RequestOption{
 		option.WithBaseURL(at.BaseURL), option.WithAPIKey(cmp.Or(at.Key, "none")),
 		option.WithHTTPClient(transport), option.WithMaxRetries(0), option.WithoutOpenTelemetry(),
-	)}
+	}
+	if workspace != "" {
+		options = append(options, option.WithHeader("anthropic-workspace-id", workspace))
+	}
+	return &anthropicAPI{model: at.model, service: anthropic.NewMessageService(options...)}
 }
 
 func (a *anthropicAPI) stream(ctx context.Context, p *prompt, r *reply) error {
@@ -86,7 +90,7 @@ func (a *anthropicAPI) request(p *prompt) anthropic.MessageNewParams {
 		}})
 	}
 	request.OutputConfig.Effort = anthropic.OutputConfigEffort(p.effort)
-	if p.effort == "none" || p.effort == "minimal" {
+	if belowLow(p.effort) {
 		request.OutputConfig.Effort = anthropic.OutputConfigEffortLow
 	}
 	if p.temperature != nil { // gone from the SDK, though older models take it

@@ -1,10 +1,8 @@
 package models
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
-	"net/http"
 )
 
 // chat speaks Chat Completions. It does not use langchaingo's client, which mixes
@@ -22,7 +20,7 @@ type chatRequest struct {
 	Stream        bool          `json:"stream"`
 	StreamOptions struct {
 		IncludeUsage bool `json:"include_usage"`
-	} `json:"stream_options"`
+	} `json:"stream_options,omitzero"`
 	Temperature         *float64        `json:"temperature,omitempty"`
 	ReasoningEffort     string          `json:"reasoning_effort,omitempty"`
 	MaxCompletionTokens int             `json:"max_completion_tokens,omitempty"`
@@ -43,7 +41,7 @@ type chatMessage struct {
 	Content    any               `json:"content"`
 	ToolCalls  []chatPastCall    `json:"tool_calls,omitempty"`
 	ToolCallID string            `json:"tool_call_id,omitempty"`
-	Reasoning  string            `json:"reasoning_content,omitempty"`
+	Reasoning  *string           `json:"reasoning_content,omitempty"`
 	Details    []json.RawMessage `json:"reasoning_details,omitempty"`
 }
 
@@ -77,29 +75,17 @@ type chatState struct {
 const foreignSignature = `{"google":{"thought_signature":"skip_thought_signature_validator"}}`
 
 func (c *chat) stream(ctx context.Context, p *prompt, r *reply) error {
-	var body bytes.Buffer
-	encoder := json.NewEncoder(&body)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(c.request(p)); err != nil {
-		return err
-	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, c.at.BaseURL+"/chat/completions", &body)
+	body, err := c.transport.post(ctx, c.at.BaseURL+"/chat/completions", c.request(p))
 	if err != nil {
 		return err
 	}
-	request.Header.Set("Content-Type", "application/json")
-	request.Header.Set("Authorization", "Bearer "+c.at.Key)
-	response, err := c.transport.Do(request)
-	if err != nil {
-		return err
-	}
-	defer response.Body.Close()
-	return readChat(response.Body, r)
+	defer body.Close()
+	return readChat(body, r, p.maxTokens)
 }
 
 func (c *chat) request(p *prompt) *chatRequest {
 	request := &chatRequest{Model: c.at.model, Messages: c.messages(p), Stream: true, Temperature: p.temperature, ReasoningEffort: p.effort}
-	request.StreamOptions.IncludeUsage = true
+	request.StreamOptions.IncludeUsage = !p.quirks.has(noStreamOptions)
 	for _, tool := range p.tools {
 		request.Tools = append(request.Tools, chatTool{Type: "function", Function: tool})
 	}
@@ -134,7 +120,11 @@ func (c *chat) messages(p *prompt) []chatMessage {
 			messages = append(messages, chatMessage{Role: "user", Content: chatContent(m)})
 			continue
 		}
-		messages = append(messages, c.assistantMessage(m))
+		said := c.assistantMessage(m)
+		if said.Reasoning == nil && p.quirks.has(needsReasoningField) {
+			said.Reasoning = new("")
+		}
+		messages = append(messages, said)
 		for _, call := range m.calls {
 			messages = append(messages, chatMessage{Role: "tool", ToolCallID: call.id, Content: call.result})
 		}
@@ -164,7 +154,10 @@ func (c *chat) assistantMessage(m message) chatMessage {
 		return said
 	}
 	state := c.stateOf(m)
-	said.Reasoning, said.Details = state.Reasoning, state.Details
+	said.Details = state.Details
+	if state.Reasoning != "" {
+		said.Reasoning = &state.Reasoning
+	}
 	said.ToolCalls = make([]chatPastCall, len(m.calls))
 	for i, call := range m.calls {
 		said.ToolCalls[i] = chatPastCall{ID: call.id, Type: "function", Extra: state.Extras[i]}
@@ -174,12 +167,16 @@ func (c *chat) assistantMessage(m message) chatMessage {
 }
 
 func (c *chat) stateOf(m message) chatState {
-	var state chatState
-	if m.state != nil && json.Unmarshal(m.state, &state) != nil {
-		state = chatState{} // from another wire format, before a change of settings
-	}
+	state := m.chatState()
 	if c.at.signsCalls && len(state.Extras) == 0 {
 		state.Extras = map[int]json.RawMessage{0: json.RawMessage(foreignSignature)}
+	}
+	return state
+}
+
+func (m message) chatState() (state chatState) {
+	if m.state != nil && json.Unmarshal(m.state, &state) != nil {
+		return chatState{} // from another wire format, before a change of settings
 	}
 	return state
 }

@@ -32,10 +32,15 @@ type chatCall struct {
 	wireID, wireIndex string
 }
 
-func readChat(body io.Reader, r *reply) error {
-	c := &chatReader{reply: r}
+func scanLines(body io.Reader) *bufio.Scanner {
 	lines := bufio.NewScanner(body)
 	lines.Buffer(make([]byte, 1024), 2*maxReplyBytes) // most chunks are small, and thousands of turns may wait
+	return lines
+}
+
+func readChat(body io.Reader, r *reply, maxTokens int) error {
+	c := &chatReader{reply: r}
+	lines := scanLines(body)
 	for r.err == nil && lines.Scan() {
 		line := lines.Bytes()
 		data, isData := bytes.CutPrefix(line, []byte("data:"))
@@ -45,6 +50,7 @@ func readChat(body io.Reader, r *reply) error {
 			return classify(0, strings.TrimPrefix(string(line), "error:"))
 		case !isData || len(data) == 0:
 		case string(data) == "[DONE]":
+			r.stop = cmp.Or(r.stop, c.impliedStop(maxTokens))
 			return c.end(nil)
 		case !gjson.ValidBytes(data):
 			// A read error hands over the line that it interrupted.
@@ -54,6 +60,19 @@ func readChat(body io.Reader, r *reply) error {
 		}
 	}
 	return c.end(lines.Err())
+}
+
+// impliedStop is for servers that never give a finish reason, such as Snowflake.
+// "[DONE]" alone proves nothing, since gateways add it to a stream that broke;
+// but a model's output is counted only once it has finished.
+func (c *chatReader) impliedStop(maxTokens int) string {
+	switch output := c.reply.usage.Output; {
+	case maxTokens > 0 && output >= maxTokens:
+		return StopLength
+	case output == 0, slices.ContainsFunc(c.calls, func(call chatCall) bool { return call.scanner.depth > 0 }):
+		return ""
+	}
+	return StopEnd
 }
 
 func (c *chatReader) end(readErr error) error {

@@ -1,5 +1,5 @@
 // Package models connects Errand to language models. A Model puts metering,
-// retries and a fallback around any langchaingo llms.Model: the three wire
+// retries and a fallback around any langchaingo llms.Model: the four wire
 // formats in this package, or one of langchaingo's own.
 package models
 

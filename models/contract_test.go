@@ -26,9 +26,13 @@ func TestAnswerStreamsWithUsageAndCost(t *testing.T) {
 		equal(t, "events", strings.Join(o.events, " "), "before text text text after")
 		record := o.requests[0]
 		equal(t, "model", record.Model, p.model)
-		equal(t, "usage", record.Usage, Usage{Input: 1000, Cached: 600, Output: 50})
-		if record.Cost == nil || math.Abs(*record.Cost-0.0016) > 1e-12 {
-			t.Errorf("cost = %v, want 0.0016", record.Cost)
+		cached, cost := 600, 0.0016
+		if p.api == fakemodel.Ollama {
+			cached, cost = 0, 0.0025 // it does not report its cache
+		}
+		equal(t, "usage", record.Usage, Usage{Input: 1000, Cached: cached, Output: 50})
+		if record.Cost == nil || math.Abs(*record.Cost-cost) > 1e-12 {
+			t.Errorf("cost = %v, want %v", record.Cost, cost)
 		}
 		sent := r.last()
 		equal(t, "wire format", sent.API, p.api)
@@ -170,6 +174,9 @@ func TestStopsLoseTheirCalls(t *testing.T) {
 	forEachProvider(t, func(t *testing.T, p provider) {
 		partial := fakemodel.Call{Name: "get_weather", Arguments: `{"location":"Os`}
 		for stop, want := range map[fakemodel.Stop]string{fakemodel.Length: StopLength, fakemodel.Refusal: StopRefusal} {
+			if stop == fakemodel.Refusal && p.api == fakemodel.Ollama {
+				continue // it has no such reason
+			}
 			for _, text := range []string{"So far", ""} {
 				o := p.start(t, fakemodel.Response{Text: text, Calls: []fakemodel.Call{paris, partial}, Stop: stop}).answer(question())
 				equal(t, "stop", o.StopReason, want)
@@ -184,6 +191,9 @@ func TestStopsLoseTheirCalls(t *testing.T) {
 
 func TestOddCallsReachTheAgent(t *testing.T) {
 	forEachProvider(t, func(t *testing.T, p provider) {
+		if p.api == fakemodel.Ollama {
+			t.Skip("Ollama sends only calls that it could parse")
+		}
 		big := `{"code":"` + strings.Repeat("}", 200_000) + `","n":9007199254740993}`
 		r := p.start(t, fakemodel.Response{Calls: []fakemodel.Call{
 			{ID: "same", Name: "run_code", Arguments: big},

@@ -69,6 +69,9 @@ func TestPermanentFailuresAreExplained(t *testing.T) {
 	}
 	forEachProvider(t, func(t *testing.T, p provider) {
 		for _, c := range cases {
+			if c.response.ErrorCode != "" && p.api == fakemodel.Ollama {
+				continue // its errors have no codes
+			}
 			o := p.start(t, c.response).ask(question())
 			if !c.is(o.err) {
 				t.Fatalf("for %q, the error is %v", c.explain, o.err)

@@ -36,9 +36,25 @@ type filter struct {
 	// mentioned holds markers that turned out to be text: they are not waited on again.
 	mentioned []*marker
 
-	// neverThought: the content was expected to start with untagged reasoning, and did not.
-	neverThought bool
+	// holding: the text so far may yet turn out to be reasoning, so it stays in out.
+	holding bool
+	opening opening
+	last    byte // of the text
+	called  bool // a call has gone to the sink
 }
+
+// opening is what a response shows about where its model's reasoning goes.
+type opening int
+
+const (
+	unclear opening = iota
+	// noThought: a whole response had none.
+	noThought
+	// markedThought: it came first, in tags or in a field of its own.
+	markedThought
+	// untaggedThought: it came first, with only a closing tag.
+	untaggedThought
+)
 
 // block is the inside of a marker.
 type block struct {
@@ -59,6 +75,8 @@ func newFilter(to sink, reading reading) *filter {
 	f := &filter{sink: to, known: reading.callable}
 	if reading.startsThinking {
 		f.block = &block{marker: think, doubtful: true, implied: true}
+	} else {
+		f.holding = reading.mayStartThinking
 	}
 	return f
 }
@@ -71,16 +89,27 @@ func (f *filter) write(chunk string) {
 // thoughtElsewhere says that the server parses reasoning out by itself.
 func (f *filter) thoughtElsewhere() {
 	if b := f.block; b != nil && b.implied {
-		f.block, f.neverThought = nil, true
+		f.block = nil
 		f.write(string(b.body))
+	}
+	f.stopHolding(markedThought)
+	f.flush()
+}
+
+func (f *filter) stopHolding(began opening) {
+	if f.holding {
+		f.holding, f.opening = false, began
 	}
 }
 
-// close ends the content. If it was truncated, an open block proves nothing.
+// close ends the content. If it was truncated, neither an open block nor held text proves anything.
 func (f *filter) close(truncated bool) {
 	f.consume(f.pending, true)
 	for f.block != nil && !truncated {
 		f.consume(f.endUnclosed(), true)
+	}
+	if !truncated {
+		f.stopHolding(noThought)
 	}
 	f.flush()
 }
@@ -119,10 +148,11 @@ func (f *filter) emit(c byte) {
 		f.out = append(f.out, c)
 	}
 	f.page.add(c)
+	f.last = c
 }
 
 func (f *filter) flush() {
-	if len(f.out) > 0 {
+	if len(f.out) > 0 && !f.holding {
 		f.sink.show(string(f.out))
 		f.out = f.out[:0]
 	}
@@ -164,13 +194,11 @@ func (f *filter) enter(m *marker, after string) bool {
 	case m.kind == noise:
 		f.page = page{}
 	case m.kind == strayClose:
-		if f.shown && (slices.Contains(f.mentioned, think) || !lineStart && asWord) {
+		endsSentence := strings.IndexByte(".!?", f.last) >= 0
+		if f.shown && (slices.Contains(f.mentioned, think) || !lineStart && asWord && !endsSentence) {
 			return false
 		}
-		if f.shown && !f.thought {
-			f.out = f.out[:0]
-			f.sink.wasThinking()
-		}
+		f.endUntagged()
 	case m.kind == bareCall:
 		if mentioned {
 			return false
@@ -188,6 +216,21 @@ func (f *filter) enter(m *marker, after string) bool {
 		f.block = &block{marker: m, doubtful: true}
 	}
 	return true
+}
+
+// endUntagged acts on a closing tag that nothing opened.
+func (f *filter) endUntagged() {
+	switch {
+	case !f.shown:
+		f.stopHolding(unclear)
+	case f.thought:
+	case f.holding && !f.called:
+		f.out, f.page, f.mentioned, f.shown, f.thought = f.out[:0], page{}, nil, false, true
+		f.stopHolding(untaggedThought)
+	default:
+		f.out = f.out[:0]
+		f.sink.wasThinking()
+	}
 }
 
 // readBlock adds input to the open block, and returns what follows the block.
@@ -241,11 +284,15 @@ func (f *filter) endBlock(body string) {
 	if !f.shown {
 		f.page = page{}
 	}
+	if kind == thought && !f.shown {
+		f.stopHolding(markedThought)
+	}
 	// Without a letter, it is a stray brace or comma after a call's JSON.
 	if (kind == toolCall || kind == bareCall) && len(f.known) > 0 && strings.ContainsFunc(body, isNameRune) {
 		f.flush()
 		for _, call := range parseCalls(body, f.known) {
 			f.sink.wroteCall(call)
+			f.called = true
 		}
 	}
 }
@@ -273,7 +320,6 @@ func (f *filter) release() string {
 	b := f.block
 	f.block = nil
 	if b.implied {
-		f.neverThought = true
 		return string(b.body)
 	}
 	f.mentioned = append(f.mentioned, b.marker)

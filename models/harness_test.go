@@ -35,11 +35,17 @@ var (
 	claude     = provider{"anthropic", "anthropic/claude-fake", fakemodel.Anthropic, func(url string) Options { return Options{Anthropic: Endpoint{testKey, url}} }}
 	gemini     = provider{"gemini", "gemini/gemini-fake", fakemodel.Chat, func(url string) Options { return Options{Gemini: Endpoint{testKey, url + "/v1/"}} }}
 	azure      = provider{"azure", "azure/deployment", fakemodel.Responses, func(url string) Options { return Options{Azure: Endpoint{testKey, url}} }}
-	ollama     = provider{"ollama", "ollama/qwen:8b", fakemodel.Chat, func(url string) Options {
+	ollama     = provider{"ollama", "ollama/qwen:8b", fakemodel.Ollama, func(url string) Options {
 		return Options{Ollama: Endpoint{testKey, strings.TrimPrefix(url, "http://")}}
 	}}
 	everyProvider = []provider{compatible, openAI, claude, gemini, azure, ollama}
 )
+
+// serving is the provider with another model, whose name may bring a vendor's ways.
+func (p provider) serving(model string) provider {
+	p.model = model
+	return p
+}
 
 func forEachProvider(t *testing.T, test func(t *testing.T, p provider)) {
 	t.Parallel()
@@ -73,6 +79,7 @@ func (p provider) startWith(t testing.TB, change func(*Options), responses ...fa
 		}
 	})
 	options := p.options(r.server.URL())
+	options.StreamFirstResponse = true
 	change(&options)
 	made, err := New(p.model, options, slog.New(slog.DiscardHandler))
 	if err != nil {

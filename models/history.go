@@ -134,7 +134,7 @@ func repairCalls(messages []message, to address) {
 			if use := uses[call.id]; use > 1 || !valid && m.state == nil {
 				sum := sha256.Sum256(fmt.Append(nil, call.id, " ", use))
 				call.id = hex.EncodeToString(sum[:])[:shortID]
-				if to.api != apiChat {
+				if to.api == apiResponses || to.api == apiMessages {
 					m.state = nil // it holds the old ID
 				}
 			}
@@ -172,13 +172,16 @@ func portableName(name string) string {
 func objectOf(arguments string) string {
 	trimmed := strings.TrimSpace(arguments)
 	switch {
-	case trimmed == "":
+	case noArguments(trimmed):
 		return "{}"
 	case trimmed[0] == '{' && json.Valid([]byte(trimmed)):
 		return arguments
 	}
 	return `{"malformed_arguments":` + quote(arguments) + "}"
 }
+
+// noArguments reports how servers write a call that has none. Groq sends null.
+func noArguments(trimmed string) bool { return trimmed == "" || trimmed == "null" }
 
 func quote(text string) string { return string(encode(text)) }
 

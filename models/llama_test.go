@@ -1,6 +1,7 @@
 package models
 
 import (
+	"encoding/json"
 	"fmt"
 	"strings"
 	"testing"
@@ -12,6 +13,13 @@ import (
 
 func TestRealLlamaServer(t *testing.T) {
 	origin := tinyllama.Start(t)
+	t.Run("a refused tool", func(t *testing.T) {
+		r := compatible.startWith(t, func(o *Options) { *o = compatible.options(origin) }, fine)
+		odd := llms.Tool{Type: "function", Function: &llms.FunctionDefinition{Name: "odd", Parameters: json.RawMessage(`{"type":"object","properties":{"a":true}}`)}}
+		weather := callOptions([]llms.CallOption{testTools}).Tools[0]
+		equal(t, "calls", len(r.answer(question(), llms.WithTools([]llms.Tool{odd, weather})).ToolCalls), 2)
+		equal(t, "left out", refusedNames(r.model), "odd")
+	})
 	for _, p := range []provider{compatible, openAI, claude} {
 		for _, mode := range []string{modeNative, modePrompt} {
 			t.Run(string(p.api)+"/"+mode, func(t *testing.T) {

@@ -83,13 +83,27 @@ func (m *Model) Generate(ctx context.Context, meter Meter, hooks Hooks, messages
 		if i > 0 {
 			g.discard()
 		}
-		choice, err := m.retry(ctx, g, backend, i+1 < len(m.backends))
+		choice, err := m.ask(ctx, g, backend, i+1 < len(m.backends))
 		if !IsFailure(err) || IsOverflow(err) {
 			return choice, err
 		}
 		failures = append(failures, err)
 	}
 	return nil, errors.Join(failures...)
+}
+
+// ask is retry, without any tools that the provider turns out to refuse.
+func (m *Model) ask(ctx context.Context, g *generation, backend Backend, hasFallback bool) (*llms.ContentChoice, error) {
+	for ; ; g.discard() {
+		choice, err := m.retry(ctx, g, backend, hasFallback)
+		failed, ok := errors.AsType[*failure](err)
+		if !ok || failed.kind != badTool {
+			return choice, err
+		}
+		if err := m.leaveOutRefused(ctx, g.meter, backend, failed); err != nil {
+			return nil, err
+		}
+	}
 }
 
 // retry asks one backend until it answers or there is no sense in going on.
@@ -103,7 +117,7 @@ func (m *Model) retry(ctx context.Context, g *generation, backend Backend, hasFa
 	for attempt := 1; ; g.discard() {
 		choice, err := g.request(ctx, backend)
 		failed, provider := errors.AsType[*failure](err)
-		if !provider {
+		if !provider || failed.kind == badTool {
 			return choice, err
 		}
 		if failed.adapted != nil {

@@ -17,10 +17,17 @@ type Options struct {
 	AzureDeployment string
 	// Anthropic is ANTHROPIC_API_KEY and ANTHROPIC_BASE_URL.
 	Anthropic Endpoint
+	// AnthropicWorkspace is ANTHROPIC_WORKSPACE_ID, for a key that is tied to none.
+	AnthropicWorkspace string
 	// Gemini is GEMINI_API_KEY and GEMINI_BASE_URL.
 	Gemini Endpoint
 	// Ollama is OLLAMA_API_KEY and OLLAMA_HOST, which may lack a scheme and a port.
 	Ollama Endpoint
+	// OllamaContext is OLLAMA_CONTEXT_LENGTH, in tokens; 0 means DefaultOllamaContext.
+	OllamaContext int
+	// StreamFirstResponse is BOT_STREAM_FIRST_RESPONSE: the admin's word that no
+	// model starts its answer with untagged reasoning.
+	StreamFirstResponse bool
 
 	Settings Settings
 }
@@ -76,6 +83,7 @@ const (
 	apiChat      = "chat"
 	apiResponses = "responses"
 	apiMessages  = "messages"
+	apiOllama    = "ollama"
 )
 
 // DefaultModel names a model of the first provider that has a key, or returns "".

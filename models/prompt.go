@@ -13,6 +13,8 @@ import (
 type prompt struct {
 	system   string
 	messages []message
+	// afterResults: the model is to go on from the results of its calls.
+	afterResults bool
 	// tools are offered natively. Choice, which goes with them, is "" for auto.
 	tools  []tool
 	choice string
@@ -21,6 +23,8 @@ type prompt struct {
 	temperature *float64
 	effort      string
 	maxTokens   int
+	// quirks are for what only one wire format has.
+	quirks quirk
 
 	reading reading
 }
@@ -33,6 +37,8 @@ type reading struct {
 	textCalls      bool
 	oneCall        bool
 	startsThinking bool
+	// mayStartThinking: show no text until it is known not to be reasoning.
+	mayStartThinking bool
 	// stateless: the next request will differ from this one before its end, and
 	// signatures that are bound to the conversation would then be refused.
 	stateless bool
@@ -48,7 +54,8 @@ func (t *target) prompt(messages []llms.MessageContent, options llms.CallOptions
 	p := &prompt{
 		maxTokens: cmp.Or(options.MaxTokens, t.settings.MaxOutputTokens),
 		serial:    t.settings.serial() && !quirks.has(noSerialFlag),
-		reading:   reading{oneCall: t.settings.serial(), startsThinking: quirks.has(startsThinking)},
+		quirks:    quirks,
+		reading:   reading{oneCall: t.settings.serial(), startsThinking: quirks.has(startsThinking), mayStartThinking: quirks.has(mayStartThinking)},
 	}
 	if !quirks.has(noTemperature) {
 		p.temperature = t.settings.Temperature
@@ -56,23 +63,28 @@ func (t *target) prompt(messages []llms.MessageContent, options llms.CallOptions
 	if !quirks.has(noEffort) {
 		p.effort = t.settings.ReasoningEffort
 	}
+	if quirks.has(alwaysThinks) && belowLow(p.effort) {
+		p.effort = "low"
+	}
 	var err error
 	if p.system, p.messages, err = readHistory(messages, t.address, !quirks.has(staleState)); err != nil {
 		return nil, err
 	}
+	p.afterResults = len(p.messages[len(p.messages)-1].calls) > 0
 	if quirks.has(staleImages) {
 		p.dropEarlierImages()
 	}
 	if p.tools, err = readTools(options.Tools); err != nil {
 		return nil, err
 	}
+	p.tools = t.refused.without(p.tools)
 	p.choose(options.ToolChoice, t.settings.ToolChoice)
 
-	if p.forcesCall() && quirks.has(noForcedChoice|noTools) {
+	if p.forcesCall() && quirks.has(noForcedChoice|skippedCall|noTools) {
 		p.askForCall()
 	}
 	switch {
-	case len(p.tools) == 0, p.choice == choiceNone && (t.ignoresChoice || quirks.has(noTools)):
+	case len(p.tools) == 0, p.choice == choiceNone && (t.api == apiOllama || quirks.has(noTools)):
 		p.withholdTools()
 	case quirks.has(noTools):
 		p.describeTools()

@@ -23,10 +23,10 @@ type address struct {
 	legacyLimit bool
 	// signsCalls: calls with no thought signature are refused.
 	signsCalls bool
-	// ignoresChoice: "tool_choice" is accepted, to no effect.
-	ignoresChoice bool
 	// cachesOnRequest: prompts are cached only given "cache_control".
 	cachesOnRequest bool
+	// firstParty: the server is the model's maker's, which keeps reasoning out of the answer.
+	firstParty bool
 }
 
 func (o Options) resolve(name string) (address, error) {
@@ -53,8 +53,8 @@ func (o Options) resolve(name string) (address, error) {
 		a.keyVariable, a.urlVariable = "AZURE_OPENAI_API_KEY", "AZURE_OPENAI_ENDPOINT"
 		a.api, a.legacyLimit = cmp.Or(o.Settings.API, apiResponses), false
 	case "ollama":
-		a.Endpoint = Endpoint{Key: o.Ollama.Key, BaseURL: ollamaOrigin(o.Ollama.BaseURL) + "/v1"}
-		a.urlVariable, a.ignoresChoice = "OLLAMA_HOST", true
+		a.Endpoint = Endpoint{Key: o.Ollama.Key, BaseURL: ollamaOrigin(o.Ollama.BaseURL)}
+		a.api, a.urlVariable = apiOllama, "OLLAMA_HOST"
 	default:
 		return a, fmt.Errorf("the model %q names no known provider; use openai, azure, anthropic, gemini or ollama (for any other server, openai with OPENAI_BASE_URL)", name)
 	}
@@ -66,19 +66,22 @@ func (o Options) resolve(name string) (address, error) {
 	if err != nil || base.Scheme != "http" && base.Scheme != "https" || base.Host == "" || strings.ContainsAny(a.BaseURL, "?#") {
 		return a, errors.New(a.urlVariable + " must be an http:// or https:// address with no query")
 	}
+	a.firstParty = a.BaseURL == hosted
 	if provider == "openai" {
-		a.recognise(base.Hostname())
+		a.recognise(base)
 		a.api = cmp.Or(o.Settings.API, a.api)
 	}
 	return a, nil
 }
 
 // recognise adapts to the vendor behind OPENAI_BASE_URL.
-func (a *address) recognise(host string) {
-	under := func(domain string) bool { return strings.HasSuffix("."+host, "."+domain) }
+func (a *address) recognise(base *url.URL) {
+	under := func(domain string) bool { return strings.HasSuffix("."+base.Hostname(), "."+domain) }
 	switch {
 	case under("api.openai.com"), under("openai.azure.com"):
-		a.api, a.legacyLimit = apiResponses, false
+		a.api, a.legacyLimit, a.firstParty = apiResponses, false, under("api.openai.com")
+	case base.Port() == ollamaPort:
+		a.api = apiOllama
 	case under("googleapis.com"):
 		a.signsCalls = true
 	case under("openrouter.ai"):
@@ -86,7 +89,9 @@ func (a *address) recognise(host string) {
 	}
 }
 
-// ollamaOrigin reads OLLAMA_HOST as Ollama does: with no scheme, port 11434.
+const ollamaPort = "11434"
+
+// ollamaOrigin reads OLLAMA_HOST as Ollama does: with no scheme, its own port.
 func ollamaOrigin(host string) string {
 	host = trimPath(host, "/v1")
 	if strings.Contains(host, "://") {
@@ -94,7 +99,7 @@ func ollamaOrigin(host string) string {
 	}
 	name, port, err := net.SplitHostPort(host)
 	if err != nil {
-		name, port = strings.Trim(host, "[]"), "11434"
+		name, port = strings.Trim(host, "[]"), ollamaPort
 	}
 	return "http://" + net.JoinHostPort(cmp.Or(name, "127.0.0.1"), port)
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/json"
+	"errors"
 	"slices"
 	"strings"
 
@@ -148,8 +149,33 @@ func (r *reply) report(c *call) {
 }
 
 func (c *call) toolCall() llms.ToolCall {
-	arguments := cmp.Or(strings.TrimSpace(c.arguments.String()), "{}")
+	arguments := strings.TrimSpace(c.arguments.String())
+	if noArguments(arguments) {
+		arguments = "{}"
+	}
 	return llms.ToolCall{ID: c.id, Type: "function", FunctionCall: &llms.FunctionCall{Name: cmp.Or(c.name, unknownTool), Arguments: arguments}}
+}
+
+// salvage turns into a response those errors that tell what the model did, and returns any other.
+func (r *reply) salvage(err error) error {
+	failed, ok := errors.AsType[*failure](err)
+	switch {
+	case !ok:
+		return err
+	case failed.kind == filtered:
+		r.stop = StopRefusal
+	case failed.kind == badCall && strings.IndexAny(failed.generation, "{[<") == 0:
+		// Groq checks a call against its schema. Our own check tells the model what to correct.
+		calls := parseCalls(failed.generation, r.reading.callable)
+		if len(r.reading.callable) == 0 || calls[0].Name == unknownTool {
+			return err
+		}
+		r.stop, r.written = StopEnd, calls
+	default:
+		return err
+	}
+	r.err = nil
+	return nil
 }
 
 // finish is called when the stream has ended without an error.

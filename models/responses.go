@@ -52,9 +52,11 @@ func (a *responsesAPI) request(p *prompt) responses.ResponseNewParams {
 		Model:          a.model,
 		Input:          responses.ResponseNewParamsInputUnion{OfInputItemList: responsesInput(p.messages)},
 		Store:          param.NewOpt(false), // by default OpenAI keeps the conversation
-		Include:        []responses.ResponseIncludable{responses.ResponseIncludableReasoningEncryptedContent},
 		PromptCacheKey: param.NewOpt(hex.EncodeToString(thread[:16])),
 		Reasoning:      shared.ReasoningParam{Effort: shared.ReasoningEffort(p.effort)},
+	}
+	if !p.quirks.has(noEncryptedReasoning) {
+		request.Include = []responses.ResponseIncludable{responses.ResponseIncludableReasoningEncryptedContent}
 	}
 	if p.system != "" {
 		request.Instructions = param.NewOpt(p.system)
@@ -135,6 +137,8 @@ type responsesReader struct {
 	// opaque: the items hold more than the text and calls can say.
 	opaque  bool
 	refused bool
+	// spoke: a message has begun, so that another starts a new paragraph.
+	spoke bool
 }
 
 func (s *responsesReader) event(event responses.ResponseStreamEventUnion) {
@@ -148,9 +152,7 @@ func (s *responsesReader) event(event responses.ResponseStreamEventUnion) {
 	case "response.reasoning_text.delta", "response.reasoning_summary_text.delta":
 		r.reasoning(event.Delta)
 	case "response.output_item.added":
-		if event.Item.Type == "function_call" {
-			s.callOf(event.Item)
-		}
+		s.itemAdded(event.Item)
 	case "response.function_call_arguments.delta":
 		if c := cmp.Or(s.calls[event.ItemID], s.latest); c != nil {
 			r.addArguments(c, event.Delta)
@@ -161,6 +163,18 @@ func (s *responsesReader) event(event responses.ResponseStreamEventUnion) {
 		s.end(event.Type, &event.Response)
 	case "error":
 		r.err = classify(0, event.RawJSON())
+	}
+}
+
+func (s *responsesReader) itemAdded(item responses.ResponseOutputItemUnion) {
+	switch item.Type {
+	case "function_call":
+		s.callOf(item)
+	case "message":
+		if s.spoke {
+			s.reply.text("\n\n")
+		}
+		s.spoke = true
 	}
 }
 

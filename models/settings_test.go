@@ -17,14 +17,19 @@ func TestSettingsReachTheWire(t *testing.T) {
 		fakemodel.Chat:      "[temperature,reasoning_effort,max_tokens,parallel_tool_calls]",
 		fakemodel.Responses: "[temperature,reasoning.effort,max_output_tokens,parallel_tool_calls]",
 		fakemodel.Anthropic: "[temperature,output_config.effort,max_tokens,tool_choice.disable_parallel_tool_use]",
+		fakemodel.Ollama:    "[options.temperature,think,options.num_predict]",
 	}
 	forEachProvider(t, func(t *testing.T, p provider) {
+		serial := fmt.Sprintf(",%t", p.api == fakemodel.Anthropic)
+		if p.api == fakemodel.Ollama {
+			serial = "" // it has no such flag
+		}
 		r := p.startWith(t, func(o *Options) {
 			s := &o.Settings
 			s.Temperature, s.ReasoningEffort, s.MaxOutputTokens, s.ParallelCalls = new(0.0), "high", 900, new(false)
 		}, fakemodel.Response{Calls: []fakemodel.Call{paris, oslo}}, fine)
 		o := r.answer(question())
-		equal(t, "fields", gjson.GetBytes(r.last().Raw, paths[p.api]).Raw, fmt.Sprintf(`[0,"high",900,%t]`, p.api == fakemodel.Anthropic))
+		equal(t, "fields", gjson.GetBytes(r.last().Raw, paths[p.api]).Raw, `[0,"high",900`+serial+"]")
 		equal(t, "calls, when the server ignores the setting", describe(o.ToolCalls), "get_weather "+paris.Arguments)
 		equal(t, "calls reported", len(o.ready), 1)
 
@@ -107,7 +112,7 @@ func TestRefusedSettingsAreLearned(t *testing.T) {
 }
 
 func TestWrongGuessIsNotLearned(t *testing.T) {
-	refusal := fakemodel.Response{Status: 400, ErrorMessage: "the schema of set_temperature is invalid"}
+	refusal := fakemodel.Response{Status: 400, ErrorMessage: "the name set_temperature is reserved"}
 	r := compatible.startWith(t, func(o *Options) { o.Settings.Temperature = new(0.2) }, refusal, refusal, fine)
 	equal(t, "rejected", llms.IsInvalidRequestError(r.ask(question()).err), true)
 	r.answer(question())
@@ -125,23 +130,6 @@ func TestRefusedStateIsDropped(t *testing.T) {
 		r.answer(messages)
 		contains(t, "a later request", string(r.last().Raw), "earlier thoughts")
 	}
-}
-
-func TestReasoningWithNoOpeningTag(t *testing.T) {
-	untagged := fakemodel.Response{Chunks: []string{"The user wants", " weather.\n</th", "ink>\n\nSunny", " today."}}
-	r := compatible.start(t, untagged)
-	equal(t, "first answer", r.answer(question()).Content, "Sunny today.")
-	equal(t, "all that is shown from then on", r.answer(question()).ever, "Sunny today.")
-
-	known := compatible
-	known.model = "openai/DeepSeek-R1"
-	equal(t, "all that a known model shows", known.start(t, untagged).answer(question()).ever, "Sunny today.")
-
-	// Behind a server that parses reasoning out, nothing is held for long.
-	equal(t, "chunks", len(known.start(t, fakemodel.Response{Reasoning: "hm", Text: "one two"}).answer(question()).chunks), 2)
-	r = known.start(t, fine)
-	equal(t, "held answer", r.answer(question()).Content, fine.Text)
-	equal(t, "chunks of the next", len(r.answer(question()).chunks), 2)
 }
 
 func TestEnvironmentIsIgnored(t *testing.T) {
@@ -168,9 +156,10 @@ func TestResolve(t *testing.T) {
 		{"openai/m", openAIAt("https://api.openai.com.example/v1"), "chat https://api.openai.com.example/v1"},
 		{"azure/m", Options{Azure: Endpoint{"k", "https://r.example/openai/v1/"}}, "responses https://r.example/openai/v1"},
 		{"anthropic/m", Options{Anthropic: Endpoint{BaseURL: "http://proxy.example/v1"}}, "messages http://proxy.example"},
-		{"ollama/m", Options{}, "chat http://127.0.0.1:11434/v1"},
-		{"ollama/m", Options{Ollama: Endpoint{BaseURL: "[::1]"}}, "chat http://[::1]:11434/v1"},
-		{"ollama/m", Options{Ollama: Endpoint{BaseURL: "https://gpu.example/v1"}}, "chat https://gpu.example/v1"},
+		{"ollama/m", Options{}, "ollama http://127.0.0.1:11434"},
+		{"openai/m", openAIAt("http://localhost:11434/v1"), "ollama http://localhost:11434/v1"},
+		{"ollama/m", Options{Ollama: Endpoint{BaseURL: "[::1]"}}, "ollama http://[::1]:11434"},
+		{"ollama/m", Options{Ollama: Endpoint{BaseURL: "https://gpu.example/v1"}}, "ollama https://gpu.example"},
 	} {
 		at, err := c.options.resolve(c.name)
 		equal(t, c.want, fmt.Sprint(at.api, " ", at.BaseURL, " ", err), c.want+" <nil>")

@@ -24,6 +24,7 @@ type target struct {
 	settings Settings
 	redactor redact.Redactor
 	learned  atomic.Uint32
+	refused  refusedTools
 }
 
 func newTarget(name string, options Options) (*target, error) {
@@ -37,15 +38,15 @@ func newTarget(name string, options Options) (*target, error) {
 	case apiResponses:
 		t.wire = newResponses(at, transport)
 	case apiMessages:
-		t.wire = newAnthropic(at, transport)
+		t.wire = newAnthropic(at, options.AnthropicWorkspace, transport)
+	case apiOllama:
+		t.wire = &ollamaAPI{at: at, window: cmp.Or(options.OllamaContext, DefaultOllamaContext), transport: transport}
+		t.learn(noForcedChoice)
 	default:
 		t.wire = &chat{at: at, transport: transport}
 	}
-	if at.ignoresChoice {
-		t.learn(noForcedChoice)
-	}
-	if at.named("deepseek-r1", "qwq", "thinking") {
-		t.learn(startsThinking)
+	if !at.firstParty && !options.StreamFirstResponse {
+		t.learn(mayStartThinking)
 	}
 	return t, nil
 }
@@ -75,20 +76,14 @@ func (c client) GenerateContent(ctx context.Context, messages []llms.MessageCont
 	}
 	r := newReply(ctx, given.StreamingFunc, c.callReady, p)
 	var choice *llms.ContentChoice
-	err = c.wire.stream(ctx, p, r)
-	if failed, ok := errors.AsType[*failure](err); ok && failed.kind == filtered {
-		r.stop, err = StopRefusal, nil
-	}
-	if err == nil {
+	if err = r.salvage(c.wire.stream(ctx, p, r)); err == nil {
 		choice, err = r.finish(c.name)
 	}
 	if err != nil {
 		return nil, &unfinishedError{cmp.Or(ctx.Err(), r.callerErr, error(c.explain(err, p, quirks))), r.usage, r.size}
 	}
 	c.learn(c.trying)
-	if r.filter.neverThought {
-		c.forget(startsThinking)
-	}
+	c.learnOpening(r.filter.opening, p)
 	return &llms.ContentResponse{Choices: []*llms.ContentChoice{choice}}, nil
 }
 
@@ -98,12 +93,12 @@ func (c client) explain(err error, p *prompt, tried quirk) *failure {
 	if !ok {
 		failed = &failure{kind: cut, detail: err.Error()}
 	}
-	failed.at = c.address
-	failed.detail = shorten(c.redactor.String(failed.detail))
+	failed.at, failed.tools = c.address, p.tools
 	if failed.quirk = diagnose(failed, p) &^ tried; failed.quirk != 0 {
 		c.trying |= failed.quirk
 		failed.adapted = c
 	}
+	failed.detail = shorten(c.redactor.String(failed.detail))
 	return failed
 }
 

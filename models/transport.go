@@ -1,7 +1,9 @@
 package models
 
 import (
+	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"io"
 	"net/http"
@@ -26,19 +28,40 @@ const (
 // is bounded in size and silence, or a failure; so no library sees an error
 // response, and all failures are read in one place.
 type transport struct {
-	client  *http.Client
-	idle    time.Duration
-	keyless bool
+	client *http.Client
+	idle   time.Duration
+	key    string
 }
 
 func newTransport(at address, settings Settings) *transport {
-	t := &transport{client: httpx.Client(), idle: defaultIdle, keyless: at.Key == ""}
+	t := &transport{client: httpx.Client(), idle: defaultIdle, key: at.Key}
 	if settings.IdleSeconds > 0 {
 		t.idle = seconds(settings.IdleSeconds)
 	}
 	// A redirect could take the conversation to another host.
 	t.client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 	return t
+}
+
+// post is Do for the wire formats that have no SDK. It sends a value as JSON.
+func (t *transport) post(ctx context.Context, url string, value any) (io.ReadCloser, error) {
+	var body bytes.Buffer
+	encoder := json.NewEncoder(&body)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(value); err != nil {
+		return nil, err
+	}
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, url, &body)
+	if err != nil {
+		return nil, err
+	}
+	request.Header.Set("Content-Type", "application/json")
+	request.Header.Set("Authorization", "Bearer "+t.key)
+	response, err := t.Do(request)
+	if err != nil {
+		return nil, err
+	}
+	return response.Body, nil
 }
 
 func (t *transport) Do(request *http.Request) (*http.Response, error) {
@@ -50,7 +73,7 @@ func (t *transport) Do(request *http.Request) (*http.Response, error) {
 	// Servers close kept-alive connections unannounced; llama.cpp does so after each
 	// stream. This key, which is not sent, lets net/http go on with a new one.
 	request.Header["Idempotency-Key"] = nil
-	if t.keyless {
+	if t.key == "" {
 		request.Header.Del("Authorization")
 	}
 	response, err := t.client.Do(request)

@@ -96,10 +96,15 @@ func (e *environment) keepSecret(value string) {
 	}
 }
 
-// secret is a value that goes in a header.
+// secret is a header's value that must not be shown.
 func (e *environment) secret(name string) string {
-	value := e.text(name, "")
+	value := e.headerValue(name)
 	e.keepSecret(value)
+	return value
+}
+
+func (e *environment) headerValue(name string) string {
+	value := e.text(name, "")
 	if strings.ContainsFunc(value, func(r rune) bool { return r <= ' ' || r > unicode.MaxASCII }) {
 		e.refuse(name, "holds a space or a character outside ASCII: paste the value alone")
 	}

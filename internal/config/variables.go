@@ -120,6 +120,10 @@ func (c *Config) readProviders(env *environment) {
 		AzureDeployment: env.text("AZURE_OPENAI_DEPLOYMENT", ""),
 		// Ollama's own variable, which need not be a URL.
 		Ollama: models.Endpoint{Key: env.secret("OLLAMA_API_KEY"), BaseURL: env.text("OLLAMA_HOST", "")},
+
+		AnthropicWorkspace:  env.headerValue("ANTHROPIC_WORKSPACE_ID"),
+		OllamaContext:       env.number("OLLAMA_CONTEXT_LENGTH", models.DefaultOllamaContext, 0, 1<<24),
+		StreamFirstResponse: env.flag("BOT_STREAM_FIRST_RESPONSE"),
 	}
 	env.keepPassword(c.Models.Ollama.BaseURL)
 }

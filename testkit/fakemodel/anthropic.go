@@ -23,6 +23,7 @@ func (anthropicFormat) parse(body gjson.Result, request *Request) error {
 		return err
 	}
 	request.System = system.Text
+	request.tools, request.schemaPath = fields["tools"], "input_schema"
 	for _, tool := range fields["tools"].Array() {
 		if tool.Get("input_schema.type").Str != "object" {
 			return errors.New(`tools: input_schema.type must be "object"`)

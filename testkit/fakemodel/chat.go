@@ -21,6 +21,7 @@ func (chatFormat) parse(body gjson.Result, request *Request) error {
 	fields := body.Map()
 	request.Model = fields["model"].Str
 	request.ToolChoice = cmp.Or(fields["tool_choice"].Str, fields["tool_choice"].Get("function.name").Str)
+	request.tools, request.schemaPath = fields["tools"], "function.parameters"
 	for _, tool := range fields["tools"].Array() {
 		request.Tools = append(request.Tools, tool.Get("function.name").Str)
 	}

@@ -67,7 +67,7 @@ func checkMessage(request *Request, message Message, thisTurn bool) error {
 		return errors.New("content must not be empty")
 	}
 	for _, call := range message.Calls {
-		needsSignature := isGemini(request) || request.API != Chat && strings.HasPrefix(call.ID, signedPrefix(request.API))
+		needsSignature := isGemini(request) || (request.API == Responses || request.API == Anthropic) && strings.HasPrefix(call.ID, signedPrefix(request.API))
 		switch {
 		case call.ID == "" || len(call.ID) > 64 || request.API == Chat && len(call.ID) > 40:
 			return fmt.Errorf("the call ID %q is empty or too long", call.ID)

@@ -21,6 +21,7 @@ func (responsesFormat) parse(body gjson.Result, request *Request) error {
 	}
 	request.Model, request.System = fields["model"].Str, fields["instructions"].Str
 	request.ToolChoice = cmp.Or(fields["tool_choice"].Str, fields["tool_choice"].Get("name").Str)
+	request.tools, request.schemaPath = fields["tools"], "parameters"
 	for _, tool := range fields["tools"].Array() {
 		request.Tools = append(request.Tools, tool.Get("name").Str)
 	}

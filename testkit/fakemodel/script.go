@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/tidwall/gjson"
 )
 
 // API is a wire format.
@@ -14,6 +16,7 @@ const (
 	Chat      API = "chat"
 	Responses API = "responses"
 	Anthropic API = "anthropic"
+	Ollama    API = "ollama"
 )
 
 // The roles of messages.
@@ -25,16 +28,22 @@ const (
 
 // Request is what a client asked, whatever the wire format.
 type Request struct {
-	API      API
-	Key      string
-	Model    string
-	System   string
-	Messages []Message
+	API API
+	Key string
+	// Workspace is Anthropic's header.
+	Workspace string
+	Model     string
+	System    string
+	Messages  []Message
 	// Tools holds the names of the tools on offer.
 	Tools []string
 	// ToolChoice is "", "auto", "none", "required" or a tool's name.
 	ToolChoice string
 	Raw        []byte
+
+	// tools is their definitions, and schemaPath where each has its schema.
+	tools      gjson.Result
+	schemaPath string
 }
 
 // Message is one message. Each tool result is a message of its own.
@@ -137,6 +146,8 @@ type Response struct {
 	// Events, if not nil, are the data of the only events sent: for the quirks
 	// of a particular server.
 	Events []string
+	// Body, if not empty, is the whole body, sent with Status or else with 200.
+	Body string
 }
 
 // Usage counts tokens. Cached ones are part of Input.

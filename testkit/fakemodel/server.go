@@ -1,6 +1,7 @@
 // Package fakemodel is a scripted model server that speaks Chat Completions,
-// Responses and Anthropic Messages, and refuses what the real ones refuse.
-// Asked for a model with "gemini" in its name, it has Gemini's ways.
+// Responses, Anthropic Messages and Ollama's format, and refuses what the real
+// ones refuse. Some models' names, such as those with "gemini", bring their
+// vendor's ways; vendors.go lists them.
 package fakemodel
 
 import (
@@ -28,6 +29,8 @@ type Server struct {
 	closed chan struct{}
 	close  sync.Once
 	calls  atomic.Int64
+	// goodTools holds the lists of tools that have passed, which keeps a benchmark's stand-in cheap.
+	goodTools sync.Map
 
 	mu         sync.Mutex
 	script     func(Request) Response
@@ -53,6 +56,7 @@ func New(script func(Request) Response) *Server {
 	mux.Handle("POST /v1/chat/completions", s.handler(Chat, chatFormat{}))
 	mux.Handle("POST /v1/responses", s.handler(Responses, responsesFormat{}))
 	mux.Handle("POST /v1/messages", s.handler(Anthropic, anthropicFormat{}))
+	mux.Handle("POST /api/chat", s.handler(Ollama, ollamaFormat{}))
 	mux.Handle("POST /openai/v1/", http.StripPrefix("/openai", mux)) // Azure
 	s.http = httptest.NewServer(mux)
 	return s
@@ -61,9 +65,10 @@ func New(script func(Request) Response) *Server {
 // URL is the server's origin. OpenAI's clients want "/v1" after it.
 func (s *Server) URL() string { return s.http.URL }
 
-// Env points the bot at this server's Chat Completions.
+// Env points the bot at this server's Chat Completions, and vouches for its
+// model, so that a test can watch the first answer stream.
 func (s *Server) Env() []string {
-	return []string{"BOT_MODEL=" + Model, "OPENAI_BASE_URL=" + s.URL() + "/v1"}
+	return []string{"BOT_MODEL=" + Model, "OPENAI_BASE_URL=" + s.URL() + "/v1", "BOT_STREAM_FIRST_RESPONSE=true"}
 }
 
 // SetScript replaces the script for the requests to come.
@@ -87,7 +92,8 @@ func (s *Server) Requests() []Request {
 	return slices.Clone(s.requests)
 }
 
-// Refusals says what was wrong with each request that did not.
+// Refusals says what was wrong with each malformed request. It leaves out what a
+// client could learn only by asking, such as the settings that one model lacks.
 func (s *Server) Refusals() []string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -112,6 +118,9 @@ func (s *Server) Close() {
 func (s *Server) handler(api API, wire format) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		request, body, err := readRequest(r, api, wire)
+		if err == nil {
+			err = s.checkSchemas(request)
+		}
 		if err != nil {
 			s.mu.Lock()
 			s.refusals = append(s.refusals, err.Error())
@@ -119,10 +128,17 @@ func (s *Server) handler(api API, wire format) http.HandlerFunc {
 			writeError(w, wire, Response{Status: http.StatusBadRequest, ErrorMessage: err.Error()})
 			return
 		}
-		response := s.record(request, r.RemoteAddr)(request)
+		response, refused := vendorRefusal(request, body)
+		if !refused {
+			response = s.record(request, r.RemoteAddr)(request)
+		}
 		if response.Fault == Overflow {
 			response.Status = http.StatusBadRequest
 			response.ErrorCode, response.ErrorMessage = wire.overflow()
+		}
+		if response.Body != "" {
+			writeBody(w, response)
+			return
 		}
 		if response.Status != 0 {
 			writeError(w, wire, response)
@@ -147,7 +163,7 @@ func readRequest(r *http.Request, api API, wire format) (Request, gjson.Result, 
 		if r.Header.Get("Anthropic-Version") == "" {
 			return request, body, errors.New("anthropic-version: header is required")
 		}
-		request.Key = cmp.Or(request.Key, r.Header.Get("X-Api-Key"))
+		request.Key, request.Workspace = cmp.Or(request.Key, r.Header.Get("X-Api-Key")), r.Header.Get("Anthropic-Workspace-Id")
 	}
 	if err := wire.parse(body, &request); err != nil {
 		return request, body, err
@@ -186,6 +202,15 @@ func (s *Server) complete(request Request, response Response) Response {
 		response.Usage = Usage{Input: len(request.Raw) / 4, Output: len(response.Chunks) + 10*len(response.Calls)}
 	}
 	return response
+}
+
+func writeBody(w http.ResponseWriter, response Response) {
+	w.Header().Set("Content-Type", "text/event-stream")
+	if gjson.Valid(response.Body) {
+		w.Header().Set("Content-Type", "application/json")
+	}
+	w.WriteHeader(cmp.Or(response.Status, http.StatusOK))
+	fmt.Fprint(w, response.Body)
 }
 
 func writeError(w http.ResponseWriter, wire format, response Response) {

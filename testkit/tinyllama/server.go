@@ -1,6 +1,6 @@
-// Package tinyllama runs a real llama-server on a generated 2 MB model that
+// Package tinyllama runs a real llama-server or Ollama on a generated 2 MB model that
 // always plays the same turn: it calls get_weather for Paris and for Oslo, and
-// then gives Answer. It tests that server's wire formats, not answer quality.
+// then gives Answer. It tests those servers' wire formats, not answer quality.
 package tinyllama
 
 import (
@@ -27,17 +27,34 @@ const (
 // Start returns the origin of a server that runs until the test ends.
 func Start(t testing.TB) string {
 	t.Helper()
-	binary := os.Getenv(Variable)
+	binary, port := binaryIn(t, Variable), freePort(t)
+	command := exec.CommandContext(t.Context(), binary, "--model", writeFile(t, "tiny.gguf", modelFile()), "--host", "127.0.0.1", "--port", port,
+		"--ctx-size", strconv.Itoa(contextTokens), "--parallel", "1", "--threads", "1", "--jinja", "--offline", "--no-webui")
+	origin := "http://127.0.0.1:" + port
+	serve(t, command, origin+"/health")
+	return origin
+}
+
+func binaryIn(t testing.TB, variable string) string {
+	t.Helper()
+	binary := os.Getenv(variable)
 	if binary == "" {
-		t.Skipf("set %s to a llama-server binary to run this test", Variable)
+		t.Skipf("set %s to the server's binary to run this test", variable)
 	}
-	model := filepath.Join(t.TempDir(), "tiny.gguf")
-	if err := os.WriteFile(model, modelFile(), 0o600); err != nil {
+	return binary
+}
+
+func writeFile(t testing.TB, name string, content []byte) (path string) {
+	path = filepath.Join(t.TempDir(), name)
+	if err := os.WriteFile(path, content, 0o600); err != nil {
 		t.Fatal(err)
 	}
-	port := freePort(t)
-	command := exec.CommandContext(t.Context(), binary, "--model", model, "--host", "127.0.0.1", "--port", port,
-		"--ctx-size", strconv.Itoa(contextTokens), "--parallel", "1", "--threads", "1", "--jinja", "--offline", "--no-webui")
+	return path
+}
+
+// serve starts a server, and waits until a URL of it answers.
+func serve(t testing.TB, command *exec.Cmd, healthURL string) {
+	t.Helper()
 	var output bytes.Buffer
 	command.Stdout, command.Stderr = &output, &output
 	if err := command.Start(); err != nil {
@@ -48,19 +65,21 @@ func Start(t testing.TB) string {
 		_ = command.Wait() // it is killed when the test ends
 		close(exited)
 	}()
-	t.Cleanup(func() { <-exited })
+	t.Cleanup(func() {
+		if <-exited; t.Failed() {
+			t.Logf("the end of the server's log:\n%s", output.Bytes()[max(output.Len()-4000, 0):])
+		}
+	})
 
-	origin := "http://127.0.0.1:" + port
-	for deadline := time.After(2 * time.Minute); !healthy(origin); {
+	for deadline := time.After(2 * time.Minute); !healthy(healthURL); {
 		select {
 		case <-exited:
-			t.Fatalf("llama-server exited:\n%s", &output)
+			t.Fatalf("%s exited:\n%s", command.Path, &output)
 		case <-deadline:
-			t.Fatal("llama-server did not become healthy")
+			t.Fatalf("%s did not become healthy", command.Path)
 		case <-time.After(50 * time.Millisecond):
 		}
 	}
-	return origin
 }
 
 func freePort(t testing.TB) string {
@@ -72,8 +91,8 @@ func freePort(t testing.TB) string {
 	return strconv.Itoa(listener.Addr().(*net.TCPAddr).Port)
 }
 
-func healthy(origin string) bool {
-	response, err := http.Get(origin + "/health")
+func healthy(url string) bool {
+	response, err := http.Get(url)
 	if err != nil {
 		return false
 	}
