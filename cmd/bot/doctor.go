@@ -2,20 +2,15 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"io"
 	"log/slog"
-	"slices"
 	"strings"
 	"time"
-
-	"github.com/tmc/langchaingo/llms"
 
 	"github.com/errandbot/errand/adapters/terminal"
 	"github.com/errandbot/errand/chat"
 	"github.com/errandbot/errand/internal/textutil"
-	"github.com/errandbot/errand/models"
 )
 
 const checkTimeout = time.Minute
@@ -104,48 +99,3 @@ func (d *doctor) checkDatabaseAndTools() chat.State {
 	d.withTimeout(func(ctx context.Context) { d.report(d.mcpServers().Check(ctx)...) })
 	return state
 }
-
-func (d *doctor) checkModels() {
-	// Each must work by itself, so none may lean on the fallback.
-	names := append(d.config.Policy.Models(), d.config.Model, d.config.Models.Settings.Fallback)
-	options := d.config.Models
-	options.Settings.Fallback = ""
-	if d.config.Model == "" {
-		d.report(chat.Check{Name: "model", Detail: "none is connected", Fix: "Set OPENAI_API_KEY, ANTHROPIC_API_KEY or GEMINI_API_KEY, or BOT_MODEL=ollama/MODEL."})
-	}
-	slices.Sort(names)
-	for _, name := range slices.Compact(names) {
-		if name != "" {
-			d.withTimeout(func(ctx context.Context) { d.report(d.checkModel(ctx, name, options)) })
-		}
-	}
-}
-
-// checkModel asks for a tool call. The tool is only described, and never run.
-func (d *doctor) checkModel(ctx context.Context, name string, options models.Options) chat.Check {
-	check := chat.Check{Name: "model " + name, Detail: "answers, and calls tools"}
-	model, err := models.New(name, options, d.logger)
-	if err != nil {
-		check.Detail, check.Fix = err.Error(), "See docs/models.md."
-		return check
-	}
-	choice, err := model.Generate(ctx, unmetered{}, models.Hooks{},
-		[]llms.MessageContent{llms.TextParts(llms.ChatMessageTypeHuman, "Use the tool to get the weather in Oslo.")},
-		llms.WithTools([]llms.Tool{{Type: "function", Function: &llms.FunctionDefinition{
-			Name: "get_weather", Description: "The weather at a place.",
-			Parameters: json.RawMessage(`{"type":"object","properties":{"location":{"type":"string"}},"required":["location"]}`),
-		}}}))
-	switch {
-	case err != nil:
-		check.Detail, check.Fix = err.Error(), models.Explain(err)
-	case len(choice.ToolCalls) == 0:
-		check.Detail, check.Fix = "answers, but did not call the tool", "Choose a model that calls tools, or use prompt mode; see docs/models.md."
-	}
-	return check
-}
-
-// unmetered is the meter of the doctor's own requests, which must work without a database.
-type unmetered struct{}
-
-func (unmetered) Allow(context.Context, string) error { return nil }
-func (unmetered) Record(models.Request)               {}

@@ -1,0 +1,80 @@
+package main
+
+import (
+	"context"
+	"slices"
+
+	"github.com/tmc/langchaingo/llms"
+
+	"github.com/errandbot/errand/chat"
+	"github.com/errandbot/errand/models"
+)
+
+func (d *doctor) checkModels() {
+	// Each must work by itself, so none may lean on the fallback.
+	names := append(d.config.Policy.Models(), d.config.Model, d.config.Models.Settings.Fallback)
+	options := d.config.Models
+	options.Settings.Fallback = ""
+	if d.config.Model == "" {
+		d.report(chat.Check{Name: "model", Detail: "none is connected", Fix: "Set OPENAI_API_KEY, ANTHROPIC_API_KEY or GEMINI_API_KEY, or BOT_MODEL=ollama/MODEL."})
+	}
+	offered, err := d.everyTool()
+	if err != nil {
+		d.report(chat.Check{Name: "tools", Detail: err.Error(), Fix: "Correct that in bot.yaml. The models are checked once this passes."})
+		return
+	}
+	slices.Sort(names)
+	for _, name := range slices.Compact(names) {
+		if name != "" {
+			d.withTimeout(func(ctx context.Context) { d.report(d.checkModel(ctx, name, options, offered)...) })
+		}
+	}
+}
+
+// everyTool describes the installation's tools as a turn does, since a provider may refuse any of them.
+func (d *doctor) everyTool() ([]llms.Tool, error) {
+	d.awaitMCP()
+	registry, err := d.toolbox(nil)
+	if err != nil {
+		return nil, err
+	}
+	var offered []llms.Tool
+	for _, tool := range registry.All() {
+		offered = append(offered, llms.Tool{Type: "function", Function: &llms.FunctionDefinition{
+			Name: tool.Name, Description: tool.Description, Parameters: tool.Parameters,
+		}})
+	}
+	return offered, nil
+}
+
+// checkModel asks for a tool call. The tools are only described, and never run.
+func (d *doctor) checkModel(ctx context.Context, name string, options models.Options, offered []llms.Tool) []chat.Check {
+	check := chat.Check{Name: "model " + name, Detail: "answers, and calls tools"}
+	model, err := models.New(name, options, d.logger)
+	if err != nil {
+		check.Detail, check.Fix = err.Error(), "See docs/models.md."
+		return []chat.Check{check}
+	}
+	choice, err := model.Generate(ctx, unmetered{}, models.Hooks{},
+		[]llms.MessageContent{llms.TextParts(llms.ChatMessageTypeHuman, "Use the tool to get the weather in Oslo.")}, llms.WithTools(offered))
+	switch {
+	case err != nil:
+		check.Detail, check.Fix = err.Error(), models.Explain(err)
+	case len(choice.ToolCalls) == 0:
+		check.Detail, check.Fix = "answers, but did not call the tool", "Choose a model that calls tools, or use prompt mode; see docs/models.md."
+	}
+	checks := []chat.Check{check}
+	for _, tool := range model.RefusedTools() {
+		checks = append(checks, chat.Check{
+			Name: "tool " + tool.Name, Detail: "left out for " + name + ", whose provider refuses it: " + tool.Reason,
+			Fix: "Have its schema corrected, or take it off its MCP server's tools list in bot.yaml. The other tools work.",
+		})
+	}
+	return checks
+}
+
+// unmetered is the meter of the doctor's own requests, which must work without a database.
+type unmetered struct{}
+
+func (unmetered) Allow(context.Context, string) error { return nil }
+func (unmetered) Record(models.Request)               {}
