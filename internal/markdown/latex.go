@@ -19,12 +19,12 @@ var (
 // know stays as it was written.
 func fromLaTeX(formula string) []string {
 	r := latexReader{rest: formula}
-	text := r.sequence()
+	pieces := []string{r.sequence()}
 	for r.skip("}") { // one that closes nothing
-		text += "}" + r.sequence()
+		pieces = append(pieces, r.sequence())
 	}
 	var rows []string
-	for row := range strings.SplitSeq(text, "\n") {
+	for row := range strings.SplitSeq(strings.Join(pieces, "}"), "\n") {
 		if row = tightened.Replace(oneLine(row)); row != "" {
 			rows = append(rows, row)
 		}
@@ -160,12 +160,13 @@ func (r *latexReader) command(name string) string {
 		}
 		return "\n"
 	}
-	unknown := `\` + name
+	var unknown strings.Builder
+	unknown.WriteString(`\` + name)
 	for r.skip("{") {
-		unknown += "{" + r.sequence() + "}"
+		unknown.WriteString("{" + r.sequence() + "}")
 		r.skip("}")
 	}
-	return unknown
+	return unknown.String()
 }
 
 func (r *latexReader) root() string {
