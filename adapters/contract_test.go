@@ -80,7 +80,7 @@ func TestAStrangerIsNeverPassedOffAsAMember(t *testing.T) {
 		said := w.platform.Say(fakechat.Post{Place: dm, User: stranger, Text: "hello"})
 		m := w.received(said)
 		equal(w, "stranger", m.Author.Stranger, true)
-		person, _, err := w.adapter.Describe(w.ctx, m.Thread, stranger)
+		person, _, err := w.adapter.Describe(w.ctx, m.Thread, stranger, time.Now())
 		w.must(err)
 		equal(w, "described as a stranger", person.Stranger, true)
 	})
@@ -261,7 +261,7 @@ func TestRecentStaysInItsRoom(t *testing.T) {
 func TestDescribeWorksOnAnyReplica(t *testing.T) {
 	onEach(t, func(w *world) {
 		root, _ := w.thread()
-		person, channel, err := w.replica().Describe(w.ctx, root.Thread, w.ana)
+		person, channel, err := w.replica().Describe(w.ctx, root.Thread, w.ana, time.Now())
 		w.must(err)
 		equal(w, "person", fmt.Sprint(person.ID, person.Name, person.Stranger, slices.Contains(person.Groups, w.group)), fmt.Sprint(w.ana, "Ana", false, true))
 		equal(w, "channel", channel, chat.Channel{Name: "general"})

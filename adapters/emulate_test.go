@@ -115,16 +115,7 @@ func emulateFront(address string) http.Handler {
 			http.Error(w, err.Error(), http.StatusBadGateway)
 		},
 	}
-	refuse := func(code string) http.HandlerFunc {
-		return func(w http.ResponseWriter, _ *http.Request) {
-			w.Header().Set("Content-Type", "application/json")
-			fmt.Fprintf(w, `{"ok": false, "error": %q}`, code)
-		}
-	}
 	mux := http.NewServeMux()
-	// It answers these with a 404. Slack refuses them so where a workspace lacks the feature.
-	mux.Handle("/api/usergroups.list", refuse("plan_upgrade_required"))
-	mux.Handle("/api/chat.startStream", refuse("unknown_method"))
 	// It takes a token only as a header, and slack-go sends most in the form.
 	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body) // a cut body fails further on
@@ -343,7 +334,6 @@ func TestEmulateFilesGoBothWays(t *testing.T) {
 // before a root, and the threads within Recent, are left to our own fake.
 func TestEmulateHistory(t *testing.T) {
 	e := startEmulation(t)
-	e.say(e.channel, "", "older")
 	root := e.question()
 	e.finish(e.adapter.Reply(e.ctx, e.deliveryFor(root)), chat.Answer{Text: "answer"})
 	e.say(e.channel, root.ID, "first")
@@ -355,8 +345,8 @@ func TestEmulateHistory(t *testing.T) {
 	same(e.world, "the thread", texts(earlier), "question", "answer", "first")
 	same(e.world, "authors", each(earlier, func(m chat.Message) chat.UserID { return m.Author.ID }), e.ana, emulateBot, e.ana)
 
-	e.say(e.channel, "", "newer")
-	recent, err := e.replica().Recent(e.ctx, e.say(e.channel, "", "newest"), time.Now().Add(-time.Hour), 2)
+	e.say(e.channel, "", "<@"+emulateBot+"> newer")
+	recent, err := e.replica().Recent(e.ctx, e.say(e.channel, "", "<@"+emulateBot+"> newest"), time.Now().Add(-time.Hour), 2)
 	e.must(err)
 	same(e.world, "the channel", texts(recent), "newer", "newest")
 }
@@ -368,14 +358,14 @@ func TestEmulateLookUps(t *testing.T) {
 	e.must(err)
 	equal(e.world, "identity", identity, thread.Workspace)
 	for user, want := range map[chat.UserID]string{e.ana: "Ana, stranger false, in team", e.bo: "Bo, stranger true, in team"} {
-		person, channel, err := e.replica().Describe(e.ctx, thread, user)
+		person, channel, err := e.replica().Describe(e.ctx, thread, user, time.Now())
 		e.must(err)
 		equal(e.world, "described", fmt.Sprintf("%s, stranger %v, in %s", person.Name, person.Stranger, channel.Name), want)
 	}
 	_, err = e.replica().LookUp(e.ctx, thread.Room, "UNOBODY")
 	equal(e.world, "nobody is out of sight", errors.Is(err, chat.ErrOutOfSight), true)
 	for _, check := range e.replica().Check(e.ctx) {
-		equal(e.world, check.Name+" is fatal", check.Fix != "" && !check.Optional, false)
+		equal(e.world, check.Name+" is fatal", check.Fix != "" && !check.Optional, check.Name == "Slack user groups") // emulate has none
 	}
 
 	e.must(e.asAna.ArchiveConversationContext(e.ctx, e.channel))

@@ -146,7 +146,11 @@ func (w *world) receivedWith(what string, matches func(chat.Message) bool) chat.
 
 func (w *world) deliveryFor(question chat.Message) chat.Delivery {
 	w.turns++
-	return chat.Delivery{Confirm: stillOurs, Key: fmt.Sprint("key-", w.turns), Turn: w.turns, Question: question}
+	kind := chat.Asked
+	if question.ID == "" {
+		kind = chat.Scheduled
+	}
+	return chat.Delivery{Kind: kind, Confirm: stillOurs, Key: fmt.Sprint("key-", w.turns), Turn: w.turns, Question: question}
 }
 
 // ask mentions the bot, and returns the delivery for its answer and where that belongs.
@@ -339,3 +343,9 @@ func (c *core) Threads(context.Context, chat.Platform, time.Time, int) ([]chat.T
 }
 
 func stillOurs() error { return nil }
+
+func (*core) Interest(context.Context, chat.Message) (chat.Interest, error) {
+	return chat.Decisive, nil
+}
+
+func (*core) Missed(context.Context, chat.Room) error { return nil }

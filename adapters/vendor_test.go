@@ -157,9 +157,6 @@ func amendDiscordSchemas(schemas map[string]*jsonschema.Schema) {
 	for _, schema := range schemas {
 		refuseUnknownFields(schema)
 	}
-	// The reference on uploading files numbers new attachments with integers.
-	attachment := schemas["MessageAttachmentRequest"].Properties
-	attachment["id"] = &jsonschema.Schema{AnyOf: []*jsonschema.Schema{attachment["id"], {Type: "integer"}}}
 	// discordgo's structs cannot leave these out. The description allows unknown fields.
 	for name, fields := range map[string][]string{
 		"ApplicationCommandStringOption":     {"channel_types", "options"},
@@ -447,7 +444,7 @@ func lookAround(w *world, fake *fakediscord.Server) {
 		w.must(err)
 		_, err = w.replica().Recent(w.ctx, m, time.Now().Add(-time.Hour), 500)
 		w.must(err)
-		_, _, err = w.replica().Describe(w.ctx, m.Thread, w.ana)
+		_, _, err = w.replica().Describe(w.ctx, m.Thread, w.ana, time.Now())
 		w.must(err)
 	}
 	_, err := w.replica().LookUp(w.ctx, root.Thread.Room, w.ana)

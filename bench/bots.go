@@ -29,8 +29,13 @@ type bot struct {
 func (b bot) String() string { return b.name }
 func (b bot) isPeer() bool   { return b.script != "" }
 
-func slack() fakechat.Platform   { return fakeslack.New() }
-func discord() fakechat.Platform { return fakediscord.New() }
+func slack() fakechat.Platform   { return unlimited(fakeslack.New()) }
+func discord() fakechat.Platform { return unlimited(fakediscord.New()) }
+
+func unlimited(platform fakechat.Platform) fakechat.Platform {
+	platform.EnforceLimits(0)
+	return platform
+}
 
 var errandOnSlack = bot{name: "errand-slack", platform: slack}
 

@@ -3,6 +3,7 @@ package chat
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"time"
 )
@@ -25,6 +26,17 @@ type Traits struct {
 // ErrOutOfSight says that the bot cannot see a room, thread or person. That
 // does not show that anyone has left.
 var ErrOutOfSight = errors.New("the bot cannot see it")
+
+// OrOutOfSight names the refusal of a look-up as ErrOutOfSight.
+func OrOutOfSight(err error) error {
+	if Refused(err) {
+		return fmt.Errorf("%w: %w", ErrOutOfSight, err)
+	}
+	return err
+}
+
+// ErrRoomGone says that a room has been deleted, or that the service denies to the bot that it exists.
+var ErrRoomGone = errors.New("the room is gone")
 
 // ErrFileGone is wrapped by a download that could never succeed.
 var ErrFileGone = errors.New("the file is not available")
@@ -69,10 +81,14 @@ type Service interface {
 	Recent(ctx context.Context, message Message, since time.Time, limit int) ([]Message, error)
 	// LookUp returns a person as they are now, with their groups.
 	LookUp(ctx context.Context, room Room, user UserID) (Person, error)
-	// Describe looks up a person and a room as they are now. Someone who has
-	// left the room is a Stranger. Where the service will not say, or the thread
-	// is gone, the error is ErrOutOfSight.
-	Describe(ctx context.Context, thread ThreadID, user UserID) (Person, Channel, error)
+	// Describe looks up a person and a room as they have been since a time, so that
+	// calls for the same time can share look-ups. Someone who has left the room is a
+	// Stranger. Where the service will not say, or the thread is gone, the error is
+	// ErrOutOfSight. It gives way to calls that a person is waiting for.
+	Describe(ctx context.Context, thread ThreadID, user UserID, since time.Time) (Person, Channel, error)
+	// Changes finds out which of some messages, in a thread or elsewhere in its room, have
+	// been edited or deleted. Unless it is urgent, it gives way likewise. It may return ErrRoomGone.
+	Changes(ctx context.Context, thread ThreadID, ids []MessageID, urgent bool) (edited []Message, deleted []MessageID, err error)
 	// Tell sends a person a direct message.
 	Tell(ctx context.Context, user UserID, text string) error
 }
@@ -80,18 +96,41 @@ type Service interface {
 // Inbox is the core, as an adapter sees it. Every method is safe for concurrent
 // use and to repeat, and returns nil only once its effect is committed.
 type Inbox interface {
+	// Interest says what Receive would make of a message. It reads only the IDs of the
+	// message, its thread and its author, and its audience, which cost no look-up.
+	Interest(ctx context.Context, message Message) (Interest, error)
 	// Receive takes any message but the bot's own. The core decides whether it
 	// is answered, kept as context or ignored.
 	Receive(ctx context.Context, message Message) error
-	// Edit replaces the remembered text of a message. It never starts a turn.
+	// Edit replaces the remembered text of a message. It starts a turn only if a
+	// recent message has come to address the bot.
 	Edit(ctx context.Context, message Message) error
 	// Delete forgets a message, the bot's own included. Where the platform does
 	// not say which thread it was in, the room is enough. With no ID, it forgets
 	// the whole thread.
 	Delete(ctx context.Context, thread ThreadID, id MessageID) error
+	// Missed says that edits and deletions may have gone unheard in a room or,
+	// if it names no channel, in its whole workspace.
+	Missed(ctx context.Context, room Room) error
 	// Act handles a button. The note, if any, is for the presser's eyes only.
 	Act(ctx context.Context, action Action) (note string, err error)
 }
+
+// Interest is how much a message matters to the core.
+type Interest int
+
+// The degrees of interest.
+const (
+	// Ignored is talk outside the bot's threads, and a question that has been received already.
+	Ignored Interest = iota
+	// Context is only remembered.
+	Context
+	// Decisive is a question, or may decide whether other messages are.
+	Decisive
+)
+
+// MaxAge is how old a message may be and still be answered, after an outage or an edit.
+const MaxAge = 24 * time.Hour
 
 // State is what a Service keeps across restarts and shares between replicas.
 type State interface {

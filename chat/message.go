@@ -51,7 +51,7 @@ type Channel struct {
 	Parent string `json:"parent,omitempty"`
 	// Direct marks a conversation between one person and the bot.
 	Direct bool `json:"direct,omitempty"`
-	// Personal marks a DM among several people.
+	// Personal marks a DM among several people, and a question asked in private.
 	Personal bool `json:"personal,omitempty"`
 	// Shared marks a channel that people of other organisations can read.
 	Shared bool `json:"shared,omitempty"`
@@ -68,7 +68,9 @@ type Person struct {
 	TimeZone string `json:"time_zone,omitempty"`
 	// Groups are the IDs of their Slack user groups or Discord roles.
 	Groups []string `json:"groups,omitempty"`
-	Guest  bool     `json:"guest,omitempty"`
+	// GroupsUnknown says that the platform refuses to list them.
+	GroupsUnknown bool `json:"groups_unknown,omitempty"`
+	Guest         bool `json:"guest,omitempty"`
 	// Stranger marks someone from another organisation. Their words are
 	// context in a thread that others started, and they get no answers.
 	Stranger bool `json:"stranger,omitempty"`
@@ -120,6 +122,8 @@ type Message struct {
 	Link string `json:"link,omitempty"`
 	// Private says that only its author sees the message and its answer, as with a slash command.
 	Private bool `json:"private,omitempty"`
+	// About is the message on which its author chose "Ask Errand", in place of any text.
+	About *Message `json:"-"`
 	// Slash holds what the adapter needs to respond to a slash command. It is
 	// erased when the turn ends.
 	Slash string `json:"slash,omitempty"`
@@ -131,6 +135,11 @@ func (m Message) Key(purpose string) string {
 	room := m.Thread.Room
 	sum := sha256.Sum256(fmt.Appendf(nil, "%s\n%s\n%s\n%s\n%s", purpose, room.Platform, room.Workspace, room.Channel, m.ID))
 	return hex.EncodeToString(sum[:10])
+}
+
+// PrivateThread holds what the author asks privately in the message's room. It exists only in memory.
+func (m Message) PrivateThread() ThreadID {
+	return ThreadID{Room: m.Thread.Room, Root: MessageID("private:" + m.Author.ID)}
 }
 
 // Attachment is a file that came with a message. Adapter.Download fetches it.

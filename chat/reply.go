@@ -10,6 +10,9 @@ import (
 // archived channel or a missing permission.
 var ErrUndeliverable = errors.New("the platform refuses this reply for good")
 
+// Refused reports whether an error is ErrUndeliverable.
+func Refused(err error) bool { return errors.Is(err, ErrUndeliverable) }
+
 // Delivery says where a turn's reply goes, and what an earlier attempt left.
 type Delivery struct {
 	// Key is unique to this reply across installations and the same on every
@@ -18,6 +21,8 @@ type Delivery struct {
 	// Turn is the target of the reply's Stop and thumbs buttons. It is zero for
 	// a notice, which has no buttons.
 	Turn int64
+	// Kind is why the turn exists. A scheduled answer gives way to those that people are waiting for.
+	Kind Kind
 	// Question is the message being answered. For a scheduled prompt it has no
 	// ID: the reply goes to its thread, or to the top of the channel when the
 	// thread has no root.
@@ -91,6 +96,8 @@ type Answer struct {
 	// under the text, in place of the thumbs. The turn later resumes the same
 	// reply and replaces the text with its answer.
 	Approval int64
+	// Notify says that the answer needs attention, and so must be a new message: an edit notifies nobody.
+	Notify bool
 	// Failed says that Text reports a failure.
 	Failed bool
 	// RetryAfter, if not zero, says that a limit refused the question, and when it may be asked again.

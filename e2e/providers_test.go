@@ -120,7 +120,7 @@ func TestOllamaCutsNothingSilently(t *testing.T) {
 	w.wantIn(w.lastPrompt(), "kiwi")
 
 	w.env = append(w.env, "OLLAMA_CONTEXT_LENGTH=4096")
-	w.run("ask", "--thread", "long", "Which word now?")
+	w.wantIn(w.run("ask", "--thread", "long", "Which word now?"), "Not everything fit")
 	w.wantIn(w.lastPrompt(), "Earlier messages are left out")
 	refused := w.try("", "ask", long)
 	w.wantIn(refused.stdout+refused.stderr, "too long", "OLLAMA_CONTEXT_LENGTH")

@@ -12,7 +12,6 @@ import (
 	"github.com/errandbot/errand/chat"
 	"github.com/errandbot/errand/testkit/fakechat"
 	"github.com/errandbot/errand/testkit/fakemodel"
-	"github.com/errandbot/errand/testkit/fakeslack"
 	"github.com/errandbot/errand/testkit/pgtest"
 )
 
@@ -136,7 +135,8 @@ func TestADatabaseOfTheReleaseOpensWhole(t *testing.T) {
 }
 
 func TestADumpOfSchema5OpensWhole(t *testing.T) {
-	w := newWorld(t).connect(fakeslack.New())
+	w, slack := onSlack(t)
+	slack.WithoutScopes("channels:history") // or the bot would find that the dump's messages have been deleted
 	w.useEmptyDatabase()
 	dump, err := os.ReadFile(dumpFile)
 	w.check(err)

@@ -5,6 +5,9 @@ import (
 	"context"
 	"slices"
 	"time"
+
+	"github.com/errandbot/errand/adapters/internal/posting"
+	"github.com/errandbot/errand/chat"
 )
 
 const (
@@ -18,50 +21,34 @@ const (
 // chain is a run of the bot's messages, each a Discord reply to the one before.
 type chain []*message
 
-// adopt finds the messages of this reply that were posted but never recorded.
-// Nonces cannot: Discord forgets them in minutes, and leaves them out of history.
-func (r *reply) adopt(ctx context.Context, first part) error {
-	o, ok := r.outlet.(channelOutlet)
-	if !ok {
-		return nil // private messages are in no history
-	}
-	chains, err := r.chains(ctx, o)
-	if refused(err) {
-		return nil // without history, the nonces must do
-	}
-	if err != nil {
-		return err
-	}
-	var seen []shown
+// Find goes by history. Nonces cannot serve: Discord forgets them in minutes, and leaves them out of history.
+func (o outlet) Find(ctx context.Context, known []chat.MessageID, first posting.Part) (found []posting.Message, err error) {
+	chains, err := o.chains(ctx)
 	for _, c := range chains {
-		if !r.owns(c, o, first) {
-			continue
-		}
-		for _, m := range c {
-			r.messages = slices.DeleteFunc(r.messages, func(known shown) bool { return known.id == m.ID })
-			seen = append(seen, shown{m.ID, m.look()})
+		if o.owns(c, known, first) {
+			for _, m := range c {
+				found = append(found, m.posted())
+			}
 		}
 	}
-	slices.SortFunc(seen, func(x, y shown) int { return cmp.Compare(parseSnowflake(x.id), parseSnowflake(y.id)) })
-	// Messages that history lacks may have been deleted, so none is kept in place of one that it has.
-	r.messages = slices.Concat(seen, r.messages)
-	return nil
+	slices.SortFunc(found, func(x, y posting.Message) int { return cmp.Compare(parseSnowflake(x.ID), parseSnowflake(y.ID)) })
+	return found, err
 }
 
 // chains lists what the bot has written since the question.
-func (r *reply) chains(ctx context.Context, o channelOutlet) ([]chain, error) {
-	bot, err := r.adapter.dir.bot(ctx)
+func (o outlet) chains(ctx context.Context) ([]chain, error) {
+	bot, err := o.adapter.dir.bot(ctx)
 	if err != nil {
 		return nil, err
 	}
-	question := r.delivery.Question
+	question := o.delivery.Question
 	after := parseSnowflake(string(question.ID))
 	if after == 0 { // a scheduled prompt, timed by our clock rather than Discord's
 		after = snowflakeAt(question.Time.Add(-10 * time.Second))
 	}
 	var chains []chain
 	chainOf, read := map[string]int{}, 0
-	for m, err := range r.adapter.messagesAfter(ctx, o.id, after) {
+	for m, err := range o.adapter.messagesAfter(ctx, o.id, after) {
 		if read++; err != nil || read > adoptionReach {
 			return chains, err
 		}
@@ -80,18 +67,18 @@ func (r *reply) chains(ctx context.Context, o channelOutlet) ([]chain, error) {
 // owns decides by a recorded ID or by the key in a button. A chain with neither
 // is a notice or the start of a long answer, and is judged by what it replies
 // to and what it says.
-func (r *reply) owns(c chain, o channelOutlet, first part) bool {
+func (o outlet) owns(c chain, known []chat.MessageID, first posting.Part) bool {
 	for _, m := range c {
-		if slices.ContainsFunc(r.messages, func(known shown) bool { return known.id == m.ID }) {
+		if slices.Contains(known, chat.MessageID(m.ID)) {
 			return true
 		}
 		if buttons := m.buttons(); len(buttons) > 0 {
-			return buttons[0].key == r.delivery.Key
+			return buttons[0].key == o.delivery.Key
 		}
 	}
 	if c[0].Reference.MessageID != o.question {
 		return false
 	}
-	cutShort := r.delivery.Turn != 0 && r.delivery.Question.ID != "" && (len(c) > 1 || len(c[0].Content) > noticeLength)
-	return cutShort || c[0].look().shows(first)
+	cutShort := o.delivery.Turn != 0 && o.delivery.Kind != chat.Scheduled && (len(c) > 1 || len(c[0].Content) > noticeLength)
+	return cutShort || c[0].posted().Shows(first)
 }

@@ -1,6 +1,7 @@
 package discord
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/bwmarrin/discordgo"
 
+	"github.com/errandbot/errand/adapters/internal/cache"
 	"github.com/errandbot/errand/chat"
 )
 
@@ -54,8 +56,8 @@ func (a *Adapter) ApplicationID(ctx context.Context) (string, error) {
 // in each, without connecting to the gateway.
 func (a *Adapter) Check(ctx context.Context) []chat.Check {
 	token := chat.Check{Name: "Discord token"}
-	app, err := a.dir.application(fresh(ctx))
-	var bot user
+	app, err := a.dir.application(cache.Fresh(ctx))
+	var bot discordgo.User
 	if err == nil {
 		bot, err = a.dir.bot(ctx)
 	}
@@ -84,10 +86,10 @@ func (a *Adapter) Check(ctx context.Context) []chat.Check {
 	return append(checks, a.checkServers(ctx, app, bot)...)
 }
 
-func (a *Adapter) checkServers(ctx context.Context, app application, bot user) []chat.Check {
+func (a *Adapter) checkServers(ctx context.Context, app application, bot discordgo.User) []chat.Check {
 	const name = "Discord servers"
 	invite := "Open " + InviteURL(app.ID)
-	joined, err := a.dir.joinedGuilds(fresh(ctx))
+	joined, err := a.dir.joinedGuilds(cache.Fresh(ctx))
 	if err != nil {
 		return []chat.Check{{Name: name, Detail: err.Error(), Fix: networkFix}}
 	}
@@ -120,7 +122,7 @@ func (a *Adapter) checkServers(ctx context.Context, app application, bot user) [
 		})
 	}
 	for _, id := range a.dir.configured {
-		if !slices.ContainsFunc(joined, func(g guild) bool { return g.ID == id }) {
+		if !slices.ContainsFunc(joined, func(g *discordgo.UserGuild) bool { return g.ID == id }) {
 			checks = append(checks, chat.Check{
 				Name: name, Detail: "DISCORD_GUILDS lists " + id + ", which the bot is not in", Optional: len(served) > 0,
 				Fix: invite + " or correct the ID.",
@@ -130,12 +132,12 @@ func (a *Adapter) checkServers(ctx context.Context, app application, bot user) [
 	return checks
 }
 
-func (a *Adapter) checkPermissions(ctx context.Context, g guild, bot user, invite string) chat.Check {
-	check := chat.Check{Name: "Discord permissions in " + g.Name, Detail: "all granted, unless a channel overrides them"}
-	g, err := a.dir.guild(fresh(ctx), g.ID)
-	var self *member
+func (a *Adapter) checkPermissions(ctx context.Context, joined *discordgo.UserGuild, bot discordgo.User, invite string) chat.Check {
+	check := chat.Check{Name: "Discord permissions in " + joined.Name, Detail: "all granted, unless a channel overrides them"}
+	g, err := a.dir.guild(cache.Fresh(ctx), joined.ID)
+	var self *discordgo.Member
 	if err == nil {
-		self, err = a.dir.member(fresh(ctx), g.ID, bot.ID)
+		self, err = a.dir.member(cache.Fresh(ctx), g.ID, bot.ID)
 	}
 	if err != nil {
 		check.Detail, check.Fix = err.Error(), networkFix
@@ -153,4 +155,32 @@ func (a *Adapter) checkPermissions(ctx context.Context, g guild, bot user, invit
 		check.Fix = invite + " again, or grant them to the bot's role."
 	}
 	return check
+}
+
+// Locate returns a message with no ID at the top of a channel, from someone who may read there.
+func (a *Adapter) Locate(ctx context.Context, id string) (chat.Message, error) {
+	c, err := value(a.rest.with(ctx).Channel(id))
+	bot, botErr := a.dir.bot(ctx)
+	if err := cmp.Or(err, botErr); err != nil {
+		return chat.Message{}, chat.OrOutOfSight(err)
+	}
+	if c.Type != discordgo.ChannelTypeGuildText && c.Type != discordgo.ChannelTypeGuildNews {
+		return chat.Message{}, errors.New("it is not a server's text channel")
+	}
+	s, self, err := a.admit(ctx, channel{c}.thread("").Room, chat.UserID(bot.ID), 0)
+	return chat.Message{Thread: s.thread(""), Channel: s.about, Author: self}, err
+}
+
+// Clear deletes the bot's own messages in a thread, and then its root. It may only archive the thread itself.
+func (a *Adapter) Clear(ctx context.Context, thread chat.ThreadID, sent []chat.MessageID) (err error) {
+	root, rest := string(thread.Root), a.rest.with(ctx)
+	for _, id := range sent {
+		failed := rest.ChannelMessageDelete(root, string(id))
+		if chat.Refused(failed) { // the answer went inline
+			failed = rest.ChannelMessageDelete(thread.Channel, string(id))
+		}
+		err = errors.Join(err, failed)
+	}
+	_, _ = rest.ChannelEdit(root, &discordgo.ChannelEdit{Archived: new(true)}) // Discord does so by itself in time
+	return errors.Join(err, rest.ChannelMessageDelete(thread.Channel, root))
 }

@@ -3,16 +3,20 @@ package discord
 import (
 	"cmp"
 	"context"
-	"fmt"
-	"net/url"
+	"math"
+	"net/http"
 	"slices"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	"github.com/bwmarrin/discordgo"
 
+	"github.com/errandbot/errand/adapters/internal/cache"
+	"github.com/errandbot/errand/adapters/internal/limit"
 	"github.com/errandbot/errand/adapters/internal/tail"
 	"github.com/errandbot/errand/chat"
+	"github.com/errandbot/errand/internal/httpx"
 )
 
 // directory knows the bot's servers, channels and people. It asks over REST for
@@ -22,62 +26,75 @@ type directory struct {
 	state      chat.State
 	configured []string
 
-	self     atomic.Pointer[user]
 	first    atomic.Pointer[[]string]
-	app      cache[application]
-	joined   cache[[]guild]
-	guilds   cache[guild]
-	channels cache[channel]
-	listings cache[[]channel]
+	self     *cache.Cache[discordgo.User]
+	app      *cache.Cache[application]
+	joined   *cache.Cache[[]*discordgo.UserGuild]
+	guilds   *cache.Cache[guild]
+	channels *cache.Cache[channel]
+	listings *cache.Cache[[]*discordgo.Channel]
+	members  *cache.Cache[*discordgo.Member] // nil for someone who is not one
 	tails    tail.Tails[*message]
-	members  cache[*member] // nil for someone who is not one
 }
+
+const (
+	maxAge  = 30 * time.Second
+	forever = time.Duration(math.MaxInt64)
+)
 
 func newDirectory(rest *client, state chat.State, guilds []string) *directory {
-	return &directory{rest: rest, state: state, configured: guilds}
+	return &directory{
+		rest: rest, state: state, configured: guilds,
+		self: cache.New[discordgo.User](forever), app: cache.New[application](maxAge), joined: cache.New[[]*discordgo.UserGuild](maxAge),
+		guilds: cache.New[guild](maxAge), channels: cache.New[channel](maxAge), listings: cache.New[[]*discordgo.Channel](maxAge),
+		members: cache.New[*discordgo.Member](maxAge),
+	}
 }
 
-// follow says whether gateway events keep the directory up to date from now on.
-func (d *directory) follow(live bool) {
-	d.guilds.reset(live)
-	d.channels.reset(live)
+// reset forgets servers and channels. While the gateway reports every change to them, they are kept forever.
+func (d *directory) reset(maxAge time.Duration) {
+	d.guilds.Reset(maxAge)
+	d.channels.Reset(maxAge)
 	d.tails.Clear()
 }
 
-func (d *directory) bot(ctx context.Context) (user, error) {
-	if self := d.self.Load(); self != nil {
-		return *self, nil
-	}
-	self, err := fetch[user](ctx, d.rest, get("/users/@me"))
-	if err == nil {
-		d.self.Store(&self)
-	}
-	return self, err
+func (d *directory) bot(ctx context.Context) (discordgo.User, error) {
+	return d.self.Get(cache.Since(ctx, time.Time{}), "", func(ctx context.Context) (discordgo.User, error) { return value(d.rest.with(ctx).User("@me")) })
+}
+
+// value takes the pointer out of the result of one of discordgo's calls.
+func value[T any](result *T, err error) (T, error) {
+	return *cmp.Or(result, new(T)), httpx.WithoutURL(err)
 }
 
 // stateKey keeps one bot's state apart from that of another token's.
-func stateKey(bot user, name string) string { return "discord:" + bot.ID + ":" + name }
+func stateKey(bot discordgo.User, name string) string { return "discord:" + bot.ID + ":" + name }
 
 func (d *directory) application(ctx context.Context) (application, error) {
-	return d.app.load(ctx, "", func() (application, error) {
-		return fetch[application](ctx, d.rest, get("/applications/@me"))
+	return d.app.Get(ctx, "", func(ctx context.Context) (application, error) {
+		return fetch[application](ctx, d.rest, http.MethodGet, discordgo.EndpointApplication("@me"), nil)
 	})
 }
 
 func (d *directory) guild(ctx context.Context, id string) (guild, error) {
-	return d.guilds.load(ctx, id, func() (guild, error) { return fetch[guild](ctx, d.rest, get("/guilds/{}", id)) })
+	return d.guilds.Get(ctx, id, func(ctx context.Context) (guild, error) {
+		return fetch[guild](ctx, d.rest, http.MethodGet, discordgo.EndpointGuild(id), nil)
+	})
 }
 
 func (d *directory) channel(ctx context.Context, guildID, id string) (channel, error) {
 	if guildID == "" {
 		return directChannel(id), nil
 	}
-	return d.channels.load(ctx, id, func() (channel, error) { return fetch[channel](ctx, d.rest, get("/channels/{}", id)) })
+	return d.channels.Get(ctx, id, func(ctx context.Context) (channel, error) {
+		found, err := value(d.rest.with(ctx).Channel(id))
+		return channel{found}, err
+	})
 }
 
 // governing returns the channel whose permissions apply in c.
 func (d *directory) governing(ctx context.Context, c channel) (channel, error) {
-	if c.isPublicThread() || c.isPrivateThread() {
+	if c.IsThread() {
 		return d.channel(ctx, c.GuildID, c.ParentID)
 	}
 	return c, nil
@@ -86,9 +103,9 @@ func (d *directory) governing(ctx context.Context, c channel) (channel, error) {
 func memberKey(guildID, userID string) string { return guildID + "/" + userID }
 
 // member returns nil for someone who is not in the server.
-func (d *directory) member(ctx context.Context, guildID, userID string) (*member, error) {
-	return d.members.load(ctx, memberKey(guildID, userID), func() (*member, error) {
-		found, err := fetch[*member](ctx, d.rest, get("/guilds/{}/members/{}", guildID, userID))
+func (d *directory) member(ctx context.Context, guildID, userID string) (*discordgo.Member, error) {
+	return d.members.Get(ctx, memberKey(guildID, userID), func(ctx context.Context) (*discordgo.Member, error) {
+		found, err := d.rest.with(ctx).GuildMember(guildID, userID)
 		if hasCode(err, discordgo.ErrCodeUnknownMember, discordgo.ErrCodeUnknownUser) {
 			return nil, nil
 		}
@@ -96,18 +113,15 @@ func (d *directory) member(ctx context.Context, guildID, userID string) (*member
 	})
 }
 
-// joinedGuilds lists the servers that the bot is in, with IDs and names only.
-func (d *directory) joinedGuilds(ctx context.Context) ([]guild, error) {
-	const pageSize = 200 // Discord's default and maximum
-	return d.joined.load(ctx, "", func() ([]guild, error) {
-		var all []guild
-		for r := get("/users/@me/guilds"); ; {
-			page, err := fetch[[]guild](ctx, d.rest, r)
-			all = append(all, page...)
-			if err != nil || len(page) < pageSize {
+// joinedGuilds lists the servers that the bot is in.
+func (d *directory) joinedGuilds(ctx context.Context) ([]*discordgo.UserGuild, error) {
+	const pageSize = 200 // Discord's maximum
+	return d.joined.Get(ctx, "", func(ctx context.Context) (all []*discordgo.UserGuild, err error) {
+		for after := ""; ; after = all[len(all)-1].ID {
+			page, err := d.rest.with(ctx).UserGuilds(pageSize, "", after, false)
+			if all = append(all, page...); err != nil || len(page) < pageSize {
 				return all, err
 			}
-			r.query = url.Values{"after": {page[len(page)-1].ID}}
 		}
 	})
 }
@@ -144,10 +158,10 @@ func (d *directory) firstGuilds(ctx context.Context) ([]string, error) {
 	return ids, nil
 }
 
-// serves reports whether a server gets answers.
+// serves reports whether a server gets answers. It lets every DM through: its author is judged later.
 func (d *directory) serves(ctx context.Context, guildID string) (bool, error) {
-	if len(d.configured) > 0 {
-		return slices.Contains(d.configured, guildID), nil
+	if guildID == "" || len(d.configured) > 0 {
+		return guildID == "" || slices.Contains(d.configured, guildID), nil
 	}
 	first, err := d.firstGuilds(ctx)
 	if err != nil || slices.Contains(first, guildID) {
@@ -159,20 +173,21 @@ func (d *directory) serves(ctx context.Context, guildID string) (bool, error) {
 
 // person describes someone in a server or, without one, in a DM. Known is their
 // membership where the event gave it.
-func (d *directory) person(ctx context.Context, guildID string, u user, known *member) (chat.Person, error) {
+func (d *directory) person(ctx context.Context, guildID string, u discordgo.User, known *discordgo.Member) (chat.Person, error) {
 	switch {
 	case u.Bot:
 		return personOf(u, known), nil
 	case guildID == "":
 		return d.correspondent(ctx, u)
 	case known != nil:
-		known.User = u
-		d.members.put(memberKey(guildID, u.ID), known)
+		kept := *known // the message is read elsewhere
+		kept.User = &u
+		d.members.Put(memberKey(guildID, u.ID), &kept, time.Now())
 		return personOf(u, known), nil
 	}
 	found, err := d.member(ctx, guildID, u.ID)
 	if found != nil {
-		u = found.User
+		u = *found.User
 	}
 	person := personOf(u, found)
 	person.Stranger = found == nil
@@ -180,7 +195,7 @@ func (d *directory) person(ctx context.Context, guildID string, u user, known *m
 }
 
 // correspondent describes someone in a DM by all the served servers they are in.
-func (d *directory) correspondent(ctx context.Context, u user) (chat.Person, error) {
+func (d *directory) correspondent(ctx context.Context, u discordgo.User) (chat.Person, error) {
 	joined, err := d.joinedGuilds(ctx)
 	if err != nil {
 		return chat.Person{}, err
@@ -188,16 +203,16 @@ func (d *directory) correspondent(ctx context.Context, u user) (chat.Person, err
 	var groups []string
 	stranger, guest := true, true
 	for _, g := range joined {
-		var found *member
+		var found *discordgo.Member
 		served, err := d.serves(ctx, g.ID)
 		if served {
 			found, err = d.member(ctx, g.ID, u.ID)
 		}
-		if err != nil && !refused(err) { // the bot may have just been removed from this one
+		if err != nil && !chat.Refused(err) { // the bot may have just been removed from this one
 			return chat.Person{}, err
 		}
 		if found != nil {
-			u, stranger, guest = found.User, false, guest && found.Flags&memberIsGuest != 0
+			u, stranger, guest = *found.User, false, guest && found.Flags&memberIsGuest != 0
 			groups = append(groups, found.Roles...)
 		}
 	}
@@ -206,7 +221,7 @@ func (d *directory) correspondent(ctx context.Context, u user) (chat.Person, err
 	return person, nil
 }
 
-func personOf(u user, m *member) chat.Person {
+func personOf(u discordgo.User, m *discordgo.Member) chat.Person {
 	person := chat.Person{ID: chat.UserID(u.ID), Name: cmp.Or(u.GlobalName, u.Username), Bot: u.Bot}
 	if m != nil {
 		person.Name = cmp.Or(m.Nick, person.Name)
@@ -223,12 +238,12 @@ func (d *directory) permissions(ctx context.Context, c channel, who chat.Person)
 		return 0, err
 	}
 	g, err := d.guild(ctx, c.GuildID)
-	return g.permissions(who, c.Overwrites), err
+	return g.permissions(who, c.PermissionOverwrites), err
 }
 
 // permissions follows Discord's order: roles, then the overwrites for
 // @everyone, for the person's roles together, and for the person.
-func (g guild) permissions(who chat.Person, overwrites []discordgo.PermissionOverwrite) int64 {
+func (g guild) permissions(who chat.Person, overwrites []*discordgo.PermissionOverwrite) int64 {
 	var granted int64
 	for _, r := range g.Roles {
 		if r.ID == g.ID || slices.Contains(who.Groups, r.ID) {
@@ -263,7 +278,7 @@ func (d *directory) may(ctx context.Context, c channel, who chat.Person, needed 
 	if !c.isPrivateThread() || granted&discordgo.PermissionManageThreads != 0 {
 		return true, nil
 	}
-	err = d.rest.do(ctx, get("/channels/{}/thread-members/{}", c.ID, string(who.ID)), nil)
+	_, err = d.rest.with(ctx).ThreadMember(c.ID, string(who.ID), false)
 	if hasCode(err, discordgo.ErrCodeUnknownMember) {
 		return false, nil
 	}
@@ -275,7 +290,7 @@ type site struct {
 	channel
 	about chat.Channel
 	guild guild
-	bot   user
+	bot   discordgo.User
 }
 
 func (d *directory) site(ctx context.Context, c channel) (site, error) {
@@ -311,28 +326,21 @@ func (c channel) thread(root string) chat.ThreadID {
 
 // LookUp implements chat.Service.
 func (a *Adapter) LookUp(ctx context.Context, room chat.Room, id chat.UserID) (chat.Person, error) {
-	person, err := a.dir.person(fresh(ctx), room.Workspace, user{ID: string(id)}, nil)
-	return person, orOutOfSight(err)
+	person, err := a.dir.person(cache.Fresh(ctx), room.Workspace, discordgo.User{ID: string(id)}, nil)
+	return person, chat.OrOutOfSight(err)
 }
 
 // Describe implements chat.Service.
-func (a *Adapter) Describe(ctx context.Context, thread chat.ThreadID, id chat.UserID) (chat.Person, chat.Channel, error) {
-	ctx = fresh(ctx)
+func (a *Adapter) Describe(ctx context.Context, thread chat.ThreadID, id chat.UserID, since time.Time) (chat.Person, chat.Channel, error) {
+	ctx = limit.Background(cache.Since(ctx, since))
 	s, person, err := a.admit(ctx, thread.Room, id, 0)
 	if root := string(thread.Root); err == nil && root != "" {
 		// A conversation that runs inline has its root, but no thread.
-		if _, err = a.dir.channel(ctx, thread.Workspace, root); refused(err) {
+		if _, err = a.dir.channel(ctx, thread.Workspace, root); chat.Refused(err) {
 			_, err = a.message(ctx, thread.Channel, root)
 		}
 	}
-	return person, s.about, orOutOfSight(err)
-}
-
-func orOutOfSight(err error) error {
-	if refused(err) {
-		return fmt.Errorf("%w: %w", chat.ErrOutOfSight, err)
-	}
-	return err
+	return person, s.about, chat.OrOutOfSight(err)
 }
 
 // admit looks someone up in a room. Without those permissions they are a Stranger.
@@ -344,11 +352,11 @@ func (a *Adapter) admit(ctx context.Context, room chat.Room, id chat.UserID, nee
 	if s, err = a.dir.site(ctx, c); err != nil {
 		return s, person, err
 	}
-	if person, err = a.dir.person(ctx, c.GuildID, user{ID: string(id)}, nil); err != nil {
+	if person, err = a.dir.person(ctx, c.GuildID, discordgo.User{ID: string(id)}, nil); err != nil {
 		return s, person, err
 	}
 	allowed, err := a.dir.may(ctx, c, person, needed)
-	if allowed && c.GuildID != "" {
+	if allowed {
 		allowed, err = a.dir.serves(ctx, c.GuildID)
 	}
 	person.Stranger = !allowed

@@ -20,6 +20,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/bwmarrin/discordgo"
+
 	"github.com/errandbot/errand/chat"
 )
 
@@ -81,7 +83,7 @@ func (a *Adapter) Serves(ctx context.Context, room chat.Room) (bool, error) {
 		return true, nil
 	}
 	joined, err := a.dir.joinedGuilds(ctx)
-	return slices.ContainsFunc(joined, func(g guild) bool { return g.ID == room.Workspace }), err
+	return slices.ContainsFunc(joined, func(g *discordgo.UserGuild) bool { return g.ID == room.Workspace }), err
 }
 
 var errNotConnected = errors.New("not connected to Discord's gateway")

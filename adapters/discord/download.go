@@ -23,7 +23,7 @@ func (a *Adapter) Download(ctx context.Context, m chat.Message, file chat.Attach
 		return content, err
 	}
 	current, err := a.message(ctx, channelOf(m), string(m.ID))
-	if refused(err) {
+	if chat.Refused(err) {
 		return nil, fmt.Errorf("%w: %w", chat.ErrFileGone, errLinkExpired)
 	} else if err != nil {
 		return nil, err
@@ -42,7 +42,7 @@ func (a *Adapter) open(ctx context.Context, link, mediaType string) (io.ReadClos
 	if err != nil {
 		return nil, httpx.WithoutURL(err)
 	}
-	r.Header.Set("User-Agent", a.rest.session.UserAgent)
+	r.Header.Set("User-Agent", userAgent)
 	response, err := (&http.Client{Transport: fileHosts{a.rest}}).Do(r)
 	if err != nil {
 		return nil, fmt.Errorf("downloading from Discord: %w", httpx.WithoutURL(err))

@@ -52,13 +52,6 @@ const (
 
 var errSessionEnded = errors.New("the session cannot be resumed")
 
-type frame struct {
-	Op    int             `json:"op"`
-	Data  json.RawMessage `json:"d"`
-	Seq   int64           `json:"s"`
-	Event string          `json:"t"`
-}
-
 // stayConnected returns when ctx ends, or with a fatal error.
 func (o *leader) stayConnected(ctx context.Context) error {
 	initial := clock.Backoff{Next: 100 * time.Millisecond, Limit: 30 * time.Second}
@@ -110,7 +103,7 @@ func (o *leader) connect(ctx context.Context) error {
 	address := at.Session.URL
 	var record identifyRecord
 	if !resume || address == "" {
-		gateway, err := fetch[discordgo.GatewayBotResponse](ctx, o.rest, get("/gateway/bot"))
+		gateway, err := o.rest.with(ctx).GatewayBot()
 		if err == nil && !resume {
 			record, err = o.awaitIdentify(ctx, gateway.SessionStartLimit)
 		}
@@ -129,9 +122,9 @@ func (o *leader) connect(ctx context.Context) error {
 	defer s.close()
 	if resume {
 		s.seq.Store(at.Seq)
-		err = s.send(opResume, resumption{Token: o.rest.token, SessionID: at.Session.ID, Seq: at.Seq})
-	} else if err = o.recordIdentify(ctx, record); err == nil {
-		err = s.send(opIdentify, identification{Token: o.rest.token, Intents: o.intents, Properties: properties{runtime.GOOS, "errand", "errand"}})
+		err = s.send(opResume, greeting{Token: o.rest.token, SessionID: at.Session.ID, Seq: &at.Seq})
+	} else if err = o.store(ctx, "identify", record.spend(time.Now())); err == nil {
+		err = s.send(opIdentify, greeting{Token: o.rest.token, Intents: o.intents, Properties: json.RawMessage(properties)})
 	}
 	for err == nil {
 		err = o.receive(ctx, s)
@@ -139,39 +132,32 @@ func (o *leader) connect(ctx context.Context) error {
 	return err
 }
 
-type resumption struct {
-	Token     string `json:"token"`
-	SessionID string `json:"session_id"`
-	Seq       int64  `json:"seq"`
+// greeting starts a session or resumes one.
+type greeting struct {
+	Token      string          `json:"token"`
+	SessionID  string          `json:"session_id,omitempty"`
+	Seq        *int64          `json:"seq,omitempty"`
+	Intents    int             `json:"intents,omitempty"`
+	Properties json.RawMessage `json:"properties,omitempty"`
 }
 
-type identification struct {
-	Token      string     `json:"token"`
-	Intents    int        `json:"intents"`
-	Properties properties `json:"properties"`
-}
-
-type properties struct {
-	OS      string `json:"os"`
-	Browser string `json:"browser"`
-	Device  string `json:"device"`
-}
+const properties = `{"os": "` + runtime.GOOS + `", "browser": "errand", "device": "errand"}`
 
 func (o *leader) receive(ctx context.Context, s *socket) error {
 	f, err := s.read()
 	if err != nil {
 		return err
 	}
-	switch f.Op {
+	switch f.Operation {
 	case opDispatch:
-		s.seq.Store(f.Seq)
+		s.seq.Store(f.Sequence)
 		return o.dispatch(ctx, f)
 	case opHeartbeat:
 		return s.beat()
 	case opReconnect:
 		return errors.New("the gateway asked for a new connection")
 	case opInvalidSession:
-		if string(f.Data) == "true" {
+		if string(f.RawData) == "true" {
 			return errors.New("the gateway asked for the session to be resumed")
 		}
 		return errSessionEnded
@@ -236,13 +222,13 @@ func (s *socket) hello() (interval time.Duration, err error) {
 	var hello struct {
 		Interval float64 `json:"heartbeat_interval"`
 	}
-	if f.Op != opHello || json.Unmarshal(f.Data, &hello) != nil || hello.Interval < 1 {
-		return 0, fmt.Errorf("the gateway began with opcode %d, not a valid hello", f.Op)
+	if f.Operation != opHello || json.Unmarshal(f.RawData, &hello) != nil || hello.Interval < 1 {
+		return 0, fmt.Errorf("the gateway began with opcode %d, not a valid hello", f.Operation)
 	}
 	return time.Duration(hello.Interval) * time.Millisecond, nil
 }
 
-func (s *socket) read() (f frame, err error) {
+func (s *socket) read() (f discordgo.Event, err error) {
 	_ = s.conn.SetReadDeadline(time.Now().Add(s.silence))
 	_, data, err := s.conn.ReadMessage()
 	if err != nil {

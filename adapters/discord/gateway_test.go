@@ -13,12 +13,17 @@ import (
 	"testing"
 	"time"
 
+	"github.com/bwmarrin/discordgo"
+
+	"github.com/errandbot/errand/adapters/internal/lanes"
 	"github.com/errandbot/errand/chat"
 	"github.com/errandbot/errand/testkit/fakechat"
 	"github.com/errandbot/errand/testkit/fakediscord"
 )
 
-func (w *world) stateKey(name string) string { return stateKey(user{ID: string(w.fake.BotID())}, name) }
+func (w *world) stateKey(name string) string {
+	return stateKey(discordgo.User{ID: string(w.fake.BotID())}, name)
+}
 
 func TestAFirstStartAnswersNothingOld(t *testing.T) {
 	w := newWorld(t)
@@ -132,10 +137,10 @@ func TestARefusedResumeIsCaughtUpInOrder(t *testing.T) {
 	equal(w, "asked for a closed channel", strings.Contains(w.logs.String(), "403"), false)
 }
 
-func TestCatchUpReachesBackAnHour(t *testing.T) {
+func TestCatchUpReachesBackADay(t *testing.T) {
 	now := time.Now()
 	l := newLedger(checkpoint{})
-	if got := now.Sub(l.cursor("1", snowflakeAt(now.Add(-24*time.Hour))).time()).Round(time.Minute); got != time.Hour {
+	if got := now.Sub(l.cursor("1", snowflakeAt(now.Add(-72*time.Hour))).time()).Round(time.Minute); got != 24*time.Hour {
 		t.Errorf("the cursor is %v old", got)
 	}
 }
@@ -225,14 +230,14 @@ func TestHeartbeatsContinueWhileTheInboxIsFull(t *testing.T) {
 		}
 	})
 	said := w.mention(w.general, "again")
-	for range maxQueued + 10 {
+	for range lanes.MaxWaiting + 10 {
 		w.fake.Redeliver(said)
 	}
 	last, beats := w.mention(w.general, "last"), w.fake.Heartbeats()
 	w.until("heartbeats", func() bool { return w.fake.Heartbeats() > beats+5 })
 	close(release)
 	w.received(last)
-	equal(w, "deliveries", len(w.core.seen().messages), maxQueued+12)
+	equal(w, "deliveries", len(w.core.seen().messages), lanes.MaxWaiting+12)
 }
 
 func TestASilentSocketIsReplaced(t *testing.T) {

@@ -34,6 +34,7 @@ func newWorld(t *testing.T) *world {
 	t.Parallel()
 	ctx, cancel := context.WithTimeout(t.Context(), 90*time.Second) // bounds only a failing test
 	fake := fakediscord.New()
+	fake.EnforceLimits(0) // the tests of limits turn them on
 	t.Cleanup(func() {
 		cancel()
 		fake.Close()
@@ -82,7 +83,7 @@ func (w *world) launch(a *Adapter) running {
 func (w *world) start() running {
 	w.Helper()
 	r := w.launch(w.replica())
-	w.until("ready", func() bool { return r.Ready() == nil && len(w.fake.Commands()) > 0 })
+	w.until("ready", func() bool { return r.Ready() == nil && len(w.fake.Commands()) > 1 })
 	return r
 }
 
@@ -125,7 +126,11 @@ func (w *world) receivedWith(what string, matches func(chat.Message) bool) chat.
 
 func (w *world) delivery(question chat.Message) chat.Delivery {
 	w.turns++
-	return chat.Delivery{Confirm: stillOurs, Key: "twenty-characters" + strconv.FormatInt(100+w.turns, 10), Turn: w.turns, Question: question}
+	kind := chat.Asked
+	if question.ID == "" {
+		kind = chat.Scheduled
+	}
+	return chat.Delivery{Kind: kind, Confirm: stillOurs, Key: "twenty-characters" + strconv.FormatInt(100+w.turns, 10), Turn: w.turns, Question: question}
 }
 
 // ask mentions the bot, and returns the answer's delivery and thread.
@@ -307,3 +312,9 @@ func (c *core) Threads(context.Context, chat.Platform, time.Time, int) ([]chat.T
 }
 
 func stillOurs() error { return nil }
+
+func (*core) Interest(context.Context, chat.Message) (chat.Interest, error) {
+	return chat.Decisive, nil
+}
+
+func (*core) Missed(context.Context, chat.Room) error { return nil }

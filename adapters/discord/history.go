@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"net/http"
 	"net/url"
 	"slices"
 	"strconv"
@@ -13,6 +14,8 @@ import (
 
 	"github.com/bwmarrin/discordgo"
 
+	"github.com/errandbot/errand/adapters/internal/cache"
+	"github.com/errandbot/errand/adapters/internal/limit"
 	"github.com/errandbot/errand/chat"
 )
 
@@ -26,18 +29,18 @@ var errNoHistory = errors.New("the asker or the bot lacks the Read Message Histo
 
 // Earlier implements chat.Service. What precedes a root is only a nicety, so
 // it is skipped while Discord is limiting the bot.
-func (a *Adapter) Earlier(ctx context.Context, m chat.Message, limit int) ([]chat.Message, error) {
+func (a *Adapter) Earlier(ctx context.Context, m chat.Message, n int) ([]chat.Message, error) {
 	if m.Thread.Root != m.ID {
-		return a.earlier(withPatience(ctx, threadPatience), m, limit)
+		return a.earlier(limit.Within(ctx, threadPatience), m, n)
 	}
-	messages, err := a.earlier(withPatience(ctx, 0), m, limit)
-	if errors.Is(err, errLimited) || errors.Is(err, errNoHistory) {
+	messages, err := a.earlier(limit.Optional(ctx), m, n)
+	if limit.Exceeded(err) || errors.Is(err, errNoHistory) {
 		return nil, nil
 	}
 	return messages, err
 }
 
-func (a *Adapter) earlier(ctx context.Context, m chat.Message, limit int) ([]chat.Message, error) {
+func (a *Adapter) earlier(ctx context.Context, m chat.Message, n int) ([]chat.Message, error) {
 	c, err := a.dir.channel(ctx, m.Thread.Workspace, channelOf(m))
 	if hasCode(err, discordgo.ErrCodeUnknownChannel) { // a conversation that runs inline
 		c, err = a.dir.channel(ctx, m.Thread.Workspace, m.Thread.Channel)
@@ -49,7 +52,7 @@ func (a *Adapter) earlier(ctx context.Context, m chat.Message, limit int) ([]cha
 	if !allowed {
 		return nil, cmp.Or(err, errNoHistory)
 	}
-	if limit <= 0 {
+	if n <= 0 {
 		return nil, nil
 	}
 	s, err := a.dir.site(ctx, c)
@@ -62,9 +65,9 @@ func (a *Adapter) earlier(ctx context.Context, m chat.Message, limit int) ([]cha
 	if m.ID != "" {
 		before = parseSnowflake(string(m.ID)) + 1
 	}
-	found := a.dir.tails.Before(c.ID, before.String(), limit+1)
+	found := a.dir.tails.Before(c.ID, before.String(), n+1)
 	if found == nil {
-		if found, err = a.messagesBefore(ctx, c.ID, before, 0, limit+1); err != nil {
+		if found, err = a.messagesBefore(ctx, c.ID, before, 0, n+1); err != nil {
 			return nil, err
 		}
 	}
@@ -81,9 +84,9 @@ func (a *Adapter) earlier(ctx context.Context, m chat.Message, limit int) ([]cha
 		}
 	}
 
-	found = found[max(len(found)-limit, 0):]
+	found = found[max(len(found)-n, 0):]
 	if anchor != nil && !slices.ContainsFunc(found, func(m *message) bool { return m.ID == anchor.ID }) {
-		found = append([]*message{anchor}, found[max(len(found)-limit+1, 0):]...)
+		found = append([]*message{anchor}, found[max(len(found)-n+1, 0):]...)
 	}
 	return a.convertHistory(ctx, s, found), nil
 }
@@ -99,7 +102,7 @@ func (a *Adapter) root(ctx context.Context, c channel, id string) (*message, err
 		holder = c
 	}
 	root, err := a.message(ctx, holder.ID, id)
-	if refused(err) {
+	if chat.Refused(err) {
 		return nil, nil
 	}
 	return root, err
@@ -107,8 +110,8 @@ func (a *Adapter) root(ctx context.Context, c channel, id string) (*message, err
 
 // Recent implements chat.Service. A forum has no messages of its own, so there
 // it reads the post.
-func (a *Adapter) Recent(ctx context.Context, m chat.Message, since time.Time, limit int) ([]chat.Message, error) {
-	s, asker, err := a.admit(fresh(ctx), m.Thread.Room, m.Author.ID, discordgo.PermissionReadMessageHistory)
+func (a *Adapter) Recent(ctx context.Context, m chat.Message, since time.Time, n int) ([]chat.Message, error) {
+	s, asker, err := a.admit(cache.Fresh(ctx), m.Thread.Room, m.Author.ID, discordgo.PermissionReadMessageHistory)
 	if err != nil {
 		return nil, err
 	}
@@ -127,7 +130,7 @@ func (a *Adapter) Recent(ctx context.Context, m chat.Message, since time.Time, l
 			return nil, err
 		}
 	}
-	found, err := a.messagesBefore(ctx, s.ID, 0, snowflakeAt(since), limit)
+	found, err := a.messagesBefore(ctx, s.ID, 0, snowflakeAt(since), n)
 	return a.convertHistory(ctx, s, found), err
 }
 
@@ -135,7 +138,7 @@ func (a *Adapter) Recent(ctx context.Context, m chat.Message, since time.Time, l
 func (a *Adapter) convertHistory(ctx context.Context, s site, found []*message) []chat.Message {
 	var messages []chat.Message
 	for _, m := range found {
-		known, _ := a.dir.members.peek(memberKey(s.GuildID, m.Author.ID))
+		known, _ := a.dir.members.Peek(ctx, memberKey(s.GuildID, m.Author.ID))
 		author := personOf(m.sender(), known)
 		author.Self = m.Author.ID == s.bot.ID
 		if converted := a.convert(ctx, s, m, author); !blank(converted) {
@@ -146,35 +149,34 @@ func (a *Adapter) convertHistory(ctx context.Context, s site, found []*message) 
 }
 
 func (a *Adapter) message(ctx context.Context, channelID, id string) (*message, error) {
-	m, err := fetch[message](ctx, a.rest, get("/channels/{}/messages/{}", channelID, id))
+	m, err := fetch[message](ctx, a.rest, http.MethodGet, discordgo.EndpointChannelMessage(channelID, id), nil)
 	return &m, err
 }
 
 // page returns up to size messages on one side of an ID, oldest first.
 func (a *Adapter) page(ctx context.Context, channelID, side string, from snowflake, size int) ([]*message, error) {
-	r := get("/channels/{}/messages", channelID)
-	r.query = url.Values{"limit": {strconv.Itoa(size)}}
+	query := url.Values{"limit": {strconv.Itoa(size)}}
 	if from != 0 {
-		r.query.Set(side, from.String())
+		query.Set(side, from.String())
 	}
-	page, err := fetch[[]*message](ctx, a.rest, r)
+	page, err := fetch[[]*message](ctx, a.rest, http.MethodGet, discordgo.EndpointChannelMessages(channelID)+"?"+query.Encode(), nil)
 	slices.SortFunc(page, func(x, y *message) int { return cmp.Compare(parseSnowflake(x.ID), parseSnowflake(y.ID)) })
 	return page, err
 }
 
-// messagesBefore returns, oldest first, the last limit spoken messages from
+// messagesBefore returns, oldest first, the last n spoken messages from
 // since up to before, which is zero for the present.
-func (a *Adapter) messagesBefore(ctx context.Context, channelID string, before, since snowflake, limit int) ([]*message, error) {
+func (a *Adapter) messagesBefore(ctx context.Context, channelID string, before, since snowflake, n int) ([]*message, error) {
 	const spare = 5 // saves a second call when notices are among them
 	var found []*message
-	for size := min(limit+spare, historyPage); len(found) < limit; size = historyPage {
+	for size := min(n+spare, historyPage); len(found) < n; size = historyPage {
 		page, err := a.page(ctx, channelID, "before", before, size)
 		if err != nil {
 			return nil, err
 		}
 		for _, m := range slices.Backward(page) {
 			before = parseSnowflake(m.ID)
-			if m.spoken() && before >= since && len(found) < limit {
+			if m.spoken() && before >= since && len(found) < n {
 				found = append(found, m)
 			}
 		}
@@ -206,4 +208,57 @@ func (a *Adapter) messagesAfter(ctx context.Context, channelID string, after sno
 			}
 		}
 	}
+}
+
+// Changes implements chat.Service. It reads the pages that end with the newest message still
+// unseen, in the thread and then in its channel. One that neither has is deleted only if Discord says so.
+func (a *Adapter) Changes(ctx context.Context, thread chat.ThreadID, ids []chat.MessageID, urgent bool) (edited []chat.Message, deleted []chat.MessageID, err error) {
+	if !urgent {
+		ctx = limit.Background(ctx)
+	}
+	deleted = slices.DeleteFunc(slices.Clone(ids), func(id chat.MessageID) bool { return parseSnowflake(string(id)) == 0 })
+	slices.SortFunc(deleted, func(x, y chat.MessageID) int {
+		return cmp.Compare(parseSnowflake(string(y)), parseSnowflake(string(x)))
+	})
+	var changed []*message
+	for _, in := range slices.DeleteFunc([]string{string(thread.Root), thread.Channel}, func(id string) bool { return id == "" }) {
+		for i := 0; i < len(deleted) && err == nil; {
+			id := deleted[i]
+			if in != thread.Channel && parseSnowflake(string(id)) < parseSnowflake(in) {
+				break // older than the thread
+			}
+			var page []*message
+			page, err = a.page(ctx, in, "before", parseSnowflake(string(id))+1, historyPage)
+			if err == nil && len(page) == 0 { // as when the bot may not read history
+				var m *message
+				if m, err = a.message(ctx, in, string(id)); err == nil {
+					page = append(page, m)
+				}
+			}
+			for _, m := range page {
+				if at := slices.Index(deleted[i:], chat.MessageID(m.ID)); at >= 0 {
+					if deleted = slices.Delete(deleted, i+at, i+at+1); m.Edited != "" && !m.Author.Bot {
+						changed = append(changed, m)
+					}
+				}
+			}
+			if hasCode(err, discordgo.ErrCodeUnknownMessage, discordgo.ErrCodeCannotExecuteActionOnThisChannelType) {
+				err = nil
+			}
+			if i < len(deleted) && deleted[i] == id {
+				i++
+			}
+		}
+		if hasCode(err, discordgo.ErrCodeUnknownChannel) {
+			if err = nil; in == thread.Channel {
+				return nil, nil, chat.ErrRoomGone
+			}
+		}
+	}
+	if err != nil || len(changed) == 0 {
+		return nil, deleted, err
+	}
+	c, err := a.dir.channel(ctx, thread.Workspace, thread.Channel)
+	s, siteErr := a.dir.site(ctx, c)
+	return a.convertHistory(ctx, s, changed), deleted, cmp.Or(err, siteErr)
 }

@@ -2,7 +2,6 @@ package discord
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"time"
 
@@ -52,13 +51,4 @@ func (o *leader) awaitIdentify(ctx context.Context, limit discordgo.SessionInfor
 		o.logger.Warn("too many new sessions; waiting, so that Discord does not reset the token", "wait", wait.Round(time.Second))
 	}
 	return record, clock.Sleep(ctx, wait)
-}
-
-// recordIdentify must succeed before an IDENTIFY is sent.
-func (o *leader) recordIdentify(ctx context.Context, record identifyRecord) error {
-	data, err := json.Marshal(record.spend(time.Now()))
-	if err != nil {
-		return err
-	}
-	return o.state.Set(ctx, stateKey(o.bot, "identify"), string(data))
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/bwmarrin/discordgo"
 
 	"github.com/errandbot/errand/chat"
+	"github.com/errandbot/errand/internal/textutil"
 )
 
 // normalise turns a message that has just arrived into the core's form. It
@@ -33,7 +34,7 @@ func (a *Adapter) normalise(ctx context.Context, c channel, m *message) (chat.Me
 	return result, true, nil
 }
 
-func (m *message) sender() user {
+func (m *message) sender() discordgo.User {
 	sender := m.Author
 	sender.Bot = sender.Bot || m.WebhookID != ""
 	return sender
@@ -58,15 +59,15 @@ func (a *Adapter) convert(ctx context.Context, s site, m *message, author chat.P
 	for _, forward := range m.Snapshots {
 		sections = append(sections, "Forwarded:\n> "+strings.ReplaceAll(names.text(ctx, forward.Message), "\n", "\n> "))
 	}
-	result.Text = joinFilled(sections, "\n\n")
+	result.Text = textutil.JoinFilled(sections, "\n\n")
 	for _, file := range m.files() {
 		mediaType, _, _ := strings.Cut(file.ContentType, ";") // Discord guesses the charset, and mislabels UTF-8
-		result.Attachments = append(result.Attachments, chat.Attachment{Name: file.Filename, MediaType: mediaType, Size: file.Size, Ref: file.URL})
+		result.Attachments = append(result.Attachments, chat.Attachment{Name: file.Filename, MediaType: mediaType, Size: int64(file.Size), Ref: file.URL})
 	}
 	return result
 }
 
-func (m *message) files() []attachment {
+func (m *message) files() []discordgo.MessageAttachment {
 	files := slices.Clone(m.Attachments)
 	for _, forward := range m.Snapshots {
 		files = append(files, forward.Message.Attachments...)
@@ -136,7 +137,7 @@ func (a *Adapter) inlineRoot(ctx context.Context, s site, m *message) (string, e
 		}
 		// Discord nests one level only, so the next link takes a lookup.
 		var err error
-		if at, err = a.message(ctx, s.ID, previous.ID); refused(err) {
+		if at, err = a.message(ctx, s.ID, previous.ID); chat.Refused(err) {
 			break
 		} else if err != nil {
 			return "", err

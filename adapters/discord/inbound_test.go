@@ -13,6 +13,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/bwmarrin/discordgo"
+
 	"github.com/errandbot/errand/chat"
 	"github.com/errandbot/errand/testkit/fakechat"
 	"github.com/errandbot/errand/testkit/fakediscord"
@@ -85,7 +87,7 @@ func TestPrivateThreadsAndForumPosts(t *testing.T) {
 	w.finish(d, chat.Answer{Text: "in private"})
 	same(w, "answer", w.shown(private), "in private")
 	for who, stranger := range map[chat.UserID]bool{w.ana: false, w.bo: true} {
-		person, _, err := w.replica().Describe(w.ctx, d.Question.Thread, who)
+		person, _, err := w.replica().Describe(w.ctx, d.Question.Thread, who, time.Now())
 		w.must(err)
 		equal(w, person.Name+" is a stranger", person.Stranger, stranger)
 	}
@@ -224,7 +226,7 @@ func TestRecentPagesAndSomeoneWhoLeftIsAStranger(t *testing.T) {
 	same(w, "recent", texts(recent), append(want[30:], "question")...)
 
 	w.fake.Kick(w.ana)
-	person, _, err := a.Describe(w.ctx, d.Question.Thread, w.ana)
+	person, _, err := a.Describe(w.ctx, d.Question.Thread, w.ana, time.Now())
 	w.must(err)
 	equal(w, "stranger", person.Stranger, true)
 }
@@ -283,7 +285,7 @@ func TestCheck(t *testing.T) {
 // checkResolve holds for any text: what follows a mention of the bot is read as
 // if it stood alone, and text with no markup is only trimmed.
 func checkResolve(t *testing.T, text string) {
-	n := names{dir: &directory{}, site: site{bot: user{ID: "7"}, about: chat.Channel{Direct: true}}}
+	n := names{dir: &directory{}, site: site{bot: discordgo.User{ID: "7"}, about: chat.Channel{Direct: true}}}
 	got := n.resolve(context.Background(), text, nil)
 	if mentioned := n.resolve(context.Background(), "<@7> "+text, nil); mentioned != got {
 		t.Errorf("%q gives %q, but %q after a mention", text, got, mentioned)

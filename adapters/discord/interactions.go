@@ -3,30 +3,32 @@ package discord
 import (
 	"cmp"
 	"context"
-	"net/http"
 	"strings"
 
 	"github.com/bwmarrin/discordgo"
 
+	"github.com/errandbot/errand/adapters/internal/cache"
 	"github.com/errandbot/errand/chat"
+	"github.com/errandbot/errand/internal/httpx"
 )
 
-const commandName = "errand"
+const commandName, askName = "errand", "Ask Errand"
 
-// registerCommand adds or updates /errand, and leaves the app's other commands
-// alone. With a single required option, "/errand weather Oslo" can be typed
-// straight through.
-func (a *Adapter) registerCommand(ctx context.Context, appID string) error {
-	return a.rest.do(ctx, call(http.MethodPost, "/applications/{}/commands", appID).with(discordgo.ApplicationCommand{
+// registerCommands adds or updates ours, and leaves the app's other commands alone.
+// With a single required option, "/errand weather Oslo" can be typed straight through.
+func (a *Adapter) registerCommands(ctx context.Context, appID string) error {
+	_, askErr := a.rest.with(ctx).ApplicationCommandCreate(appID, "", &discordgo.ApplicationCommand{Name: askName, Type: discordgo.MessageApplicationCommand})
+	_, err := a.rest.with(ctx).ApplicationCommandCreate(appID, "", &discordgo.ApplicationCommand{
 		Name:        commandName,
-		Description: "Run a command; only you see the answer",
+		Description: "Ask a question or run a command; only you see the answer",
 		Options: []*discordgo.ApplicationCommandOption{{
 			Type:        discordgo.ApplicationCommandOptionString,
 			Name:        "command",
-			Description: "Such as: weather Oslo. To list them all: help",
+			Description: "A question, or a command such as: weather Oslo. To list them all: help",
 			Required:    true,
 		}},
-	}), nil)
+	})
+	return cmp.Or(err, askErr)
 }
 
 type interaction struct {
@@ -37,15 +39,19 @@ type interaction struct {
 	GuildID   string                    `json:"guild_id"`
 	ChannelID string                    `json:"channel_id"`
 	// Channel is given even where the bot may not look the channel up.
-	Channel channel `json:"channel"`
-	Member  *member `json:"member"`
-	User    user    `json:"user"`
+	Channel channel           `json:"channel"`
+	Member  *discordgo.Member `json:"member"`
+	User    discordgo.User    `json:"user"`
 	Data    struct {
 		Name     string `json:"name"`
 		CustomID string `json:"custom_id"`
 		Options  []struct {
 			Value string `json:"value"`
 		} `json:"options"`
+		TargetID string `json:"target_id"`
+		Resolved struct {
+			Messages map[string]*message `json:"messages"`
+		} `json:"resolved"`
 	} `json:"data"`
 
 	acknowledged bool
@@ -53,39 +59,30 @@ type interaction struct {
 
 func (in *interaction) slash() string { return in.AppID + ":" + in.Token }
 
-// onInteraction gives each a lane of its own, since Discord waits three seconds.
+// onInteraction queues behind nothing, since Discord waits three seconds.
 func (o *leader) onInteraction(ctx context.Context, e event, in *interaction) error {
-	if served, err := o.serves(ctx, in.GuildID); !served {
+	if served, err := o.dir.serves(ctx, in.GuildID); !served {
 		return err
 	}
-	if in.Member != nil {
-		in.User = in.Member.User
+	if in.Member != nil && in.Member.User != nil {
+		in.User = *in.Member.User
 	}
 	in.Channel.ID, in.Channel.GuildID = in.ChannelID, in.GuildID
 	if pressed, ok := parseButton(in.Data.CustomID); ok && in.Type == discordgo.InteractionMessageComponent {
-		o.queue(ctx, e, in.ID, func(ctx context.Context) error { return o.press(ctx, in, pressed) })
-	} else if in.Type == discordgo.InteractionApplicationCommand && in.Data.Name == commandName {
-		o.queue(ctx, e, in.ID, func(ctx context.Context) error { return o.command(ctx, in) })
+		o.lanes.Rush(o.job(ctx, e, func(ctx context.Context) error { return o.press(ctx, in, pressed) }))
+	} else if in.Type == discordgo.InteractionApplicationCommand && (in.Data.Name == commandName || in.Data.Name == askName) {
+		o.lanes.Rush(o.job(ctx, e, func(ctx context.Context) error { return o.command(ctx, in) }))
 	}
 	return nil
 }
 
-type callback struct {
-	Type discordgo.InteractionResponseType `json:"type"`
-	Data callbackData                      `json:"data,omitzero"`
-}
-
-type callbackData struct {
-	Flags discordgo.MessageFlags `json:"flags"`
-}
-
 // acknowledge is refused when it comes too late. The sender has then been told
 // that the interaction failed, so it must have no effect.
-func (o *leader) acknowledge(ctx context.Context, in *interaction, response callback) error {
+func (o *leader) acknowledge(ctx context.Context, in *interaction, response discordgo.InteractionResponse) error {
 	if in.acknowledged {
 		return nil
 	}
-	err := o.rest.do(ctx, call(http.MethodPost, "/interactions/{}/{}/callback", in.ID, in.Token).with(response), nil)
+	err := httpx.WithoutURL(o.rest.with(ctx).InteractionRespond(&discordgo.Interaction{ID: in.ID, Token: in.Token}, &response))
 	if err != nil && !hasCode(err, discordgo.ErrCodeInteractionHasAlreadyBeenAcknowledged) {
 		return err
 	}
@@ -98,36 +95,35 @@ func (o *leader) command(ctx context.Context, in *interaction) error {
 	if err != nil || author.Stranger { // a stranger would be left watching "thinking"
 		return err
 	}
-	private := callback{discordgo.InteractionResponseDeferredChannelMessageWithSource, callbackData{discordgo.MessageFlagsEphemeral}}
+	private := discordgo.InteractionResponse{
+		Type: discordgo.InteractionResponseDeferredChannelMessageWithSource, Data: &discordgo.InteractionResponseData{Flags: discordgo.MessageFlagsEphemeral},
+	}
 	if err := o.acknowledge(ctx, in, private); err != nil {
 		return err
 	}
 	s, err := o.dir.site(ctx, in.Channel)
-	if err != nil && !refused(err) { // a command works even in a channel closed to the bot
+	if err != nil && !chat.Refused(err) { // a command works even in a channel closed to the bot
 		return err
 	}
-	var typed string
-	if len(in.Data.Options) > 0 {
-		typed = names{dir: o.dir, site: s, reader: author}.resolve(ctx, in.Data.Options[0].Value, nil)
+	question := chat.Message{
+		ID: chat.MessageID(in.ID), Thread: s.thread(""), Channel: s.about, Author: author, Audience: chat.ToBot,
+		Text: "/help", Time: parseSnowflake(in.ID).time(), Private: true, Slash: in.slash(),
 	}
-	return o.inbox.Receive(ctx, chat.Message{
-		ID:       chat.MessageID(in.ID),
-		Thread:   s.thread(""),
-		Channel:  s.about,
-		Author:   author,
-		Audience: chat.ToBot,
-		Text:     "/" + cmp.Or(strings.TrimPrefix(typed, "/"), "help"),
-		Time:     parseSnowflake(in.ID).time(),
-		Private:  true,
-		Slash:    in.slash(),
-	})
+	if m := in.Data.Resolved.Messages[in.Data.TargetID]; m != nil {
+		writer := personOf(m.sender(), nil)
+		writer.Self, writer.Stranger = m.Author.ID == s.bot.ID, true // an interaction does not say whether they are a member
+		question.Text, question.About = "", new(o.convert(ctx, s, m, writer))
+	} else if len(in.Data.Options) > 0 {
+		question.Text = "/" + strings.TrimPrefix(names{dir: o.dir, site: s, reader: author}.resolve(ctx, in.Data.Options[0].Value, nil), "/")
+	}
+	return o.inbox.Receive(ctx, question)
 }
 
 func (o *leader) press(ctx context.Context, in *interaction, pressed button) error {
-	if err := o.acknowledge(ctx, in, callback{Type: discordgo.InteractionResponseDeferredMessageUpdate}); err != nil {
+	if err := o.acknowledge(ctx, in, discordgo.InteractionResponse{Type: discordgo.InteractionResponseDeferredMessageUpdate}); err != nil {
 		return err
 	}
-	by, err := o.dir.person(fresh(ctx), in.GuildID, in.User, in.Member)
+	by, err := o.dir.person(cache.Fresh(ctx), in.GuildID, in.User, in.Member)
 	if err != nil {
 		return err
 	}
@@ -136,7 +132,7 @@ func (o *leader) press(ctx context.Context, in *interaction, pressed button) err
 		return err
 	}
 	// The press has taken effect, so a lost note is no reason to repeat it.
-	if err := newPrivateOutlet(o.rest, in.slash()).whisper(ctx, note); err != nil {
+	if err := limits.Say(ctx, privateOutlet{rest: o.rest, app: in.AppID, token: in.Token}, note); err != nil {
 		o.logger.Warn("could not show a button's note", "error", err)
 	}
 	return nil

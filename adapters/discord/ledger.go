@@ -6,14 +6,12 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/errandbot/errand/chat"
 )
 
-const (
-	// catchUpAge bounds how old a missed message may be and still get an answer.
-	catchUpAge = time.Hour
-	// disorder is how far Discord may deliver channels out of step with each other.
-	disorder = 5 * time.Second
-)
+// disorder is how far Discord may deliver channels out of step with each other.
+const disorder = 5 * time.Second
 
 // session is what it takes to resume.
 type session struct {
@@ -113,7 +111,7 @@ func (l *ledger) cursor(channelID string, floor snowflake) snowflake {
 	return max(l.cursors[channelID], floor, oldestWanted())
 }
 
-func oldestWanted() snowflake { return snowflakeAt(time.Now().Add(-catchUpAge)) }
+func oldestWanted() snowflake { return snowflakeAt(time.Now().Add(-chat.MaxAge)) }
 
 func (l *ledger) checkpoint() checkpoint {
 	l.mu.Lock()

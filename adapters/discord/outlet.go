@@ -3,200 +3,145 @@ package discord
 import (
 	"cmp"
 	"context"
+	"errors"
 	"net/http"
 	"strings"
 
 	"github.com/bwmarrin/discordgo"
 
+	"github.com/errandbot/errand/adapters/internal/posting"
 	"github.com/errandbot/errand/chat"
+	"github.com/errandbot/errand/internal/httpx"
 )
 
 const errCodeReplyNeedsHistory = 160002
 
-// outlet is where a reply's messages are written.
-type outlet interface {
-	// post adds a message after previous, which is empty for the first.
-	post(ctx context.Context, p part, previous, nonce string) (message, error)
-	edit(ctx context.Context, id string, p part) error
-	remove(ctx context.Context, id string) error
-	typing(ctx context.Context) error
-}
-
-// channelOutlet writes in a channel, a thread or a DM.
-type channelOutlet struct {
-	rest *client
-	id   string
+// outlet is the posting.Outlet of a channel, a thread or a DM.
+type outlet struct {
+	adapter  *Adapter
+	rest     *client
+	delivery chat.Delivery
+	id       string
 	// question is the message that the first part replies to, if it is here.
 	question string
 }
 
-// post makes each part a Discord reply to the one before, which is how history
-// shows what belongs together.
-func (o channelOutlet) post(ctx context.Context, p part, previous, nonce string) (message, error) {
-	out := p.outgoing()
-	out.Nonce, out.EnforceNonce = nonce, nonce != ""
-	if to := cmp.Or(previous, o.question); to != "" {
-		out.Reference = &discordgo.MessageReference{MessageID: to, FailIfNotExists: new(false)}
+// Post makes each part a Discord reply to the one before, which is how history shows what belongs together.
+func (o outlet) Post(ctx context.Context, p posting.Part, previous, nonce string) (posting.Message, error) {
+	post := func(to string) (message, error) {
+		out := compose(p, o.delivery)
+		if out.Nonce, out.EnforceNonce = nonce, nonce != ""; to != "" {
+			out.Reference = &discordgo.MessageReference{MessageID: to, FailIfNotExists: new(false)}
+		}
+		return fetch[message](ctx, o.rest, http.MethodPost, discordgo.EndpointChannelMessages(o.id), out)
 	}
-	r := call(http.MethodPost, "/channels/{}/messages", o.id)
-	posted, err := fetch[message](ctx, o.rest, r.with(out, p.files...))
+	m, err := post(cmp.Or(previous, o.question))
 	if hasCode(err, errCodeReplyNeedsHistory) {
-		out.Reference = nil
-		return fetch[message](ctx, o.rest, r.with(out, p.files...))
+		m, err = post("")
 	}
-	return posted, err
+	if err == nil && o.delivery.Resumed { // the nonce may have named a message that an earlier attempt deleted
+		if _, err := o.adapter.message(ctx, o.id, m.ID); hasCode(err, discordgo.ErrCodeUnknownMessage) {
+			return posting.Message{}, posting.ErrGone
+		}
+	}
+	return m.posted(), err
 }
 
-func (o channelOutlet) edit(ctx context.Context, id string, p part) error {
-	return o.change(ctx, call(http.MethodPatch, "/channels/{}/messages/{}", o.id, id).with(p.outgoing(), p.files...))
+func (o outlet) Edit(ctx context.Context, id string, p posting.Part) (posting.Message, error) {
+	var m message
+	err := o.change(ctx, func() (err error) {
+		m, err = fetch[message](ctx, o.rest, http.MethodPatch, discordgo.EndpointChannelMessage(o.id, id), compose(p, o.delivery))
+		return err
+	})
+	return m.posted(), err
 }
 
-func (o channelOutlet) remove(ctx context.Context, id string) error {
-	return o.change(ctx, call(http.MethodDelete, "/channels/{}/messages/{}", o.id, id))
+func (o outlet) Delete(ctx context.Context, id string) error {
+	return o.change(ctx, func() error { return o.rest.with(ctx).ChannelMessageDelete(o.id, id) })
 }
 
 // change reopens an archived thread, which only a post does by itself.
-func (o channelOutlet) change(ctx context.Context, r request) error {
-	err := o.rest.do(ctx, r, nil)
-	if !hasCode(err, discordgo.ErrCodePerformedOperationOnArchivedThread) {
-		return err
+func (o outlet) change(ctx context.Context, do func() error) error {
+	err := do()
+	if hasCode(err, discordgo.ErrCodePerformedOperationOnArchivedThread) {
+		if _, err = o.rest.with(ctx).ChannelEdit(o.id, &discordgo.ChannelEdit{Archived: new(false)}); err == nil {
+			err = do()
+		}
 	}
-	reopen := call(http.MethodPatch, "/channels/{}", o.id).with(discordgo.ChannelEdit{Archived: new(false)})
-	if err := o.rest.do(ctx, reopen, nil); err != nil {
-		return err
-	}
-	return o.rest.do(ctx, r, nil)
+	return orGone(err)
 }
 
-func (o channelOutlet) typing(ctx context.Context) error {
-	return o.rest.do(ctx, call(http.MethodPost, "/channels/{}/typing", o.id), nil)
+func orGone(err error) error {
+	if hasCode(err, discordgo.ErrCodeUnknownMessage) {
+		return posting.ErrGone
+	}
+	return httpx.WithoutURL(err) // which may hold an interaction's token
 }
 
 // privateOutlet answers an interaction, for its sender's eyes only.
 type privateOutlet struct {
 	rest       *client
+	delivery   chat.Delivery
 	app, token string
 }
 
-func newPrivateOutlet(rest *client, slash string) privateOutlet {
-	app, token, _ := strings.Cut(slash, ":")
-	return privateOutlet{rest: rest, app: app, token: token}
+func newPrivateOutlet(rest *client, delivery chat.Delivery) privateOutlet {
+	app, token, _ := strings.Cut(delivery.Question.Slash, ":")
+	return privateOutlet{rest: rest, delivery: delivery, app: app, token: token}
 }
 
-const originalRoute = "/webhooks/{}/{}/messages/@original"
+// original is the message that starts as Discord's "thinking" line.
+const original = "@original"
 
-// post puts the first part in place of Discord's "thinking" line.
-func (o privateOutlet) post(ctx context.Context, p part, previous, _ string) (message, error) {
-	if previous != "" {
-		return o.followUp(ctx, p)
-	}
-	return fetch[message](ctx, o.rest, call(http.MethodPatch, originalRoute, o.app, o.token).with(p.outgoing(), p.files...))
-}
-
-func (o privateOutlet) followUp(ctx context.Context, p part) (message, error) {
-	out := p.outgoing()
-	out.Flags |= discordgo.MessageFlagsEphemeral
-	return fetch[message](ctx, o.rest, call(http.MethodPost, "/webhooks/{}/{}", o.app, o.token).with(out, p.files...))
-}
-
-func (o privateOutlet) edit(ctx context.Context, id string, p part) error {
-	return o.rest.do(ctx, call(http.MethodPatch, "/webhooks/{}/{}/messages/{}", o.app, o.token, id).with(p.outgoing(), p.files...), nil)
-}
-
-func (o privateOutlet) remove(ctx context.Context, id string) error {
-	return o.rest.do(ctx, call(http.MethodDelete, "/webhooks/{}/{}/messages/{}", o.app, o.token, id), nil)
-}
-
-func (privateOutlet) typing(context.Context) error { return nil }
-
-// settle ends the "thinking" line. Discord would put a follow-up in its place,
-// where the answer would then overwrite it.
-func (o privateOutlet) settle(ctx context.Context) error {
-	original, err := fetch[message](ctx, o.rest, get(originalRoute, o.app, o.token))
-	if err == nil && original.Flags&discordgo.MessageFlagsLoading != 0 {
-		_, err = o.post(ctx, part{content: "…"}, "", "")
-	}
-	return err
-}
-
-func (o privateOutlet) whisper(ctx context.Context, text string) error {
-	for _, p := range textParts(text, messageLimit) {
-		if _, err := o.followUp(ctx, p); err != nil {
-			return err
+func (o privateOutlet) Post(ctx context.Context, p posting.Part, previous, nonce string) (posting.Message, error) {
+	if previous == "" && nonce != "" {
+		if m, err := o.Edit(ctx, original, p); !errors.Is(err, posting.ErrGone) {
+			return m, err
 		}
 	}
-	return nil
+	out := compose(p, o.delivery)
+	out.Flags |= discordgo.MessageFlagsEphemeral
+	m, err := fetch[message](ctx, o.rest, http.MethodPost, discordgo.EndpointWebhookToken(o.app, o.token), out)
+	return m.posted(), err
+}
+
+func (o privateOutlet) Edit(ctx context.Context, id string, p posting.Part) (posting.Message, error) {
+	m, err := fetch[message](ctx, o.rest, http.MethodPatch, discordgo.EndpointWebhookMessage(o.app, o.token, id), compose(p, o.delivery))
+	return m.posted(), orGone(err)
+}
+
+func (o privateOutlet) Delete(ctx context.Context, id string) error {
+	return orGone(o.rest.with(ctx).WebhookMessageDelete(o.app, o.token, id))
+}
+
+// Find finds nothing, since private messages are in no history.
+func (privateOutlet) Find(context.Context, []chat.MessageID, posting.Part) ([]posting.Message, error) {
+	return nil, nil
 }
 
 // Whisper implements chat.Adapter. Discord has private messages in a channel
 // only in response to an interaction; anyone else gets a DM.
 func (a *Adapter) Whisper(ctx context.Context, to chat.Message, text string) error {
-	if to.Private {
-		o := newPrivateOutlet(a.rest, to.Slash)
-		if err := o.settle(ctx); err != nil {
-			return err
-		}
-		return o.whisper(ctx, text)
+	if !to.Private {
+		return a.Tell(ctx, to.Author.ID, text)
 	}
-	return a.Tell(ctx, to.Author.ID, text)
+	// Discord would put a follow-up in place of the "thinking" line, where the answer would then overwrite it.
+	o := newPrivateOutlet(a.rest, chat.Delivery{Question: to})
+	first, err := fetch[message](ctx, a.rest, http.MethodGet, discordgo.EndpointWebhookMessage(o.app, o.token, original), nil)
+	if err == nil && first.Flags&discordgo.MessageFlagsLoading != 0 {
+		_, err = o.Edit(ctx, original, posting.Part{Text: "…"})
+	}
+	if err != nil {
+		return err
+	}
+	return limits.Say(ctx, o, text)
 }
 
 // Tell implements chat.Service.
 func (a *Adapter) Tell(ctx context.Context, user chat.UserID, text string) error {
-	recipient := struct {
-		ID chat.UserID `json:"recipient_id"`
-	}{user}
-	dm, err := fetch[channel](ctx, a.rest, call(http.MethodPost, "/users/@me/channels").with(recipient))
+	dm, err := a.rest.with(ctx).UserChannelCreate(string(user))
 	if err != nil {
 		return err
 	}
-	for _, p := range textParts(text, messageLimit) {
-		if _, err := (channelOutlet{rest: a.rest, id: dm.ID}).post(ctx, p, "", ""); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// knownOutlet returns where the question is answered, or nil if that is a thread
-// which may not exist yet.
-func (r *reply) knownOutlet() outlet {
-	question := r.delivery.Question
-	switch in := channelOf(question); {
-	case question.Private:
-		return newPrivateOutlet(r.rest, question.Slash)
-	case question.Thread.Root == "":
-		return r.inline()
-	case question.ID == "", question.ID == question.Thread.Root && in == question.Thread.Channel:
-		return nil
-	default:
-		return channelOutlet{rest: r.rest, id: in, question: string(question.ID)}
-	}
-}
-
-func (r *reply) inline() channelOutlet {
-	question := r.delivery.Question
-	return channelOutlet{rest: r.rest, id: question.Thread.Channel, question: string(cmp.Or(question.ID, question.Thread.Root))}
-}
-
-// openThread starts the thread on a conversation's root, which is safe to
-// repeat. Where Discord will have none, the answer goes inline.
-func (r *reply) openThread(ctx context.Context) (outlet, error) {
-	const nameLimit = 50 // Discord allows 100 UTF-16 units
-	question := r.delivery.Question
-	thread, root := question.Thread, string(question.Thread.Root)
-	start := discordgo.ThreadStart{Name: cmp.Or(shorten(question.Text, nameLimit), "Errand")}
-	err := r.rest.do(ctx, call(http.MethodPost, "/channels/{}/messages/{}/threads", thread.Channel, root).with(start), nil)
-	if hasCode(err, discordgo.ErrCodeThreadAlreadyCreatedForThisMessage) {
-		err = nil
-	} else if refused(err) {
-		// A forum post, or a thread whose root was deleted, exists all the same.
-		if _, err = r.adapter.dir.channel(ctx, thread.Workspace, root); refused(err) {
-			return r.inline(), nil
-		}
-	}
-	if err != nil {
-		return nil, err
-	}
-	return channelOutlet{rest: r.rest, id: root}, nil
+	return limits.Say(ctx, outlet{adapter: a, rest: a.rest, id: dm.ID}, text)
 }

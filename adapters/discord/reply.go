@@ -1,83 +1,120 @@
 package discord
 
 import (
+	"cmp"
 	"context"
-	"errors"
-	"fmt"
-	"slices"
-	"strconv"
 	"time"
 
 	"github.com/bwmarrin/discordgo"
 
+	"github.com/errandbot/errand/adapters/internal/limit"
+	"github.com/errandbot/errand/adapters/internal/posting"
 	"github.com/errandbot/errand/chat"
+	"github.com/errandbot/errand/internal/textutil"
 )
 
 const (
 	// draftTimeout keeps a stuck draft from holding up the answer for long.
 	draftTimeout = 5 * time.Second
-	// lapse is a silence that a running turn never keeps. After one, the process
-	// may have been frozen while another replica took the reply over.
-	lapse = chat.DraftRefresh + 2*time.Second
+	// startPatience is how long an answer waits to start its thread. Discord can limit that for minutes.
+	startPatience = 5 * time.Second
 )
 
-// reply brings a run of messages into line with the latest draft or answer.
+// reply decides where an answer goes.
 type reply struct {
-	adapter  *Adapter
+	*Adapter
 	rest     *client
 	delivery chat.Delivery
-	opened   chan struct{} // closed once the first try at an outlet has ended
-	outlet   outlet
-	messages []shown
-	// unsure says that Discord may show more of this reply than messages lists.
-	unsure bool
-	// removed counts deleted messages. It changes the nonces, which Discord
-	// would otherwise answer with the deleted message.
-	removed int
-	// vanished counts those found deleted during one draft or answer.
-	vanished int
-	noDrafts bool
-	activeAt time.Time
-}
-
-// shown is a message that exists. Its look is zero when not known.
-type shown struct {
-	id string
-	look
+	opened   chan struct{} // closed once the first try at a place has ended
+	// posts is nil until there is a place, and in is its channel or thread, unless it is private.
+	posts   *posting.Reply
+	in      string
+	typedAt time.Time
 }
 
 // Reply implements chat.Adapter. It starts the thread while the model works.
 func (a *Adapter) Reply(ctx context.Context, delivery chat.Delivery) chat.Reply {
-	r := &reply{adapter: a, rest: a.rest.confirming(delivery.Confirm), delivery: delivery, opened: make(chan struct{}), activeAt: time.Now()}
-	r.restart(r.knownOutlet())
-	if r.outlet != nil {
-		close(r.opened)
-		return r
-	}
+	r := &reply{Adapter: a, rest: a.rest.confirming(delivery.Confirm), delivery: delivery, opened: make(chan struct{})}
 	go func() {
 		defer close(r.opened)
-		r.outlet, _ = r.openThread(withPatience(ctx, 0)) // open tries again
+		_ = r.place(ctx) // open tries again
 	}()
 	return r
 }
 
-// restart aims the reply at an outlet, knowing only what the delivery says.
-func (r *reply) restart(o outlet) {
-	r.outlet, r.unsure, r.messages = o, r.delivery.Resumed, nil
-	for _, id := range r.delivery.Sent {
-		r.messages = append(r.messages, shown{id: string(id)})
-	}
-}
-
-func (r *reply) open(ctx context.Context) (err error) {
+func (r *reply) open(ctx context.Context) error {
 	select {
 	case <-r.opened:
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	r.unsure = r.unsure || time.Since(r.activeAt) > lapse
-	if r.outlet == nil {
-		r.outlet, err = r.openThread(ctx)
+	if r.posts == nil {
+		return r.place(ctx)
+	}
+	return nil
+}
+
+func (r *reply) outlet(id string, question chat.MessageID) outlet {
+	return outlet{adapter: r.Adapter, rest: r.rest, delivery: r.delivery, id: id, question: string(question)}
+}
+
+func (r *reply) inline() outlet {
+	question := r.delivery.Question
+	return r.outlet(question.Thread.Channel, cmp.Or(question.ID, question.Thread.Root))
+}
+
+func (r *reply) use(o outlet) { r.posts, r.in = posting.New(o, limits, r.delivery, r.logger), o.id }
+
+func (r *reply) place(ctx context.Context) error {
+	switch question, in := r.delivery.Question, channelOf(r.delivery.Question); {
+	case question.Private:
+		r.posts = posting.New(newPrivateOutlet(r.rest, r.delivery), limits, r.delivery, r.logger)
+	case question.Thread.Root == "":
+		r.use(r.inline())
+	case r.delivery.Kind == chat.Scheduled:
+		return r.useExistingThread(limit.Background(ctx))
+	case question.ID == question.Thread.Root && in == question.Thread.Channel:
+		return r.startThread(ctx)
+	default:
+		r.use(r.outlet(in, question.ID))
+	}
+	return nil
+}
+
+// startThread is safe to repeat. Where Discord will have no thread, or not soon, the answer goes inline.
+func (r *reply) startThread(ctx context.Context) error {
+	const nameLimit = 50 // Discord allows 100 UTF-16 units
+	question := r.delivery.Question
+	if r.delivery.Resumed { // an earlier attempt may have had to do without
+		if found, err := r.inline().Find(ctx, r.delivery.Sent, posting.Part{}); len(found) > 0 {
+			r.use(r.inline())
+			return nil
+		} else if err != nil && !chat.Refused(err) {
+			return err
+		}
+	}
+	start := &discordgo.ThreadStart{Name: cmp.Or(textutil.Excerpt(question.Text, nameLimit), "Errand")}
+	_, err := r.rest.with(limit.Within(ctx, startPatience)).MessageThreadStartComplex(question.Thread.Channel, string(question.ID), start)
+	switch {
+	case err == nil, hasCode(err, discordgo.ErrCodeThreadAlreadyCreatedForThisMessage):
+		r.use(r.outlet(string(question.ID), ""))
+		return nil
+	case chat.Refused(err), limit.Exceeded(err):
+		r.logger.Warn("cannot start a thread", "error", err)
+		return r.useExistingThread(ctx)
+	}
+	return err
+}
+
+// useExistingThread finds a forum post too, and a thread whose root was deleted.
+func (r *reply) useExistingThread(ctx context.Context) error {
+	thread := r.delivery.Question.Thread
+	_, err := r.dir.channel(ctx, thread.Workspace, string(thread.Root))
+	if chat.Refused(err) {
+		r.use(r.inline())
+		return nil
+	} else if err == nil {
+		r.use(r.outlet(string(thread.Root), ""))
 	}
 	return err
 }
@@ -87,152 +124,46 @@ func (r *reply) Pace() time.Duration { return time.Second }
 
 // Sent implements chat.Reply.
 func (r *reply) Sent() []chat.MessageID {
-	var ids []chat.MessageID
-	for _, m := range r.messages {
-		ids = append(ids, chat.MessageID(m.id))
+	select {
+	case <-r.opened:
+		if r.posts != nil {
+			return r.posts.Sent()
+		}
+	default:
 	}
-	return ids
+	return r.delivery.Sent
 }
 
-// Draft implements chat.Reply.
+// Draft implements chat.Reply. Until there is a message to show, the bot is typing.
 func (r *reply) Draft(ctx context.Context, draft chat.Draft) error {
-	defer func() { r.activeAt = time.Now() }()
-	if r.noDrafts {
-		return nil
-	}
-	ctx, cancel := context.WithTimeout(withPatience(ctx, 0), draftTimeout)
+	ctx, cancel := context.WithTimeout(ctx, draftTimeout)
 	defer cancel()
 	err := r.open(ctx)
-	if err == nil {
-		if parts := draftParts(r.delivery, draft); len(parts) > 0 {
-			err = r.show(ctx, parts, false)
-		} else {
-			err = r.outlet.typing(ctx)
-		}
+	if err == nil && (len(limits.Parts(draft.Text)) > 0 || len(draft.Tasks) > 0) {
+		err = r.posts.Draft(ctx, draft)
 	}
-	// Finish has ways round a refusal, and reports it if they fail.
-	r.noDrafts = refused(err)
-	if r.noDrafts || errors.Is(err, errLimited) {
-		return nil
+	if err == nil && r.in != "" && len(r.Sent()) == 0 && time.Since(r.typedAt) > chat.DraftRefresh/2 {
+		r.typedAt = time.Now()
+		_ = r.rest.with(ctx).ChannelTyping(r.in) // Finish reports what is wrong
 	}
 	return err
 }
 
 // Finish implements chat.Reply.
 func (r *reply) Finish(ctx context.Context, answer chat.Answer) error {
-	defer func() { r.activeAt = time.Now() }()
+	if r.delivery.Kind == chat.Scheduled {
+		ctx = limit.Background(ctx)
+	}
 	if err := r.open(ctx); err != nil {
 		return err
 	}
-	err := r.showAnswer(ctx, answer)
+	err := r.posts.Finish(ctx, answer)
 	// Starting a thread and writing in one are separate permissions.
-	if o, ok := r.outlet.(channelOutlet); ok && o.question == "" && o.id == string(r.delivery.Question.ID) &&
-		len(r.messages) == 0 && hasCode(err, discordgo.ErrCodeMissingPermissions, discordgo.ErrCodeMissingAccess) {
-		r.restart(r.inline())
-		err = r.showAnswer(ctx, answer)
-	}
-	return err
-}
-
-func (r *reply) showAnswer(ctx context.Context, answer chat.Answer) error {
-	err := r.show(ctx, answerParts(r.delivery, answer), true)
-	if len(answer.Files) > 0 && refused(err) {
-		return r.show(ctx, answerParts(r.delivery, withoutFiles(answer)), true)
-	}
-	return err
-}
-
-// show makes the reply's messages match parts. The last part is written last,
-// so that its buttons appear only once all else is in place.
-func (r *reply) show(ctx context.Context, parts []part, final bool) error {
-	if r.unsure {
-		if err := r.adopt(ctx, parts[0]); err != nil {
-			return err
-		}
-		r.unsure = false
-	}
-	r.vanished = 0
-	for i := 0; i < len(parts); {
-		var err error
-		switch last := len(r.messages) - 1; {
-		case !final && last >= 0 && r.messages[last].finished():
-			return nil // another attempt got further than this one
-		case last >= len(parts):
-			if err = r.outlet.remove(ctx, r.messages[last].id); err == nil || gone(err) {
-				r.forget(last)
-				continue
-			}
-		case i > last:
-			// The next round checks the result: a repeated nonce returns the
-			// earlier message as it was.
-			err = r.post(ctx, parts[i])
-		case r.messages[i].shows(parts[i]):
-			i++
-		default:
-			if err = r.edit(ctx, i, parts[i]); gone(err) {
-				err = r.lose(i, err)
-			}
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func gone(err error) bool { return hasCode(err, discordgo.ErrCodeUnknownMessage) }
-
-// lose notes that a message turned out to be deleted, so that it is posted
-// again, unless a moderator or their bot is evidently set against it.
-func (r *reply) lose(i int, cause error) error {
-	const persistence = 10
-	r.forget(i)
-	if r.vanished++; r.vanished > persistence {
-		return fmt.Errorf("the reply's messages keep being deleted: %w", cause)
-	}
-	return nil
-}
-
-func (r *reply) forget(i int) {
-	r.messages = slices.Delete(r.messages, i, i+1)
-	r.removed++
-}
-
-func (r *reply) post(ctx context.Context, p part) error {
-	var previous string
-	if n := len(r.messages); n > 0 {
-		previous = r.messages[n-1].id
-	}
-	posted, err := r.outlet.post(ctx, p, previous, r.nonce())
-	if err != nil {
-		r.unsure = !refused(err) && !errors.Is(err, errLimited)
-		return err
-	}
-	if slices.ContainsFunc(r.messages, func(m shown) bool { return m.id == posted.ID }) {
-		r.removed++ // an earlier attempt used this nonce for a part that has since moved up
-		return nil
-	}
-	r.messages = append(r.messages, shown{posted.ID, posted.look()})
-	if o, ok := r.outlet.(channelOutlet); ok && (r.delivery.Resumed || len(r.delivery.Sent) > 0) {
-		// The nonce may have named a message that an earlier attempt deleted.
-		if _, err := r.adapter.message(ctx, o.id, posted.ID); gone(err) {
-			return r.lose(len(r.messages)-1, err)
-		}
-	}
-	return nil
-}
-
-// nonce names the next message, the same in every attempt, in 25 characters.
-func (r *reply) nonce() string {
-	const base, perRemoval = 36, 36 * 36
-	return r.delivery.Key + "." + strconv.FormatInt(int64(r.removed%perRemoval*perRemoval+len(r.messages)), base)
-}
-
-func (r *reply) edit(ctx context.Context, i int, p part) error {
-	r.messages[i].look = look{} // a failed edit may have taken effect
-	err := r.outlet.edit(ctx, r.messages[i].id, p)
-	if err == nil {
-		r.messages[i].look = p.look()
+	if question := r.delivery.Question; r.in == string(question.ID) && channelOf(question) != r.in &&
+		hasCode(err, discordgo.ErrCodeMissingPermissions, discordgo.ErrCodeMissingAccess) {
+		r.logger.Warn("cannot write in a thread", "error", err)
+		r.use(r.inline())
+		err = r.posts.Finish(ctx, answer)
 	}
 	return err
 }

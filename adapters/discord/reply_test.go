@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/errandbot/errand/adapters/internal/cache"
 	"github.com/errandbot/errand/chat"
 	"github.com/errandbot/errand/testkit/fakechat"
 	"github.com/errandbot/errand/testkit/fakediscord"
@@ -179,7 +180,7 @@ func TestARefusalIsFinalAndNotRepeated(t *testing.T) {
 		w.must(reply.Draft(w.ctx, chat.Draft{Text: text}))
 	}
 	equal(w, "undeliverable", errors.Is(reply.Finish(w.ctx, chat.Answer{Text: "answer"}), chat.ErrUndeliverable), true)
-	same(w, "calls", calls(), postMessage, postMessage)
+	same(w, "calls", calls(), postMessage, "POST /channels/{channel}/typing", postMessage)
 	same(w, "in the parent", w.shown(w.general))
 }
 
@@ -254,12 +255,12 @@ func TestAReplicaThatWakesLeavesTheAnswerAlone(t *testing.T) {
 	w := newWorld(t)
 	w.start()
 	d, thread := w.ask(w.general)
-	frozen := w.replica().Reply(w.ctx, d).(*reply)
+	frozen := w.replica().Reply(w.ctx, d)
 	w.must(frozen.Draft(w.ctx, chat.Draft{Text: "half"}))
 	d.Resumed = true
 	w.finish(d, chat.Answer{Text: "whole", Files: []chat.File{chart}})
 
-	frozen.activeAt = time.Now().Add(-time.Hour)
+	frozen = w.replica().Reply(w.ctx, d)
 	w.must(frozen.Draft(w.ctx, chat.Draft{Text: "half and more"}))
 	same(w, "shown", w.shown(thread), "whole")
 	w.finish(d, chat.Answer{Text: "whole again"}) // clearing up, without the files to hand
@@ -307,7 +308,7 @@ func TestFiles(t *testing.T) {
 func TestSlashCommands(t *testing.T) {
 	w := newWorld(t)
 	a := w.start()
-	same(w, "registered", w.fake.Commands(), "errand")
+	same(w, "registered", w.fake.Commands(), "Ask Errand", "errand")
 	w.fake.Slash(w.general, w.ana, "admin")
 	command := w.receivedWith("the command", func(m chat.Message) bool { return m.Text == "/admin" })
 
@@ -323,7 +324,7 @@ func TestSlashCommands(t *testing.T) {
 	_, token, _ := strings.Cut(command.Slash, ":")
 	err := a.Reply(w.ctx, w.delivery(command)).Finish(w.ctx, chat.Answer{Text: "late"})
 	equal(w, "undeliverable", errors.Is(err, chat.ErrUndeliverable), true)
-	_, err = a.ApplicationID(fresh(w.ctx))
+	_, err = a.ApplicationID(cache.Fresh(w.ctx))
 	w.must(err) // that 401 was not about the bot's token
 
 	w.fake.Close()

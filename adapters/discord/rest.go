@@ -6,15 +6,18 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"net/url"
 	"slices"
+	"strconv"
 	"strings"
 	"sync/atomic"
 	"time"
 
 	"github.com/bwmarrin/discordgo"
 
+	"github.com/errandbot/errand/adapters/internal/limit"
 	"github.com/errandbot/errand/chat"
 	"github.com/errandbot/errand/internal/clock"
 	"github.com/errandbot/errand/internal/httpx"
@@ -22,6 +25,7 @@ import (
 
 const (
 	apiVersion     = "10"
+	userAgent      = "DiscordBot (https://github.com/errandbot/errand, 1)" // the form that Discord requires
 	requestTimeout = 20 * time.Second
 	uploadTimeout  = 2 * time.Minute
 	readRetries    = 2
@@ -29,18 +33,21 @@ const (
 	rejectionPause = time.Minute
 )
 
+// globalRate covers every route but an interaction's. No header announces it, and Discord bans
+// an address for too many 429s, so a backlog must not run into it all together each second.
+var globalRate = limit.Rate{Name: "Discord", Calls: 50, Per: time.Second, Width: 16}
+
 var errBadToken = errors.New("the token in DISCORD_BOT_TOKEN was rejected: reset it on the Bot page of Discord's developer portal")
 
 // apiError is a response other than success or a rate limit.
 type apiError struct {
-	route   string
-	status  int
-	code    int
-	message string
+	discordgo.APIErrorMessage
+	route  string
+	status int
 }
 
 func (e *apiError) Error() string {
-	return fmt.Sprintf("%s: Discord answered %d %s (code %d)", e.route, e.status, e.message, e.code)
+	return fmt.Sprintf("%s: Discord answered %d %s (code %d)", e.route, e.status, e.Message, e.Code)
 }
 
 // Is makes every refusal a chat.ErrUndeliverable.
@@ -48,108 +55,27 @@ func (e *apiError) Is(target error) bool {
 	return target == chat.ErrUndeliverable && e.status/100 == 4 && e.status != http.StatusRequestTimeout
 }
 
-// refused reports an error that asking again would only repeat.
-func refused(err error) bool { return errors.Is(err, chat.ErrUndeliverable) }
-
 func hasCode(err error, codes ...int) bool {
 	failure, ok := errors.AsType[*apiError](err)
-	return ok && slices.Contains(codes, failure.code)
+	return ok && slices.Contains(codes, failure.Code)
 }
 
-// request is one REST call.
-type request struct {
-	method string
-	// route has a "{}" for each of ids. It names the call in errors and rate
-	// limits, and so holds no token.
-	route string
-	ids   []string
-	query url.Values
-	body  any
-	files []chat.File
-}
-
-func call(method, route string, ids ...string) request {
-	return request{method: method, route: route, ids: ids}
-}
-
-func get(route string, ids ...string) request { return call(http.MethodGet, route, ids...) }
-
-func (r request) with(body any, files ...chat.File) request {
-	r.body, r.files = body, files
-	return r
-}
-
-func (r request) name() string { return r.method + " " + r.route }
-
-// byInteraction reports a call that an interaction's token authorises.
-func (r request) byInteraction() bool {
-	return strings.HasPrefix(r.route, "/webhooks/") || strings.HasPrefix(r.route, "/interactions/")
-}
-
-// resource is what the route's rate limit is counted for.
-func (r request) resource() string {
-	switch {
-	case r.byInteraction():
-		return r.ids[1]
-	case len(r.ids) > 0:
-		return r.ids[0]
-	default:
-		return ""
-	}
-}
-
-func (r request) path() string {
-	path := r.route
-	for _, id := range r.ids {
-		path = strings.Replace(path, "{}", url.PathEscape(id), 1)
-	}
-	if len(r.query) > 0 {
-		path += "?" + r.query.Encode()
-	}
-	return path
-}
-
-func (r request) encode() (contentType string, data []byte, err error) {
-	if r.body == nil {
-		return "", nil, nil
-	}
-	if len(r.files) == 0 {
-		data, err = json.Marshal(r.body)
-		return "application/json", data, err
-	}
-	files := make([]*discordgo.File, len(r.files))
-	for i, file := range r.files {
-		files[i] = &discordgo.File{Name: oneLine(file.Name), ContentType: oneLine(file.MediaType), Reader: bytes.NewReader(file.Data)}
-	}
-	return discordgo.MultipartBodyWithJSON(r.body, files)
-}
-
-// client calls Discord through discordgo, but does its own waiting and
-// retrying: discordgo's sleeps ignore contexts, and it repeats failed posts.
+// client is the transport under discordgo's REST calls. It does the waiting and retrying,
+// because discordgo's sleeps ignore contexts, and it repeats failed posts.
 type client struct {
-	base       string
-	token      string
-	session    *discordgo.Session
-	transport  http.RoundTripper
-	limits     *limiter
-	rejectedAt *atomic.Int64 // when the token was last refused, in Unix seconds
+	base, token string
+	transport   http.RoundTripper
+	limits      *limit.Limits
+	rejectedAt  *atomic.Int64 // when the token was last refused, in Unix seconds
 	// confirm is asked just before each request that changes something.
 	confirm func() error
 }
 
 func newClient(apiURL, token string) *client {
-	token = strings.TrimPrefix(strings.TrimSpace(token), "Bot ")
 	return &client{
-		base:  strings.TrimSuffix(apiURL, "/") + "/v" + apiVersion,
-		token: token,
-		session: &discordgo.Session{
-			Token:     "Bot " + token,
-			UserAgent: "DiscordBot (https://github.com/errandbot/errand, 1)", // the form that Discord requires
-		},
-		transport:  httpx.Transport(),
-		limits:     newLimiter(),
-		rejectedAt: new(atomic.Int64),
-		confirm:    func() error { return nil },
+		base: strings.TrimSuffix(apiURL, "/") + "/v" + apiVersion + "/", token: strings.TrimPrefix(strings.TrimSpace(token), "Bot "),
+		// A replica that stands by answers too, and Discord does not say how many there are.
+		transport: httpx.Transport(), limits: limit.New(2), rejectedAt: new(atomic.Int64), confirm: func() error { return nil },
 	}
 }
 
@@ -159,97 +85,149 @@ func (c client) confirming(confirm func() error) *client {
 	return &c
 }
 
-// do makes a call and decodes its response into result, unless that is nil.
-// It waits out rate limits as far as the context's patience goes.
-func (c *client) do(ctx context.Context, r request, result any) error {
-	contentType, payload, err := r.encode()
-	if err != nil {
-		return err
-	}
-	pause := clock.Backoff{Next: 100 * time.Millisecond, Limit: time.Second}
-	for failures := 0; ; {
-		release, err := c.limits.admit(ctx, r)
-		if err != nil {
-			return err
-		}
-		data, err := c.send(ctx, r, contentType, payload)
-		release()
-		switch {
-		case err == nil && result == nil:
-			return nil
-		case err == nil:
-			return json.Unmarshal(data, result)
-		case errors.Is(err, errLimited) && patienceOf(ctx) > 0:
-			continue
-		case errors.Is(err, errLimited), errors.Is(err, errBadToken), refused(err),
-			r.method != http.MethodGet, failures == readRetries:
-			return err
-		}
-		failures++
-		if err := pause.Wait(ctx); err != nil {
-			return err
-		}
+// with returns a session for one call. One that lasted would keep a lock for every channel that it ever used.
+func (c *client) with(ctx context.Context) *discordgo.Session {
+	return &discordgo.Session{
+		Token: "Bot " + c.token, UserAgent: userAgent, Ratelimiter: discordgo.NewRatelimiter(),
+		Client: &http.Client{Transport: boundClient{c, ctx}},
 	}
 }
 
-func (c *client) send(ctx context.Context, r request, contentType string, payload []byte) ([]byte, error) {
+// boundClient spares each of discordgo's calls an option for its context.
+type boundClient struct {
+	*client
+	ctx context.Context
+}
+
+// RoundTrip returns only successes, and without the headers that would make discordgo sleep.
+func (c boundClient) RoundTrip(r *http.Request) (*http.Response, error) {
+	path := strings.TrimPrefix(r.URL.String(), discordgo.EndpointAPI)
+	route, rates := routeOf(r.Method, path)
+	var data []byte
+	failures := 0
+	err := clock.Backoff{Next: 100 * time.Millisecond, Limit: time.Second}.Retry(c.ctx, func() error {
+		return c.limits.Do(c.ctx, func() (err error) {
+			data, err = c.send(r, path, route, rates)
+			return err
+		}, rates...)
+	}, func(err error) bool {
+		failures++
+		return r.Method == http.MethodGet && failures <= readRetries && !limit.Exceeded(err) && !chat.Refused(err) && !errors.Is(err, errBadToken)
+	})
+	if err != nil {
+		return nil, err
+	}
+	return &http.Response{StatusCode: http.StatusOK, Body: io.NopCloser(bytes.NewReader(data))}, nil
+}
+
+// routeOf names a call without its IDs and tokens. Its limits are the route's, which Discord
+// counts for each channel, server or interaction, and then the global one if that applies.
+func routeOf(method, path string) (string, []limit.Rate) {
+	path, _, _ = strings.Cut(path, "?")
+	segments, resource := strings.Split(path, "/"), ""
+	byInteraction := segments[0] == "webhooks" || segments[0] == "interactions"
+	for i, segment := range segments {
+		if token := byInteraction && i == 2; token || parseSnowflake(segment) != 0 {
+			if segments[i] = "{}"; token {
+				resource = segment[max(len(segment)-8, 0):]
+			} else if i == 1 {
+				resource = segment
+			}
+		}
+	}
+	route := method + " /" + strings.Join(segments, "/")
+	rates := []limit.Rate{{Name: route + " " + resource}}
+	if !byInteraction {
+		rates = append(rates, globalRate)
+	}
+	return route, rates
+}
+
+func (c boundClient) send(original *http.Request, path, route string, rates []limit.Rate) (_ []byte, err error) {
 	if time.Since(time.Unix(c.rejectedAt.Load(), 0)) < rejectionPause {
 		return nil, errBadToken
 	}
-	if r.method != http.MethodGet {
+	if original.Method != http.MethodGet {
 		if err := c.confirm(); err != nil {
 			return nil, err
 		}
 	}
 	timeout := requestTimeout
-	if len(r.files) > 0 {
+	if strings.HasPrefix(original.Header.Get("Content-Type"), "multipart/") {
 		timeout = uploadTimeout
 	}
-	ctx, cancel := context.WithTimeout(ctx, timeout)
+	ctx, cancel := context.WithTimeout(c.ctx, timeout)
 	defer cancel()
+	r := original.WithContext(ctx)
+	if r.URL, err = url.Parse(c.base + path); err != nil {
+		return nil, httpx.WithoutURL(err)
+	}
+	r.Host = ""
+	r.Body, _ = original.GetBody() // discordgo's bodies are in memory
+	response, err := c.transport.RoundTrip(r)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", route, err)
+	}
+	defer response.Body.Close()
+	data, err := io.ReadAll(response.Body)
 
-	seen := &witness{transport: c.transport}
-	unlimited := discordgo.NewRatelimiter().LockBucket("")
-	data, err := c.session.RequestWithLockedBucket(r.method, c.base+r.path(), contentType, payload, unlimited, 0,
-		discordgo.WithContext(ctx), discordgo.WithClient(&http.Client{Transport: seen}))
-	c.limits.observe(r, seen.header)
-
-	switch {
-	case err == nil:
-		return data, nil
-	case seen.status == http.StatusTooManyRequests:
-		c.limits.exceeded(r, seen.header, data)
-		return nil, errLimited
-	case seen.status == http.StatusUnauthorized && !r.byInteraction():
+	switch reset := seconds(response.Header.Get("X-RateLimit-Reset-After")); response.Header.Get("X-RateLimit-Remaining") {
+	case "0":
+		c.limits.Spent(rates[0], reset)
+	case "1": // kept for a final answer
+		c.limits.Scarce(rates[0], reset)
+	}
+	switch status := response.StatusCode; {
+	case status == http.StatusTooManyRequests:
+		return nil, exceeded(rates, response.Header, data)
+	case status == http.StatusUnauthorized && len(rates) > 1: // an interaction has a token of its own
 		c.rejectedAt.Store(time.Now().Unix())
 		return nil, errBadToken
-	case seen.status >= http.StatusBadRequest:
-		detail := discordgo.APIErrorMessage{Message: http.StatusText(seen.status)}
-		_ = json.Unmarshal(data, &detail) // a proxy's error page is not JSON
-		return nil, &apiError{route: r.name(), status: seen.status, code: detail.Code, message: detail.Message}
-	default:
-		return nil, fmt.Errorf("%s: %w", r.name(), httpx.WithoutURL(err))
+	case status >= http.StatusMultipleChoices:
+		failure := &apiError{discordgo.APIErrorMessage{Message: http.StatusText(status)}, route, status}
+		_ = json.Unmarshal(data, &failure.APIErrorMessage) // a proxy's error page is not JSON
+		return nil, failure
 	}
+	return data, err
 }
 
-// witness notes the status and headers that discordgo keeps to itself.
-type witness struct {
-	transport http.RoundTripper
-	status    int
-	header    http.Header
+func exceeded(rates []limit.Rate, header http.Header, data []byte) error {
+	var notice struct {
+		RetryAfter json.Number `json:"retry_after"`
+		Global     bool        `json:"global"`
+	}
+	// A 429 that is not JSON comes from Discord's proxy, and covers every route.
+	fromProxy := json.Unmarshal(data, &notice) != nil
+	failure := &limit.Error{Rate: rates[0], Wait: seconds(notice.RetryAfter.String())}
+	if failure.Wait == 0 {
+		failure.Wait = max(seconds(header.Get("Retry-After")), time.Second)
+	}
+	if notice.Global || fromProxy {
+		failure.Rate = rates[len(rates)-1]
+	}
+	return failure
 }
 
-func (w *witness) RoundTrip(r *http.Request) (*http.Response, error) {
-	response, err := w.transport.RoundTrip(r)
+func seconds(text string) time.Duration {
+	n, _ := strconv.ParseFloat(text, 64)
+	return max(time.Duration(n*float64(time.Second)), 0)
+}
+
+// fetch makes a call whose body or result discordgo's own types cannot hold; see wire.go.
+func fetch[T any](ctx context.Context, c *client, method, endpoint string, body *outgoing) (result T, err error) {
+	var contentType string
+	var data []byte
+	if body != nil && len(body.files) > 0 {
+		contentType, data, err = discordgo.MultipartBodyWithJSON(body, body.files)
+	} else if body != nil {
+		contentType = "application/json"
+		data, err = json.Marshal(body)
+	}
+	if session := c.with(ctx); err == nil {
+		data, err = session.RequestWithLockedBucket(method, endpoint, contentType, data, session.Ratelimiter.LockBucket(""), 0)
+	}
 	if err == nil {
-		w.status, w.header = response.StatusCode, response.Header
+		err = json.Unmarshal(data, &result)
 	}
-	return response, err
-}
-
-// fetch reads one resource.
-func fetch[T any](ctx context.Context, c *client, r request) (T, error) {
-	var result T
-	err := c.do(ctx, r, &result)
-	return result, err
+	return result, httpx.WithoutURL(err)
 }

@@ -5,8 +5,13 @@ import (
 	"encoding/json"
 	"errors"
 	"sync"
+	"sync/atomic"
 	"time"
 
+	"github.com/bwmarrin/discordgo"
+
+	"github.com/errandbot/errand/adapters/internal/cache"
+	"github.com/errandbot/errand/adapters/internal/lanes"
 	"github.com/errandbot/errand/chat"
 	"github.com/errandbot/errand/internal/clock"
 )
@@ -69,7 +74,7 @@ func (a *Adapter) takeTurn(ctx context.Context, inbox chat.Inbox) error {
 
 // standBy becomes ready once another replica has connected, since from then on
 // whoever holds the lease will receive or catch up what is said.
-func (a *Adapter) standBy(ctx context.Context, bot user) {
+func (a *Adapter) standBy(ctx context.Context, bot discordgo.User) {
 	for clock.Sleep(ctx, saveInterval) == nil {
 		var stored checkpoint
 		if a.load(ctx, stateKey(bot, "gateway"), &stored) == nil && stored.Session.ID != "" {
@@ -90,16 +95,17 @@ func (a *Adapter) load(ctx context.Context, key string, value any) error {
 // leader is the adapter for as long as it holds the lease.
 type leader struct {
 	*Adapter
-	bot     user
+	bot     discordgo.User
 	inbox   chat.Inbox
 	ledger  *ledger
-	lanes   *lanes
+	lanes   *lanes.Lanes
 	intents int
-	saved   string
+	// stored is the last value written, which an idle gateway need not write again.
+	stored atomic.Value
 }
 
-func (a *Adapter) lead(ctx context.Context, bot user, inbox chat.Inbox) error {
-	app, err := a.dir.application(fresh(ctx))
+func (a *Adapter) lead(ctx context.Context, bot discordgo.User, inbox chat.Inbox) error {
+	app, err := a.dir.application(cache.Fresh(ctx))
 	if err != nil {
 		return err
 	}
@@ -110,7 +116,7 @@ func (a *Adapter) lead(ctx context.Context, bot user, inbox chat.Inbox) error {
 	if stored.Floor == 0 { // a first start answers nothing old
 		stored.Floor = snowflakeAt(time.Now().Add(time.Millisecond))
 	}
-	o := &leader{Adapter: a, bot: bot, inbox: inbox, ledger: newLedger(stored), lanes: newLanes(a.logger), intents: baseIntents | contentIntent}
+	o := &leader{Adapter: a, bot: bot, inbox: inbox, ledger: newLedger(stored), intents: baseIntents | contentIntent}
 	if !app.readsContent() {
 		o.dropContentIntent()
 	}
@@ -118,13 +124,12 @@ func (a *Adapter) lead(ctx context.Context, bot user, inbox chat.Inbox) error {
 		return err
 	}
 
-	a.dir.follow(true)
-	defer a.dir.follow(false)
+	a.dir.reset(forever)
+	defer a.dir.reset(maxAge)
 	ctx, cancel := context.WithCancel(ctx)
+	o.lanes = lanes.New(ctx, a.logger)
+	o.lanes.Rush(lanes.Job{Patience: forever, Do: func(ctx context.Context) error { return a.registerCommands(ctx, app.ID) }})
 	var background sync.WaitGroup
-	background.Go(func() {
-		_ = persist(ctx, a.logger, func(ctx context.Context) error { return a.registerCommand(ctx, app.ID) })
-	})
 	background.Go(func() {
 		for clock.Sleep(ctx, saveInterval) == nil {
 			_ = o.save(ctx) // an older checkpoint only means more to repeat
@@ -134,22 +139,24 @@ func (a *Adapter) lead(ctx context.Context, bot user, inbox chat.Inbox) error {
 	err = o.stayConnected(ctx)
 	cancel()
 	background.Wait()
-	o.lanes.running.Wait()
+	o.lanes.Wait()
 	parting, cancelParting := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
 	defer cancelParting()
 	return errors.Join(err, o.save(parting))
 }
 
+func (o *leader) store(ctx context.Context, name string, value any) error {
+	data, err := json.Marshal(value)
+	if err == nil && string(data) != o.stored.Load() {
+		if err = o.state.Set(ctx, stateKey(o.bot, name), string(data)); err == nil {
+			o.stored.Store(string(data))
+		}
+	}
+	return err
+}
+
 func (o *leader) save(ctx context.Context) error {
-	data, err := json.Marshal(o.ledger.checkpoint())
-	if err != nil || string(data) == o.saved {
-		return err
-	}
-	if err := o.state.Set(ctx, stateKey(o.bot, "gateway"), string(data)); err != nil {
-		return err
-	}
-	o.saved = string(data)
-	return nil
+	return o.store(ctx, "gateway", o.ledger.checkpoint())
 }
 
 func (o *leader) dropContentIntent() {

@@ -4,13 +4,16 @@ import (
 	"cmp"
 	"context"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/bwmarrin/discordgo"
 
+	"github.com/errandbot/errand/adapters/internal/limit"
 	"github.com/errandbot/errand/chat"
+	"github.com/errandbot/errand/internal/textutil"
 )
 
 // markup matches Discord's references, with the space that follows: a user,
@@ -28,26 +31,26 @@ type names struct {
 func (n names) text(ctx context.Context, b body) string {
 	sections := []string{b.Content}
 	for _, e := range b.Embeds {
-		if !e.previews(b.Content) {
-			sections = append(sections, e.text())
+		if !previews(e, b.Content) {
+			sections = append(sections, embedText(e))
 		}
 	}
 	sections = append(sections, componentText(b.Components))
-	return n.resolve(ctx, joinFilled(sections, "\n\n"), b.Mentions)
+	return n.resolve(ctx, textutil.JoinFilled(sections, "\n\n"), b.Mentions)
 }
 
 // previews reports an embed that Discord made from a link. Its words are a web
 // page's, and must not pass for the author's.
-func (e embed) previews(content string) bool {
+func previews(e discordgo.MessageEmbed, content string) bool {
 	return e.Type != "" && e.Type != discordgo.EmbedTypeRich || e.URL != "" && strings.Contains(content, e.URL)
 }
 
-func (e embed) text() string {
-	lines := []string{e.Author.Name, e.Title, e.URL, e.Description}
+func embedText(e discordgo.MessageEmbed) string {
+	lines := []string{cmp.Or(e.Author, new(discordgo.MessageEmbedAuthor)).Name, e.Title, e.URL, e.Description}
 	for _, field := range e.Fields {
 		lines = append(lines, field.Name+": "+field.Value)
 	}
-	return joinFilled(append(lines, e.Footer.Text), "\n")
+	return textutil.JoinFilled(append(lines, cmp.Or(e.Footer, new(discordgo.MessageEmbedFooter)).Text), "\n")
 }
 
 func componentText(components []component) string {
@@ -55,7 +58,7 @@ func componentText(components []component) string {
 	for _, c := range components {
 		lines = append(lines, c.Content, componentText(c.Components))
 	}
-	return joinFilled(lines, "\n")
+	return textutil.JoinFilled(lines, "\n")
 }
 
 func (n names) resolve(ctx context.Context, text string, mentions []mention) string {
@@ -78,22 +81,22 @@ func (n names) resolve(ctx context.Context, text string, mentions []mention) str
 		case sigil == "@&":
 			return "@" + cmp.Or(n.site.guild.role(id).Name, "unknown-role") + space
 		default:
-			return "@" + cmp.Or(n.user(id, mentions), "unknown-user") + space
+			return "@" + cmp.Or(n.user(ctx, id, mentions), "unknown-user") + space
 		}
 	}))
 }
 
-func (n names) user(id string, mentions []mention) string {
-	known, _ := n.dir.members.peek(memberKey(n.site.GuildID, id))
+func (n names) user(ctx context.Context, id string, mentions []mention) string {
+	known, _ := n.dir.members.Peek(ctx, memberKey(n.site.GuildID, id))
 	for _, who := range mentions {
 		if who.ID == id {
-			return personOf(who.user, cmp.Or(who.Member, known)).Name
+			return personOf(who.User, cmp.Or(who.Member, known)).Name
 		}
 	}
 	if known == nil {
 		return ""
 	}
-	return personOf(known.User, known).Name
+	return personOf(*known.User, known).Name
 }
 
 // channel names only what the author can see, since anyone can type any ID.
@@ -101,10 +104,15 @@ func (n names) channel(ctx context.Context, id string) string {
 	if n.site.about.Direct {
 		return ""
 	}
-	c, ok := n.dir.channels.peek(id)
+	c, ok := n.dir.channels.Peek(ctx, id)
 	if !ok {
 		// One listing serves every ID, however many a message makes up.
-		c, ok = n.dir.listed(withPatience(ctx, 0), n.site.GuildID, id)
+		all, _ := n.dir.listings.Get(limit.Within(ctx, 0), n.site.GuildID, func(ctx context.Context) ([]*discordgo.Channel, error) {
+			return n.dir.rest.with(ctx).GuildChannels(n.site.GuildID)
+		})
+		if i := slices.IndexFunc(all, func(c *discordgo.Channel) bool { return c.ID == id }); i >= 0 {
+			c, ok = channel{*all[i]}, true
+		}
 	}
 	if !ok || c.GuildID != n.site.GuildID || c.isPrivateThread() {
 		return ""
@@ -113,38 +121,4 @@ func (n names) channel(ctx context.Context, id string) string {
 		return ""
 	}
 	return c.Name
-}
-
-// listed finds a channel in its server's listing.
-func (d *directory) listed(ctx context.Context, guildID, id string) (channel, bool) {
-	all, _ := d.listings.load(ctx, guildID, func() ([]channel, error) {
-		return fetch[[]channel](ctx, d.rest, get("/guilds/{}/channels", guildID))
-	})
-	for _, c := range all {
-		if c.ID == id {
-			return c, true
-		}
-	}
-	return channel{}, false
-}
-
-func joinFilled(sections []string, separator string) string {
-	var filled []string
-	for _, section := range sections {
-		if strings.TrimSpace(section) != "" {
-			filled = append(filled, section)
-		}
-	}
-	return strings.Join(filled, separator)
-}
-
-func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
-
-// shorten makes text one line of at most limit characters.
-func shorten(text string, limit int) string {
-	runes := []rune(oneLine(text))
-	if len(runes) <= limit {
-		return string(runes)
-	}
-	return string(runes[:limit-1]) + "…"
 }

@@ -7,8 +7,8 @@ import (
 	"github.com/bwmarrin/discordgo"
 )
 
-// These types hold the little we read of Discord's payloads. discordgo's own
-// lack role tags, forwards and nonces, and fail on components they do not know.
+// The structs here stand where discordgo's lack role tags, forwards, nonces or
+// an app's interactions URL, or fail on components that they do not know.
 
 // snowflake is an ID as a number, which orders by time.
 type snowflake uint64
@@ -28,27 +28,11 @@ func (s snowflake) time() time.Time { return time.UnixMilli(int64(s>>22) + disco
 
 func (s snowflake) String() string { return strconv.FormatUint(uint64(s), 10) }
 
-type user struct {
-	ID         string `json:"id"`
-	Username   string `json:"username"`
-	GlobalName string `json:"global_name"`
-	Bot        bool   `json:"bot"`
-}
-
-type member struct {
-	User  user     `json:"user"`
-	Nick  string   `json:"nick"`
-	Roles []string `json:"roles"`
-	Flags int      `json:"flags"`
-}
-
 const memberIsGuest = 1 << 4
 
 type role struct {
-	ID          string `json:"id"`
-	Name        string `json:"name"`
-	Permissions int64  `json:"permissions,string"`
-	Tags        struct {
+	discordgo.Role
+	Tags struct {
 		BotID string `json:"bot_id"`
 	} `json:"tags"`
 }
@@ -60,17 +44,11 @@ type guild struct {
 	Roles   []role `json:"roles"`
 }
 
-type channel struct {
-	ID            string                          `json:"id"`
-	Type          discordgo.ChannelType           `json:"type"`
-	GuildID       string                          `json:"guild_id"`
-	ParentID      string                          `json:"parent_id"`
-	Name          string                          `json:"name"`
-	LastMessageID string                          `json:"last_message_id"`
-	Overwrites    []discordgo.PermissionOverwrite `json:"permission_overwrites"`
-}
+type channel struct{ discordgo.Channel }
 
-func directChannel(id string) channel { return channel{ID: id, Type: discordgo.ChannelTypeDM} }
+func directChannel(id string) channel {
+	return channel{discordgo.Channel{ID: id, Type: discordgo.ChannelTypeDM}}
+}
 
 func (c channel) isPublicThread() bool {
 	return c.Type == discordgo.ChannelTypeGuildPublicThread || c.Type == discordgo.ChannelTypeGuildNewsThread
@@ -80,8 +58,7 @@ func (c channel) isPrivateThread() bool { return c.Type == discordgo.ChannelType
 
 // isForum reports a channel that holds threads and no messages of its own.
 func (c channel) isForum() bool {
-	const media = 16
-	return c.Type == discordgo.ChannelTypeGuildForum || c.Type == media
+	return c.Type == discordgo.ChannelTypeGuildForum || c.Type == discordgo.ChannelTypeGuildMedia
 }
 
 // room is the ID of the chat.Room that the channel belongs to.
@@ -107,31 +84,29 @@ func (a application) readsContent() bool {
 
 // body is what a message shows. A forwarded message has nothing else.
 type body struct {
-	Content     string       `json:"content"`
-	Mentions    []mention    `json:"mentions"`
-	Embeds      []embed      `json:"embeds"`
-	Components  []component  `json:"components"`
-	Attachments []attachment `json:"attachments"`
+	Content     string                        `json:"content"`
+	Mentions    []mention                     `json:"mentions"`
+	Embeds      []discordgo.MessageEmbed      `json:"embeds"`
+	Components  []component                   `json:"components"`
+	Attachments []discordgo.MessageAttachment `json:"attachments"`
 }
 
 type message struct {
 	body
-	ID              string                 `json:"id"`
-	Type            discordgo.MessageType  `json:"type"`
-	ChannelID       string                 `json:"channel_id"`
-	GuildID         string                 `json:"guild_id"`
-	Author          user                   `json:"author"`
-	Member          *member                `json:"member"`
-	WebhookID       string                 `json:"webhook_id"`
-	Edited          string                 `json:"edited_timestamp"`
-	Flags           discordgo.MessageFlags `json:"flags"`
-	MentionRoles    []string               `json:"mention_roles"`
-	MentionEveryone bool                   `json:"mention_everyone"`
-	Reference       struct {
-		MessageID string `json:"message_id"`
-	} `json:"message_reference"`
-	Referenced *message `json:"referenced_message"`
-	Snapshots  []struct {
+	ID              string                     `json:"id"`
+	Type            discordgo.MessageType      `json:"type"`
+	ChannelID       string                     `json:"channel_id"`
+	GuildID         string                     `json:"guild_id"`
+	Author          discordgo.User             `json:"author"`
+	Member          *discordgo.Member          `json:"member"`
+	WebhookID       string                     `json:"webhook_id"`
+	Edited          string                     `json:"edited_timestamp"`
+	Flags           discordgo.MessageFlags     `json:"flags"`
+	MentionRoles    []string                   `json:"mention_roles"`
+	MentionEveryone bool                       `json:"mention_everyone"`
+	Reference       discordgo.MessageReference `json:"message_reference"`
+	Referenced      *message                   `json:"referenced_message"`
+	Snapshots       []struct {
 		Message body `json:"message"`
 	} `json:"message_snapshots"`
 }
@@ -156,60 +131,30 @@ func (m *message) repliesTo() *message {
 }
 
 type mention struct {
-	user
-	Member *member `json:"member"`
-}
-
-type embed struct {
-	Type        discordgo.EmbedType           `json:"type"`
-	URL         string                        `json:"url"`
-	Title       string                        `json:"title"`
-	Description string                        `json:"description"`
-	Author      discordgo.MessageEmbedAuthor  `json:"author"`
-	Fields      []discordgo.MessageEmbedField `json:"fields"`
-	Footer      discordgo.MessageEmbedFooter  `json:"footer"`
+	discordgo.User
+	Member *discordgo.Member `json:"member"`
 }
 
 type component struct {
-	Type       discordgo.ComponentType `json:"type"`
-	Style      discordgo.ButtonStyle   `json:"style,omitempty"`
-	Label      string                  `json:"label,omitempty"`
-	CustomID   string                  `json:"custom_id,omitempty"`
-	Content    string                  `json:"content,omitempty"`
-	Components []component             `json:"components,omitempty"`
+	CustomID   string      `json:"custom_id"`
+	Content    string      `json:"content"`
+	Components []component `json:"components"`
 }
 
-type attachment struct {
-	Filename    string `json:"filename"`
-	ContentType string `json:"content_type"`
-	Size        int64  `json:"size"`
-	URL         string `json:"url"`
-}
-
-// outgoing is the body of a post or an edit. Make one with newOutgoing.
+// outgoing is the body of a post or an edit.
 type outgoing struct {
 	Content         string                           `json:"content"`
 	Flags           discordgo.MessageFlags           `json:"flags"`
 	AllowedMentions discordgo.MessageAllowedMentions `json:"allowed_mentions"`
-	Components      []component                      `json:"components"`
+	Components      []discordgo.ActionsRow           `json:"components"`
 	Attachments     []upload                         `json:"attachments,omitzero"`
 	Reference       *discordgo.MessageReference      `json:"message_reference,omitempty"`
 	Nonce           string                           `json:"nonce,omitempty"`
 	EnforceNonce    bool                             `json:"enforce_nonce,omitempty"`
+	files           []*discordgo.File
 }
 
 type upload struct {
-	ID       int    `json:"id"`
+	ID       string `json:"id"`
 	Filename string `json:"filename"`
-}
-
-// newOutgoing notifies nobody and previews nothing. Its components are empty
-// rather than absent, so that an edit clears the old buttons.
-func newOutgoing(content string) outgoing {
-	return outgoing{
-		Content:         content,
-		Flags:           discordgo.MessageFlagsSuppressEmbeds,
-		AllowedMentions: discordgo.MessageAllowedMentions{Parse: []discordgo.AllowedMentionType{}},
-		Components:      []component{},
-	}
 }

@@ -10,12 +10,14 @@ import (
 	"log/slog"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
+	lru "github.com/hashicorp/golang-lru/v2"
 	slackgo "github.com/slack-go/slack"
-	"golang.org/x/sync/errgroup"
 
+	"github.com/errandbot/errand/adapters/internal/lanes"
 	"github.com/errandbot/errand/chat"
 	"github.com/errandbot/errand/internal/clock"
 )
@@ -37,9 +39,8 @@ type Options struct {
 
 // timing holds the waits that tests shorten.
 type timing struct {
-	// ping is how often the socket is probed. After two unanswered probes the
-	// adapter is not ready, and after three it reconnects.
-	ping time.Duration
+	// silence is how long a socket may be quiet before it is replaced. Slack pings more often.
+	silence time.Duration
 	// hold is how long an event that fails is tried again in its place in the
 	// queue, before catching up has to fetch it.
 	hold time.Duration
@@ -56,7 +57,7 @@ type timing struct {
 }
 
 var defaultTiming = timing{
-	ping: 5 * time.Second, hold: 2 * time.Minute, save: time.Second,
+	silence: 30 * time.Second, hold: 2 * time.Minute, save: time.Second,
 	overlap: 15 * time.Second, abandoned: 30 * time.Second, stream: 4 * time.Minute,
 }
 
@@ -68,8 +69,11 @@ type Adapter struct {
 	log       *slog.Logger
 	api       *api
 	directory *directory
-	budget    budget
 	running   atomic.Pointer[receiver]
+	// drafts counts those that are open.
+	drafts atomic.Int32
+	// streamsRefused is when Slack last said that it has no streams, in Unix seconds.
+	streamsRefused atomic.Int64
 }
 
 var _ chat.Service = (*Adapter)(nil)
@@ -78,11 +82,8 @@ var _ chat.Service = (*Adapter)(nil)
 func New(options Options, state chat.State, logger *slog.Logger) *Adapter {
 	options.EventsListen = cmp.Or(options.EventsListen, "127.0.0.1:3000")
 	options.APIURL = strings.TrimSuffix(cmp.Or(options.APIURL, slackgo.APIURL), "/") + "/"
-	api := newAPI(options)
-	return &Adapter{
-		options: options, timing: defaultTiming, state: state, api: api, directory: &directory{api: api},
-		log: logger.With("platform", chat.Slack),
-	}
+	api, log := newAPI(options), logger.With("platform", chat.Slack)
+	return &Adapter{options: options, timing: defaultTiming, state: state, api: api, directory: newDirectory(api, log), log: log}
 }
 
 // Platform implements chat.Adapter.
@@ -105,12 +106,8 @@ func (a *Adapter) Serves(ctx context.Context, room chat.Room) (bool, error) {
 
 // Ready implements chat.Service.
 func (a *Adapter) Ready() error {
-	r := a.running.Load()
-	switch {
-	case r == nil || r.links.Load() == 0:
+	if r := a.running.Load(); r == nil || !r.linked.Load() {
 		return errors.New("not connected to Slack")
-	case a.options.AppToken != "" && time.Since(r.lastHeard()) > 2*a.timing.ping:
-		return errors.New("the connection to Slack has gone silent")
 	}
 	return nil
 }
@@ -120,99 +117,86 @@ func (a *Adapter) Run(ctx context.Context, inbox chat.Inbox) error {
 	if a.options.AppToken == "" && a.options.SigningSecret == "" {
 		return errors.New("set SLACK_APP_TOKEN for Socket Mode, or SLACK_SIGNING_SECRET for the Events API")
 	}
-	r, err := a.newReceiver(ctx, inbox)
-	if err == nil {
-		a.running.Store(r)
-		defer a.running.Store(nil)
-		err = r.run(ctx)
+	running, abort := context.WithCancelCause(ctx)
+	defer abort(nil)
+	r := &receiver{Adapter: a, inbox: inbox, lanes: lanes.New(running, a.log), abort: abort, committed: newRecent[struct{}](), postponed: newRecent[*time.Timer]()}
+	if err := r.prepare(running); err != nil {
+		abort(err)
+	} else {
+		r.run(running)
 	}
 	if ctx.Err() != nil {
 		return nil
 	}
-	return err
+	return context.Cause(running)
 }
 
 // receiver is one run of the adapter's inbound half.
 type receiver struct {
 	*Adapter
-	self      identity
-	inbox     chat.Inbox
-	lanes     lanes
-	cursor    *cursor
-	committed recentSet
-	commits   chan struct{} // bounds the calls to the inbox
-	fatal     chan error
-	links     atomic.Int32 // open sockets, or the listener
-	heard     atomic.Int64 // when the socket last showed life, in Unix nanoseconds
+	self   identity
+	inbox  chat.Inbox
+	lanes  *lanes.Lanes
+	cursor *cursor
+	// abort ends the run with an error that an admin must fix.
+	abort func(error)
+	// committed has the latest messages that this process has handed over, and postponed those that it will look at again.
+	committed *lru.Cache[string, struct{}]
+	postponed *lru.Cache[string, *time.Timer]
+	linked    atomic.Bool  // the socket is open, or the listener
+	heard     atomic.Int64 // when it last showed life, in Unix nanoseconds
 	// repairsFailing is since when every read by repair has failed, likewise, or zero.
 	repairsFailing atomic.Int64
 }
 
-const maxCommits = 64
+func newRecent[V any]() *lru.Cache[string, V] {
+	recent, _ := lru.New[string, V](2 * lanes.MaxWaiting) // it fails only for a size below one
+	return recent
+}
 
-// newReceiver waits until Slack and the database both answer.
-func (a *Adapter) newReceiver(ctx context.Context, inbox chat.Inbox) (*receiver, error) {
-	r := &receiver{Adapter: a, inbox: inbox, commits: make(chan struct{}, maxCommits), fatal: make(chan error, 1)}
-	for pause := (clock.Backoff{Next: firstPause, Limit: 10 * time.Second}); ; {
-		var err error
-		if r.self, err = a.directory.identity(ctx); isRefusal(err) {
-			return nil, botTokenError(err)
+// prepare waits until Slack and the database both answer.
+func (r *receiver) prepare(ctx context.Context) error {
+	err := clock.Backoff{Next: firstPause, Limit: 10 * time.Second}.Retry(ctx, func() (err error) {
+		if r.self, err = r.directory.identity(ctx); err == nil {
+			r.cursor, err = loadCursor(ctx, r.state, r.self.team, r.timing)
 		}
-		if err == nil {
-			r.cursor, err = loadCursor(ctx, a.state, r.self.team, a.timing)
-		}
-		if err == nil {
-			break
-		}
-		a.log.Warn("cannot start yet", "error", err)
-		if err := pause.Wait(ctx); err != nil {
-			return nil, err
-		}
+		return err
+	}, func(err error) bool {
+		r.log.Warn("cannot start", "error", err)
+		return !chat.Refused(err) && !isBadToken(err)
+	})
+	if err != nil {
+		return botTokenError(err)
 	}
 	if missing := r.self.lacks(vitalScopes); len(missing) > 0 {
-		return nil, fmt.Errorf("the Slack app lacks the scopes %s: %s", strings.Join(missing, ", "), fixScopes)
+		return fmt.Errorf("the Slack app lacks the scopes %s: %s", strings.Join(missing, ", "), fixScopes)
 	}
-	return r, nil
+	return nil
 }
 
 func botTokenError(err error) error {
 	return fmt.Errorf("SLACK_BOT_TOKEN is refused (%w): %s", err, fixBotToken)
 }
 
-func (r *receiver) run(ctx context.Context) error {
-	group, running := errgroup.WithContext(ctx)
-	group.Go(func() error {
-		if r.options.AppToken != "" {
-			return r.keepConnected(running)
-		}
-		return r.serveEvents(running)
-	})
-	group.Go(func() error { return r.keepCursor(running) })
-	group.Go(func() error { return r.closeGaps(running) })
-	group.Go(func() error {
-		select {
-		case err := <-r.fatal:
-			return err
-		case <-running.Done():
-			return nil
-		}
-	})
-	err := group.Wait()
-	r.lanes.close()
+func (r *receiver) run(ctx context.Context) {
+	r.running.Store(r)
+	defer r.running.Store(nil)
+	var loops sync.WaitGroup
+	loops.Go(func() { r.keepCursor(ctx) })
+	loops.Go(func() { r.closeGaps(ctx) })
+	if r.options.AppToken != "" {
+		r.abort(r.keepConnected(ctx))
+	} else {
+		r.abort(r.serveEvents(ctx))
+	}
+	loops.Wait()
+	r.lanes.Wait()
 
 	leaving, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
 	defer cancel()
-	if err := r.cursor.leave(leaving); err != nil {
+	// With no time of saving, the other replicas, or the next start, take over at once.
+	if err := r.cursor.save(leaving, time.Time{}); err != nil {
 		r.log.Warn("cannot store the cursor; the next start reads further back", "error", err)
-	}
-	return err
-}
-
-// abort ends the run with an error that an admin must fix.
-func (r *receiver) abort(err error) {
-	select {
-	case r.fatal <- err:
-	default:
 	}
 }
 

@@ -11,128 +11,89 @@ import (
 
 	slackgo "github.com/slack-go/slack"
 
+	"github.com/errandbot/errand/adapters/internal/posting"
 	"github.com/errandbot/errand/chat"
 	"github.com/errandbot/errand/internal/markdown"
+	"github.com/errandbot/errand/internal/textutil"
 )
 
+// limits stay clear of the 12,000 characters that a message's Markdown may have. A context block holds ten lines.
+var limits = posting.Limits{Markup: markdown.ForSlack, Length: 11500, DraftLength: 11500, DraftParts: 1, Tasks: 10, TitleLength: 200}
+
 const (
-	// partLimit stays clear of the 12,000 characters that a message's Markdown may have.
-	partLimit    = 11500
-	sectionLimit = 2900
-	titleLimit   = 200
+	// sectionLimit leaves room for escapes in a section's 3,000 characters.
+	sectionLimit = 1500
 	previewLimit = 200
-	// shownTasks is the most elements that a context block holds.
-	shownTasks = 10
+	working      = "Working…"
 	// replyEvent is the type of the metadata by which a reply's messages are found again.
 	replyEvent = "errand_reply"
 )
 
-// body is what one message shows. Its text is Markdown that notifies nobody.
+// body is a part as Slack's blocks.
 type body struct {
-	text     string
-	progress []string
-	buttons  []chat.Verb
-	target   int64
+	posting.Part
 	// plain does without the newer kinds of block.
 	plain bool
 }
 
-func split(text string) []string { return markdown.Split(markdown.ForSlack(text), partLimit) }
-
-// answerBodies is never empty. The buttons go under the last part.
-func answerBodies(answer chat.Answer, turn int64) []body {
-	var bodies []body
-	for _, text := range split(answer.Text) {
-		bodies = append(bodies, body{text: text})
-	}
-	if len(bodies) == 0 {
-		bodies = []body{{}}
-	}
-	switch end := &bodies[len(bodies)-1]; {
-	case answer.Approval != 0:
-		end.buttons, end.target = []chat.Verb{chat.Approve, chat.Deny}, answer.Approval
-	case turn != 0:
-		end.buttons, end.target = []chat.Verb{chat.ThumbsUp, chat.ThumbsDown}, turn
-	}
-	return bodies
-}
-
-var taskMarks = map[chat.TaskState]string{chat.TaskRunning: "⏳ ", chat.TaskDone: "✓ ", chat.TaskFailed: "✗ "}
-
-// draftBody is one message, however long the draft: the rest comes with the answer.
-func draftBody(draft chat.Draft, turn int64) body {
-	var b body
-	if parts := split(draft.Text); len(parts) > 0 {
-		b.text = parts[0]
-	}
-	for _, task := range draft.Tasks[max(0, len(draft.Tasks)-shownTasks):] {
-		b.progress = append(b.progress, taskMarks[task.State]+title(task))
-	}
-	if b.text == "" && len(b.progress) == 0 {
-		b.progress = []string{"Working…"}
-	}
-	if turn != 0 {
-		b.buttons, b.target = []chat.Verb{chat.Stop}, turn
-	}
-	return b
-}
-
 // inert keeps plain text from being read as a mention. Slack does not say whether
 // task titles decode entities, so a zero-width space stands in for them.
-var inert = strings.NewReplacer("<", "<\u200b", "\n", " ")
+func inert(text string) string { return strings.ReplaceAll(text, "<", "<\u200b") }
 
-func title(task chat.Task) string {
-	return cmp.Or(cut(inert.Replace(strings.TrimSpace(task.Title)), titleLimit), "Working")
-}
-
-func cut(text string, limit int) string {
-	for i := range text {
-		if limit--; limit < 0 {
-			return text[:i] + "…"
-		}
-	}
-	return text
-}
-
-// digest identifies what the body shows, so that a message that already shows
-// it is left alone.
-func (b body) digest() string {
-	sum := sha256.Sum256(fmt.Append([]byte(b.text), b.progress, b.buttons, b.target))
+// digest identifies what a part shows, so that a message that already shows it is left alone.
+func digest(p posting.Part) string {
+	sum := sha256.Sum256(fmt.Append([]byte(p.Text), p.Progress, p.Buttons, p.Target))
 	return hex.EncodeToString(sum[:8])
 }
 
-// preview is for notifications. It holds no URL, because an edit cannot be told
-// not to unfurl one.
+func showing(ts, shown string) posting.Message {
+	return posting.Message{ID: ts, Shows: func(p posting.Part) bool { return digest(p) == shown }}
+}
+
+// preview is for notifications. It holds no URL, because an edit cannot be told not to unfurl one.
 func (b body) preview() string {
-	words := strings.Fields(markdown.Plain(cut(b.text, 2*previewLimit)))
+	words := strings.Fields(markdown.Plain(textutil.Shorten(b.Text, 8*previewLimit)))
 	words = slices.DeleteFunc(words, func(word string) bool { return strings.Contains(word, "://") })
-	return escape.Replace(cmp.Or(cut(strings.Join(words, " "), previewLimit), "…"))
+	if len(words) == 0 && b.Draft {
+		return working
+	}
+	return escape.Replace(cmp.Or(textutil.Excerpt(strings.Join(words, " "), previewLimit), "A link"))
 }
 
 func plainText(text string) *slackgo.TextBlockObject {
 	return &slackgo.TextBlockObject{Type: slackgo.PlainTextType, Text: text}
 }
 
-func (b body) blocks() []slackgo.Block {
-	var blocks []slackgo.Block
-	if len(b.progress) > 0 {
-		var lines []slackgo.MixedElement
-		for _, line := range b.progress {
-			lines = append(lines, plainText(line))
-		}
+func (b body) blocks() (blocks []slackgo.Block) {
+	var lines []slackgo.MixedElement
+	for _, line := range b.Progress {
+		lines = append(lines, plainText(inert(line)))
+	}
+	if b.Text == "" && len(lines) == 0 {
+		lines = append(lines, plainText(working))
+	}
+	if len(lines) > 0 {
 		blocks = append(blocks, slackgo.NewContextBlock("", lines...))
 	}
-	switch {
-	case strings.TrimSpace(b.text) == "":
-	case b.plain:
-		for _, text := range markdown.Split(b.text, sectionLimit) {
-			blocks = append(blocks, slackgo.NewSectionBlock(plainText(text), nil, nil))
-		}
-	default:
-		blocks = append(blocks, slackgo.NewMarkdownBlock("", b.text))
+	if b.plain {
+		blocks = append(blocks, sections(b.Text, sectionLimit)...)
+	} else if b.Text != "" {
+		blocks = append(blocks, slackgo.NewMarkdownBlock("", b.Text))
 	}
-	if len(b.buttons) > 0 {
+	if len(b.Buttons) > 0 {
 		blocks = append(blocks, b.buttonBlock())
+	}
+	return blocks
+}
+
+// sections are verbatim, or Slack would make mentions of bare names.
+func sections(text string, limit int) (blocks []slackgo.Block) {
+	for _, piece := range markdown.Split(text, limit) {
+		if converted := markdown.Mrkdwn(piece); len([]rune(converted)) > 3000 {
+			blocks = append(blocks, sections(piece, limit/2)...)
+		} else if strings.TrimSpace(converted) != "" {
+			blocks = append(blocks, slackgo.NewSectionBlock(slackgo.NewTextBlockObject(slackgo.MarkdownType, converted, false, true), nil, nil))
+		}
 	}
 	return blocks
 }
@@ -142,25 +103,22 @@ var buttonLabels = map[chat.Verb]string{
 }
 
 func (b body) buttonBlock() slackgo.Block {
-	if b.buttons[0] == chat.ThumbsUp && !b.plain {
+	value := func(verb chat.Verb) string { return string(verb) + ":" + strconv.FormatInt(b.Target, 10) }
+	if b.Buttons[0] == chat.ThumbsUp && !b.plain {
 		thumb := func(verb chat.Verb) *slackgo.FeedbackButton {
-			return slackgo.NewFeedbackButton(plainText(buttonLabels[verb]), buttonValue(verb, b.target))
+			return slackgo.NewFeedbackButton(plainText(buttonLabels[verb]), value(verb))
 		}
 		return slackgo.NewContextActionsBlock("", slackgo.NewFeedbackButtonsBlockElement("feedback", thumb(chat.ThumbsUp), thumb(chat.ThumbsDown)))
 	}
 	var elements []slackgo.BlockElement
-	for _, verb := range b.buttons {
-		button := slackgo.NewButtonBlockElement(string(verb), buttonValue(verb, b.target), plainText(buttonLabels[verb]))
+	for _, verb := range b.Buttons {
+		button := slackgo.NewButtonBlockElement(string(verb), value(verb), plainText(buttonLabels[verb]))
 		if verb == chat.Approve {
 			button.Style = slackgo.StylePrimary
 		}
 		elements = append(elements, button)
 	}
 	return slackgo.NewActionBlock("", elements...)
-}
-
-func buttonValue(verb chat.Verb, target int64) string {
-	return string(verb) + ":" + strconv.FormatInt(target, 10)
 }
 
 func parseButton(value string) (verb chat.Verb, target int64, ok bool) {
@@ -175,15 +133,18 @@ func (b body) option() slackgo.MsgOption {
 		slackgo.MsgOptionDisableLinkUnfurl(), slackgo.MsgOptionDisableMediaUnfurl())
 }
 
-// orPlain sends the body and, if Slack will not have it, its plain form. Slack
-// expands Markdown into blocks of its own, and may find too many, or a table too large.
-func (b body) orPlain(send func(body) error) error {
-	err := send(b)
-	if hasCode(err, "invalid_blocks", "invalid_blocks_format", "msg_blocks_too_long", "msg_too_long") {
-		b.plain = true
-		return send(b)
+// sendPart sends a part or, if Slack will not have it, its plain form. Slack expands Markdown
+// into blocks of its own, and may find too many: a long answer is then split, if the caller can.
+func (a *Adapter) sendPart(p posting.Part, splittable bool, send func(slackgo.MsgOption) error) error {
+	err := send(body{Part: p}.option())
+	switch {
+	case !hasCode(err, "invalid_blocks", "invalid_blocks_format", "msg_blocks_too_long", "msg_blocks_too_many", "msg_too_long"):
+		return err
+	case splittable && !hasCode(err, "invalid_blocks", "invalid_blocks_format") && !p.Draft && len([]rune(p.Text)) > posting.ShortText:
+		return posting.ErrTooLong
 	}
-	return err
+	a.log.Warn("Markdown was refused; sending simpler text", "error", err)
+	return send(body{Part: p, plain: true}.option())
 }
 
 func inThread(thread chat.ThreadID) slackgo.MsgOption {

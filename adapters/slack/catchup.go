@@ -7,9 +7,10 @@ import (
 	"slices"
 	"time"
 
-	slackgo "github.com/slack-go/slack"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/errandbot/errand/adapters/internal/lanes"
+	"github.com/errandbot/errand/adapters/internal/limit"
 	"github.com/errandbot/errand/chat"
 	"github.com/errandbot/errand/internal/clock"
 )
@@ -23,27 +24,28 @@ const (
 
 // closeGaps fetches missed messages whenever the cursor has a gap, until ctx ends.
 // While there is no connection the gap still grows, so it waits for the next.
-func (r *receiver) closeGaps(ctx context.Context) error {
-	for {
+func (r *receiver) closeGaps(ctx context.Context) {
+	for first := true; ctx.Err() == nil; {
 		select {
 		case <-r.cursor.opened:
 		case <-ctx.Done():
-			return nil
 		}
 		pause := clock.Backoff{Next: firstPause, Limit: 30 * time.Second}
-		for g := r.cursor.currentGap(); g != nil && r.links.Load() > 0; g = r.cursor.currentGap() {
-			err := r.sweep(ctx, g)
-			switch {
+		for g := r.cursor.currentGap(); g != nil && r.linked.Load() && ctx.Err() == nil; g = r.cursor.currentGap() {
+			var err error
+			if first || time.Since(g.since) > time.Minute { // Slack's own retries bring the edits and deletions of a shorter gap
+				err = r.inbox.Missed(ctx, r.self.thread("", "").Room)
+			}
+			switch err = errors.Join(err, r.sweep(limit.Background(ctx), g)); {
 			case err == nil:
+				first = false
 				r.cursor.closeGap(g)
 			case isBadToken(err):
-				return botTokenError(err)
+				r.abort(botTokenError(err))
 			case ctx.Err() == nil:
 				r.log.Warn("cannot catch up yet", "error", err)
 			}
-			if pause.Wait(ctx) != nil {
-				return nil
-			}
+			_ = pause.Wait(ctx) // the loop looks at ctx
 		}
 	}
 }
@@ -55,8 +57,8 @@ func (r *receiver) sweep(ctx context.Context, g *gap) error {
 	if err != nil {
 		return err
 	}
-	joined, err := r.conversations(ctx)
-	if err != nil {
+	joined, err := r.directory.joined(ctx)
+	if r.unlessUnreadable("", err) != nil {
 		return err
 	}
 	var order []string
@@ -71,7 +73,7 @@ func (r *receiver) sweep(ctx context.Context, g *gap) error {
 	workers.SetLimit(catchUpWorkers)
 	queued := map[string]bool{}
 	for _, channel := range append(order, joined...) {
-		if !queued[channel] && !g.read.has(channel) {
+		if !queued[channel] && !g.read.Contains(channel) {
 			queued[channel] = true
 			workers.Go(func() error { return r.sweepChannel(ctx, g, channel, roots[channel]) })
 		}
@@ -79,46 +81,17 @@ func (r *receiver) sweep(ctx context.Context, g *gap) error {
 	return workers.Wait()
 }
 
-// conversations lists the channels and DMs that the bot is in, of those kinds
-// that it has the scope to list.
-func (r *receiver) conversations(ctx context.Context) ([]string, error) {
-	query := slackgo.GetConversationsForUserParameters{Limit: 200, ExcludeArchived: true}
-	for kind, scope := range map[string]string{"public_channel": "channels:read", "private_channel": "groups:read", "mpim": "mpim:read", "im": "im:read"} {
-		if len(r.self.lacks([]string{scope})) == 0 {
-			query.Types = append(query.Types, kind)
-		}
-	}
-	var ids []string
-	for more := len(query.Types) > 0; more; more = query.Cursor != "" {
-		err := r.api.call(ctx, "users.conversations", always, func(ctx context.Context) error {
-			channels, next, err := r.api.GetConversationsForUserContext(ctx, &query)
-			if err != nil {
-				return err
-			}
-			for _, channel := range channels {
-				ids = append(ids, channel.ID)
-			}
-			query.Cursor = next
-			return nil
-		})
-		if err != nil {
-			return nil, err
-		}
-	}
-	return ids, nil
-}
-
 // sweepChannel hands over what a channel gained, then what its threads did. The
 // history is read a little further back than the gap, since each root there
 // tells for free whether its thread has anything new.
 func (r *receiver) sweepChannel(ctx context.Context, g *gap, channel string, active []string) error {
-	since := stampOf(clock.Later(g.since, time.Now().Add(-maxCatchUp)))
+	since := stampOf(clock.Later(g.since, time.Now().Add(-chat.MaxAge)))
 	threads := map[string]bool{}
 	for _, root := range active {
 		threads[root] = root != ""
 	}
 	var missed []message
-	err := r.api.read(ctx, span{channel: channel}, always, func(page []message) bool {
+	err := r.api.read(ctx, span{channel: channel}, func(page []message) bool {
 		for _, m := range page {
 			if m.TS > since && !m.isReply() {
 				missed = append(missed, m)
@@ -134,22 +107,22 @@ func (r *receiver) sweepChannel(ctx context.Context, g *gap, channel string, act
 	if err != nil {
 		return r.unlessUnreadable(channel, err)
 	}
-	g.read.add(conversationKey(channel, ""))
+	g.read.Add(conversationKey(channel, ""), struct{}{})
 	for _, root := range slices.Sorted(maps.Keys(threads)) {
-		if !threads[root] || g.read.has(conversationKey(channel, root)) {
+		if !threads[root] || g.read.Contains(conversationKey(channel, root)) {
 			continue
 		}
-		missed, failed := r.api.readAll(ctx, span{channel: channel, root: root, after: since}, always)
+		missed, failed := r.api.readAll(ctx, span{channel: channel, root: root, after: since})
 		if failed == nil {
 			failed = r.admit(ctx, channel, missed)
 		}
 		if failed == nil {
-			g.read.add(conversationKey(channel, root))
+			g.read.Add(conversationKey(channel, root), struct{}{})
 		}
 		err = errors.Join(err, r.unlessUnreadable(channel, failed))
 	}
 	if err == nil {
-		g.read.add(channel)
+		g.read.Add(channel, struct{}{})
 	}
 	return err
 }
@@ -158,8 +131,8 @@ func conversationKey(channel, root string) string { return channel + "/" + root 
 
 // unlessUnreadable passes over a conversation that is gone, or closed to the bot.
 func (r *receiver) unlessUnreadable(channel string, err error) error {
-	if isRefusal(err) && !isBadToken(err) {
-		r.log.Info("cannot catch up on a conversation", "channel", channel, "error", err)
+	if chat.Refused(err) {
+		r.log.Warn("cannot catch up on a conversation", "channel", channel, "error", err)
 		return nil
 	}
 	return err
@@ -172,7 +145,14 @@ func (r *receiver) admit(ctx context.Context, channel string, missed []message) 
 			continue
 		}
 		c := &callback{Event: event{message: m, Channel: id(channel)}}
-		if err := r.attempt(ctx, func(ctx context.Context) error { return r.receive(ctx, c) }); err != nil {
+		err := lanes.Shield(ctx, r.log, func(ctx context.Context) error {
+			interest, err := r.interest(ctx, &c.Event)
+			if interest == chat.Ignored {
+				return err
+			}
+			return r.receive(ctx, c, interest)
+		})
+		if err != nil {
 			return err
 		}
 	}

@@ -19,7 +19,8 @@ import (
 
 func TestASilentSocketIsNotReadyAndIsReplaced(t *testing.T) {
 	w := newWorld(t)
-	w.timing.ping = 200 * time.Millisecond
+	w.timing.silence = time.Second
+	w.slack.PingEvery(50 * time.Millisecond)
 	a := w.start()
 	reconnect := make(chan struct{})
 	w.failAll(fakechat.Fault{Hold: reconnect}, "apps.connections.open")
@@ -31,17 +32,17 @@ func TestASilentSocketIsNotReadyAndIsReplaced(t *testing.T) {
 	w.until("it is ready again", func() bool { return a.Ready() == nil })
 }
 
-func TestARefreshLeavesNoGap(t *testing.T) {
+// socketmode closes a connection before it opens the next.
+func TestWhatIsSaidDuringARefreshIsCaughtUp(t *testing.T) {
 	w := newWorld(t)
-	w.timing.overlap = time.Hour
 	w.start()
+	reconnect := make(chan struct{})
+	w.failAll(fakechat.Fault{Hold: reconnect}, "apps.connections.open")
 	w.slack.Disconnect("warning")
-	w.until("both connections are open", func() bool { return w.slack.Connections() == 2 })
-	w.say(w.general, "on one")
-	w.say(w.general, "on the other")
-	w.settle()
-	equal(t, "messages", len(w.core.texts()), 2)
-	equal(t, "catching up", w.slack.Calls("users.conversations"), 0)
+	w.until("the connection ends", func() bool { return w.slack.Connections() == 0 })
+	w.mention(w.general, "meanwhile")
+	close(reconnect)
+	w.received("meanwhile")
 }
 
 func TestRunEndsForWhatAnAdminMustFix(t *testing.T) {
@@ -68,7 +69,7 @@ func TestRunOutlastsAnOutageAtStart(t *testing.T) {
 	w := newWorld(t)
 	w.failNth("auth.test", 1, broken)
 	w.start()
-	w.say(w.general, "hello")
+	w.mention(w.general, "hello")
 	w.received("hello")
 }
 
@@ -117,7 +118,7 @@ func TestTheEventsAPICarriesMessagesCommandsAndPresses(t *testing.T) {
 	w.must(a.Reply(t.Context(), delivery).Finish(t.Context(), chat.Answer{Text: "Yes."}))
 	w.must(w.slack.Press(w.only(thread), w.ana, chat.ThumbsUp))
 	w.settle()
-	same(t, "messages", w.core.texts(), "a question", "/calc 1 < 2")
+	same(t, "messages", slices.Sorted(slices.Values(w.core.texts())), "/calc 1 < 2", "a question")
 	equal(t, "presses", len(locked(w.core, &w.core.actions)), 1)
 }
 
@@ -134,7 +135,7 @@ func TestTheEventsAPIRefuses(t *testing.T) {
 	w.start()
 	event := func(text string) string {
 		return fmt.Sprintf(`{"type":"event_callback","event":{"type":"message","channel":%q,"user":%q,"ts":%q,"text":%q}}`,
-			w.general.Channel, w.ana, stampOf(time.Now()), text)
+			w.general.Channel, w.ana, stampOf(time.Now()), "<@U0ERRAND> "+text)
 	}
 	good, huge, unlucky := event("hello"), event(strings.Repeat("x", maxRequest)), event("unlucky")
 	foreign := strings.Replace(event("foreign"), `"event":`, `"authorizations":[{"team_id":"T0ELSE"}],"event":`, 1)
@@ -200,21 +201,22 @@ func TestAFirstStartIgnoresRetriesOfOldEvents(t *testing.T) {
 	w := newWorld(t)
 	w.slack.SetRetries(time.Minute, slices.Repeat([]time.Duration{5 * time.Millisecond}, 20000)...)
 	var retried atomic.Bool
-	w.slack.SendEvent(fmt.Appendf(nil, `{"type":"message","channel":%q,"user":%q,"ts":%q,"text":"old"}`,
+	w.slack.SendEvent(fmt.Appendf(nil, `{"type":"message","channel":%q,"user":%q,"ts":%q,"text":"<@U0ERRAND> old"}`,
 		w.general.Channel, w.ana, stampOf(time.Now().Add(-time.Minute))))
-	w.slack.SendEvent(fmt.Appendf(nil, `{"type":"message","channel":%q,"user":%q,"ts":%q,"text":"new"}`,
+	w.slack.SendEvent(fmt.Appendf(nil, `{"type":"message","channel":%q,"user":%q,"ts":%q,"text":"<@U0ERRAND> new"}`,
 		w.general.Channel, w.ana, stampOf(time.Now().Add(time.Hour))))
 	w.core.intercept(func(chat.Message) error { retried.Store(true); return nil })
 	w.start()
 	w.until("the retries arrive", retried.Load)
-	w.say(w.general, "live")
+	w.mention(w.general, "live")
 	w.settle()
-	same(t, "messages", w.core.texts(), "new", "live")
+	same(t, "messages", slices.Sorted(slices.Values(w.core.texts())), "live", "new")
 }
 
 func TestMissedMessagesGetInBeforeANewOne(t *testing.T) {
 	w := newWorld(t)
 	root := w.mention(w.general, "old")
+	w.core.threads = []chat.ThreadID{threadAt(root.Thread())}
 	w.run(w.adapter())()
 	dm := w.slack.DM(w.ana)
 	w.say(root.Thread(), "missed in the thread")
@@ -259,14 +261,14 @@ func (w *world) runEager() (c *cursor, stop func()) {
 func TestTheCursorFollowsWhatWasCommitted(t *testing.T) {
 	w := newWorld(t)
 	c, stop := w.runEager()
-	said := timeOf(string(w.say(w.general, "before").ID))
+	said := timeOf(string(w.mention(w.general, "before").ID))
 	w.until("the cursor passes it", func() bool {
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		return c.through.After(said)
 	})
 	stop()
-	w.say(w.general, "while down")
+	w.mention(w.general, "while down")
 	w.start()
 	w.received("while down")
 	equal(t, "commits", locked(w.core, &w.core.calls), 2)
@@ -286,9 +288,9 @@ func TestTheCursorNeverPassesAnUncommittedMessage(t *testing.T) {
 				return nil
 			})
 			_, stop := w.runEager()
-			w.say(w.general, "unlucky")
+			w.mention(w.general, "unlucky")
 			w.until("it has failed", tried.Load)
-			w.say(w.slack.AddChannel("other"), "later")
+			w.mention(w.slack.AddChannel("other"), "later")
 			w.received("later")
 			w.twoSaves()
 			w.core.away.Store(true) // so that, as in a crash, nothing more is stored
@@ -346,12 +348,12 @@ func TestCatchingUpIsBoundedInAge(t *testing.T) {
 	state := &core{settings: map[string]string{
 		"slack.cursors.T1": `{"born":"2020-01-01T00:00:00Z","replicas":{"gone":{"through":"2020-06-01T00:00:00Z"}}}`,
 	}}
-	earliest := time.Now().Add(-maxCatchUp)
+	earliest := time.Now().Add(-chat.MaxAge)
 	c, err := loadCursor(t.Context(), state, "T1", defaultTiming)
 	if err != nil {
 		t.Fatal(err)
 	}
-	if since := c.currentGap().since; since.Before(earliest) || since.After(time.Now().Add(-maxCatchUp)) {
+	if since := c.currentGap().since; since.Before(earliest) || since.After(time.Now().Add(-chat.MaxAge)) {
 		t.Errorf("catching up from %v", since)
 	}
 }

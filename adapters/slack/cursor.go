@@ -6,15 +6,16 @@ import (
 	"encoding/json"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
+	lru "github.com/hashicorp/golang-lru/v2"
+
+	"github.com/errandbot/errand/adapters/internal/lanes"
 	"github.com/errandbot/errand/adapters/internal/tail"
 	"github.com/errandbot/errand/chat"
 	"github.com/errandbot/errand/internal/clock"
 )
-
-// maxCatchUp is the age beyond which a missed message is no longer answered.
-const maxCatchUp = time.Hour
 
 // ledger is the stored form of the cursors. Slack gives each event to any one
 // replica, so each vouches only for its own share, and whoever finds that
@@ -52,6 +53,8 @@ type cursor struct {
 	through time.Time
 	others  time.Time // the earliest position of the other replicas; zero if there are none
 	gap     *gap
+	// replicas counts those that are alive, with this one.
+	replicas atomic.Int32
 	// covered is when this replica last caught up for one that was stuck.
 	covered time.Time
 	newborn bool // this is the first start, and it has yet to connect
@@ -61,7 +64,7 @@ type cursor struct {
 type gap struct {
 	since, found time.Time
 	// read holds the channels and threads that have been read since.
-	read recentSet
+	read *lru.Cache[string, struct{}]
 }
 
 func loadCursor(ctx context.Context, state chat.State, team string, timing timing) (*cursor, error) {
@@ -113,6 +116,7 @@ func (c *cursor) save(ctx context.Context, saved time.Time) error {
 		// It takes its share of the events and cannot commit them, as after another has migrated the database.
 		stuck = stuck || !other.CatchingUp && time.Since(other.Through) > c.timing.abandoned
 	}
+	c.replicas.Store(int32(len(stored.Replicas)) + 1)
 	c.mu.Lock()
 	c.others = others
 	stored.Born, stored.Replicas[c.replica] = c.born, position{Through: c.through, Saved: saved, CatchingUp: c.gap != nil}
@@ -130,18 +134,19 @@ func (c *cursor) save(ctx context.Context, saved time.Time) error {
 	return c.state.Set(ctx, c.key, string(text))
 }
 
-// leave invites the other replicas, or the next start, to take over at once.
-func (c *cursor) leave(ctx context.Context) error { return c.save(ctx, time.Time{}) }
-
 // openGap notes that messages may be missing from a time on, or from the
 // cursor if that is earlier.
 func (c *cursor) openGap(from time.Time) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.through = clock.Earlier(c.through, from.Add(-time.Microsecond))
-	c.through = clock.Later(c.through, clock.Later(c.born, time.Now().Add(-maxCatchUp)))
+	c.through = clock.Later(c.through, clock.Later(c.born, time.Now().Add(-chat.MaxAge)))
 	c.tails.Clear()
-	c.gap = &gap{since: c.everyoneThrough(), found: time.Now()}
+	c.gap = &gap{since: c.everyoneThrough(), found: time.Now(), read: newRecent[struct{}]()}
+	c.signal()
+}
+
+func (c *cursor) signal() {
 	select {
 	case c.opened <- struct{}{}:
 	default:
@@ -153,15 +158,14 @@ func (c *cursor) everyoneThrough() time.Time {
 	if c.others.IsZero() {
 		return c.through
 	}
-	return clock.Earlier(c.through, clock.Later(c.others, time.Now().Add(-maxCatchUp)))
+	return clock.Earlier(c.through, clock.Later(c.others, time.Now().Add(-chat.MaxAge)))
 }
 
-// settled returns the time up to which every replica has committed its share of
-// the messages, and whether there are other replicas.
-func (c *cursor) settled() (through time.Time, shared bool) {
+// settled returns the time up to which every replica has committed its share of the messages.
+func (c *cursor) settled() time.Time {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.everyoneThrough(), !c.others.IsZero()
+	return c.everyoneThrough()
 }
 
 // reconnected opens a gap, unless this is the first start and it connected promptly.
@@ -192,9 +196,9 @@ func (c *cursor) closeGap(closed *gap) {
 
 // advance moves the cursor towards the time up to which events were heard,
 // short of any that is still waiting to be committed.
-func (c *cursor) advance(heard time.Time, waiting *lanes) {
+func (c *cursor) advance(heard time.Time, waiting *lanes.Lanes) {
 	// A job opens its gap before it leaves its lane, so in this order none is overlooked.
-	oldest := waiting.oldest(time.Now()).Add(-time.Microsecond)
+	oldest := waiting.Oldest(time.Now()).Add(-time.Microsecond)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.gap == nil {
@@ -204,33 +208,33 @@ func (c *cursor) advance(heard time.Time, waiting *lanes) {
 }
 
 // keepCursor advances and stores the cursor until ctx ends.
-func (r *receiver) keepCursor(ctx context.Context) error {
+func (r *receiver) keepCursor(ctx context.Context) {
 	for clock.Sleep(ctx, r.timing.save) == nil {
-		if r.options.AppToken == "" && r.links.Load() > 0 {
+		if r.options.AppToken == "" && r.linked.Load() {
 			r.hear() // a listener is alive while its process runs
 		}
-		r.cursor.advance(r.lastHeard(), &r.lanes)
+		r.cursor.advance(r.lastHeard(), r.lanes)
 		saving, cancel := context.WithTimeout(ctx, callTimeout)
 		if err := r.cursor.save(saving, time.Now()); err != nil && ctx.Err() == nil {
 			r.log.Warn("cannot store the cursor", "error", err)
 		}
 		cancel()
+		r.api.limits.Share(int(r.cursor.replicas.Load()))
 	}
-	return nil
 }
 
-// link records a way for events to arrive. If there was none, some may have been missed.
+// link records that events can arrive. Until now, some may have been missed.
 func (r *receiver) link() {
-	if r.links.Add(1) == 1 {
-		r.cursor.reconnected()
-	}
 	r.heard.Store(time.Now().UnixNano())
+	r.cursor.reconnected()
+	r.linked.Store(true)
+	r.cursor.signal()
 }
 
 // hear records that events can arrive now. A long silence before that means
 // that the process was frozen, and Slack may have given up on it meanwhile.
 func (r *receiver) hear() {
-	if time.Since(r.lastHeard()) > 3*r.timing.ping {
+	if time.Since(r.lastHeard()) > r.timing.silence {
 		r.cursor.openGap(r.lastHeard())
 	}
 	r.heard.Store(time.Now().UnixNano())

@@ -3,7 +3,7 @@ package slack
 import (
 	"cmp"
 	"context"
-	"fmt"
+	"log/slog"
 	"math"
 	"slices"
 	"strings"
@@ -11,44 +11,55 @@ import (
 
 	slackgo "github.com/slack-go/slack"
 
+	"github.com/errandbot/errand/adapters/internal/cache"
+	"github.com/errandbot/errand/adapters/internal/limit"
 	"github.com/errandbot/errand/chat"
-	"github.com/errandbot/errand/internal/clock"
 )
 
-// How old an answer from the directory may be. Slack reports a change to one
-// replica only, so cached bounds how long the others go without it.
-const (
-	cached = 5 * time.Minute
-	fresh  = 0
-)
+// maxAge bounds how long a replica goes without a change that Slack reported to another.
+const maxAge = 5 * time.Minute
 
-// directory says who and what Slack's IDs stand for. Its look-ups fail rather
-// than guess, and do not wait out rate limits.
+// directory says who and what Slack's IDs stand for. Its look-ups fail rather than guess.
 type directory struct {
 	api      *api
-	self     cache[identity]
-	people   cache[chat.Person]
-	channels cache[channel]
-	groups   cache[groups]
+	log      *slog.Logger
+	self     *cache.Cache[identity]
+	people   *cache.Cache[chat.Person]
+	channels *cache.Cache[channel]
+	members  *cache.Cache[[]string]
+	groups   *cache.Cache[groups]
+	// listed says when all people, or all channels, were last read at once.
+	listed *cache.Cache[struct{}]
+}
+
+func newDirectory(api *api, log *slog.Logger) *directory {
+	return &directory{
+		api: api, log: log, self: cache.New[identity](math.MaxInt64), people: cache.New[chat.Person](maxAge), channels: cache.New[channel](maxAge),
+		members: cache.New[[]string](0), groups: cache.New[groups](maxAge), listed: cache.New[struct{}](maxAge),
+	}
 }
 
 type channel struct {
 	chat.Channel
-	private bool
 	// hidden marks a channel that the bot cannot see into.
-	hidden   bool
-	archived bool
-	peer     chat.UserID // the person in a DM
+	private, hidden, archived bool
+	// person is the other one in a DM, or a channel's creator.
+	person chat.UserID
 }
+
+// hiddenChannel may be read by outsiders, or be a DM between people, for all that Slack says.
+var hiddenChannel = channel{Channel: chat.Channel{Shared: true, Personal: true}, private: true, hidden: true}
 
 type groups struct {
 	handles  map[string]string
 	byMember map[string][]string
+	// refusal says why they are not known.
+	refusal error
 }
 
 func (d *directory) identity(ctx context.Context) (identity, error) {
-	return d.self.get(ctx, "", math.MaxInt64, func(ctx context.Context) (self identity, err error) {
-		err = d.api.call(ctx, "auth.test", never, func(ctx context.Context) error {
+	return d.self.Get(ctx, "", func(ctx context.Context) (self identity, err error) {
+		err = d.api.call(limit.Within(ctx, 0), "auth.test", func(ctx context.Context) error {
 			auth, err := d.api.AuthTestContext(ctx)
 			if err != nil {
 				return err
@@ -66,37 +77,84 @@ func (d *directory) identity(ctx context.Context) (identity, error) {
 	})
 }
 
-// profile is a person without their groups.
-func (d *directory) profile(ctx context.Context, id string, maxAge time.Duration) (chat.Person, error) {
-	return d.people.get(ctx, id, maxAge, func(ctx context.Context) (chat.Person, error) {
-		self, err := d.identity(ctx)
-		if err != nil {
-			return unknown(id), err
+// lookUp returns one value by a method. When that is much in demand it also reads all values
+// at once, which has a limit of its own. Only a look-up that yields waits a little for that.
+func lookUp[V any](ctx context.Context, d *directory, values *cache.Cache[V], id, method string,
+	list func(context.Context) error, load func(context.Context) (V, error),
+) (V, error) {
+	if _, known := values.Peek(ctx, id); !known && ctx.Err() == nil && d.api.limits.Busy(rateOf(method)) {
+		listing, cancel := context.WithTimeout(limit.Background(context.WithoutCancel(ctx)), briefly)
+		go func() {
+			defer cancel()
+			_, _ = d.listed.Get(listing, method, func(ctx context.Context) (struct{}, error) {
+				if err := list(ctx); err != nil {
+					d.log.Warn("cannot list the workspace; looking up one by one", "error", err)
+				}
+				return struct{}{}, nil
+			})
+		}()
+		if limit.Yields(ctx) {
+			select {
+			case <-listing.Done():
+			case <-ctx.Done():
+			}
 		}
-		var user *slackgo.User
-		err = d.api.call(ctx, "users.info", never, func(ctx context.Context) (err error) {
-			user, err = d.api.GetUserInfoContext(ctx, id)
+	}
+	return values.Get(ctx, id, func(ctx context.Context) (value V, err error) {
+		err = d.api.call(ctx, method, func(ctx context.Context) (err error) {
+			value, err = load(ctx)
 			return err
 		})
+		return value, err
+	})
+}
+
+// profile is a person without their groups.
+func (d *directory) profile(ctx context.Context, id string) (chat.Person, error) {
+	self, err := d.identity(ctx)
+	if err != nil {
+		return unknown(id), err
+	}
+	return lookUp(ctx, d, d.people, id, "users.info", d.listPeople, func(ctx context.Context) (chat.Person, error) {
+		user, err := d.api.GetUserInfoContext(ctx, id)
 		if hasCode(err, "user_not_found", "user_not_visible") {
 			return unknown(id), nil
 		} else if err != nil {
 			return unknown(id), err
 		}
-		ours := user.TeamID == self.team || self.enterprise != "" && user.Enterprise.EnterpriseID == self.enterprise
-		return chat.Person{
-			ID:       chat.UserID(id),
-			Name:     cmp.Or(user.Profile.DisplayName, user.Profile.RealName, user.RealName, user.Name, id),
-			TimeZone: user.TZ,
-			Guest:    user.IsRestricted || user.IsUltraRestricted,
-			Stranger: !ours || user.IsStranger || user.Deleted,
-			Bot:      user.IsBot || id == slackbot,
-		}, nil
+		return self.personOf(user), nil
 	})
 }
 
-// slackbot is Slack's own user, which is not marked as a bot.
-const slackbot = "USLACKBOT"
+func (d *directory) listPeople(ctx context.Context) error {
+	self, err := d.identity(ctx)
+	pages := d.api.GetUsersPaginated(slackgo.GetUsersOptionLimit(500), slackgo.GetUsersOptionTeamID(self.team))
+	for n := 0; err == nil && n < cache.Size && (n == 0 || pages.Cursor != ""); n += len(pages.Users) + 1 {
+		asked := time.Now()
+		err = d.api.call(ctx, "users.list", func(ctx context.Context) (err error) {
+			if pages, err = pages.Next(ctx); err == nil {
+				for i := range pages.Users {
+					d.people.Put(pages.Users[i].ID, self.personOf(&pages.Users[i]), asked)
+				}
+			}
+			return err
+		})
+	}
+	return err
+}
+
+func (i identity) personOf(user *slackgo.User) chat.Person {
+	const slackbot = "USLACKBOT" // Slack's own user, which is not marked as a bot
+	ours := user.TeamID == i.team || i.enterprise != "" && user.Enterprise.EnterpriseID == i.enterprise
+	return chat.Person{
+		ID:       chat.UserID(user.ID),
+		Name:     cmp.Or(user.Profile.DisplayName, user.Profile.RealName, user.RealName, user.Name, user.ID),
+		TimeZone: user.TZ,
+		Guest:    user.IsRestricted || user.IsUltraRestricted,
+		Stranger: !ours || user.IsStranger || user.Deleted,
+		Bot:      user.IsBot || user.ID == slackbot,
+	}
+}
 
 // unknown is someone for whom Slack does not vouch.
 func unknown(id string) chat.Person {
@@ -104,21 +162,26 @@ func unknown(id string) chat.Person {
 }
 
 // person is all that policies need to know of someone.
-func (d *directory) person(ctx context.Context, id string, maxAge time.Duration) (chat.Person, error) {
-	person, err := d.profile(ctx, id, maxAge)
+func (d *directory) person(ctx context.Context, id string) (chat.Person, error) {
+	person, err := d.profile(ctx, id)
 	if err != nil || person.Stranger || person.Bot {
 		return person, err
 	}
-	all, err := d.allGroups(ctx, maxAge)
-	person.Groups = slices.Clone(all.byMember[id])
+	all, err := d.allGroups(ctx)
+	person.Groups, person.GroupsUnknown = slices.Clone(all.byMember[id]), all.refusal != nil
 	return person, err
 }
 
-func (d *directory) allGroups(ctx context.Context, maxAge time.Duration) (groups, error) {
-	return d.groups.get(ctx, "", maxAge, func(ctx context.Context) (groups, error) {
+func (d *directory) allGroups(ctx context.Context) (groups, error) {
+	return d.groups.Get(ctx, "", func(ctx context.Context) (groups, error) {
 		all := groups{handles: map[string]string{}, byMember: map[string][]string{}}
-		err := d.api.call(ctx, "usergroups.list", never, func(ctx context.Context) error {
-			list, err := d.api.GetUserGroupsContext(ctx, slackgo.GetUserGroupsOptionIncludeUsers(true))
+		self, err := d.identity(ctx)
+		if err != nil {
+			return all, err
+		}
+		err = d.api.call(ctx, "usergroups.list", func(ctx context.Context) error {
+			// A token for a whole organisation must name the workspace.
+			list, err := d.api.GetUserGroupsContext(ctx, slackgo.GetUserGroupsOptionIncludeUsers(true), slackgo.GetUserGroupsOptionTeamID(self.team))
 			for _, group := range list {
 				all.handles[group.ID] = group.Handle
 				for _, member := range group.Users {
@@ -127,53 +190,90 @@ func (d *directory) allGroups(ctx context.Context, maxAge time.Duration) (groups
 			}
 			return err
 		})
-		if hasCode(err, "missing_scope", "plan_upgrade_required", "paid_teams_only") {
-			return all, nil
+		if !chat.Refused(err) {
+			return all, err
 		}
-		return all, err
+		if !hasCode(err, "plan_upgrade_required", "paid_teams_only") { // such a workspace has no groups
+			all.refusal = err
+			d.log.Warn("cannot list user groups: "+withoutGroups, "error", err)
+		}
+		return all, nil
 	})
 }
 
-func (d *directory) channel(ctx context.Context, id string, maxAge time.Duration) (channel, error) {
-	return d.channels.get(ctx, id, maxAge, func(ctx context.Context) (channel, error) {
-		var info *slackgo.Channel
-		err := d.api.call(ctx, "conversations.info", never, func(ctx context.Context) (err error) {
-			info, err = d.api.GetConversationInfoContext(ctx, &slackgo.GetConversationInfoInput{ChannelID: id})
-			return err
-		})
-		if hasCode(err, "channel_not_found", "missing_scope") {
-			// Nothing says that outsiders cannot read it, or that it is not a DM between people.
-			return channel{Channel: chat.Channel{Shared: true, Personal: true}, private: true, hidden: true}, nil
+const withoutGroups = "rules that admit a group admit nobody, and those that bar one bar everybody"
+
+func (d *directory) channel(ctx context.Context, id string) (channel, error) {
+	list := func(ctx context.Context) error { _, err := d.joined(ctx); return err }
+	found, err := lookUp(ctx, d, d.channels, id, "conversations.info", list, func(ctx context.Context) (channel, error) {
+		info, err := d.api.GetConversationInfoContext(ctx, &slackgo.GetConversationInfoInput{ChannelID: id})
+		if hasCode(err, "missing_scope") {
+			return hiddenChannel, nil
 		} else if err != nil {
 			return channel{}, err
 		}
-		return channel{
-			Channel:  chat.Channel{Name: info.Name, Direct: info.IsIM, Personal: info.IsMpIM, Shared: info.IsExtShared || info.IsPendingExtShared},
-			private:  info.IsPrivate || info.IsIM || info.IsMpIM,
-			archived: info.IsArchived,
-			peer:     chat.UserID(info.User),
-		}, nil
+		return channelOf(info), nil
 	})
+	if hasCode(err, "channel_not_found") { // not kept, since an invitation may follow
+		return hiddenChannel, nil
+	}
+	return found, err
 }
 
-// isMember asks Slack whether someone is in a channel now.
-func (d *directory) isMember(ctx context.Context, id string, room channel, user chat.UserID) (bool, error) {
-	if room.Direct || room.hidden {
-		return room.Direct && room.peer == user, nil
+func channelOf(info *slackgo.Channel) channel {
+	if info.IsIM {
+		return channel{Channel: chat.Channel{Direct: true, Shared: info.IsExtShared}, private: true, person: chat.UserID(info.User)}
 	}
-	query := slackgo.GetUsersInConversationParameters{ChannelID: id, Limit: 1000}
-	for {
-		var members []string
-		var next string
-		err := d.api.call(ctx, "conversations.members", always, func(ctx context.Context) (err error) {
-			members, next, err = d.api.GetUsersInConversationContext(ctx, &query)
+	return channel{
+		Channel: chat.Channel{Name: info.Name, Personal: info.IsMpIM, Shared: info.IsExtShared || info.IsPendingExtShared},
+		private: info.IsPrivate || info.IsMpIM, archived: info.IsArchived, person: chat.UserID(info.Creator),
+	}
+}
+
+// joined lists the channels and DMs that the bot is in, of those kinds that it has the scope to list.
+func (d *directory) joined(ctx context.Context) (ids []string, err error) {
+	self, err := d.identity(ctx)
+	query := slackgo.GetConversationsForUserParameters{Limit: 200, ExcludeArchived: true, TeamID: self.team}
+	for kind, scope := range map[string]string{"public_channel": "channels:read", "private_channel": "groups:read", "mpim": "mpim:read", "im": "im:read"} {
+		if len(self.lacks([]string{scope})) == 0 {
+			query.Types = append(query.Types, kind)
+		}
+	}
+	for more := len(query.Types) > 0; more && err == nil; more = query.Cursor != "" {
+		err = d.api.call(ctx, "users.conversations", func(ctx context.Context) error {
+			asked := time.Now()
+			channels, next, err := d.api.GetConversationsForUserContext(ctx, &query)
+			if err == nil {
+				query.Cursor = next
+			}
+			for i := range channels {
+				ids = append(ids, channels[i].ID)
+				d.channels.Put(channels[i].ID, channelOf(&channels[i]), asked)
+			}
 			return err
 		})
-		if found := slices.Contains(members, string(user)); found || err != nil || next == "" {
-			return found, err
-		}
-		query.Cursor = next
 	}
+	return ids, err
+}
+
+func (d *directory) isMember(ctx context.Context, id string, room channel, user chat.UserID) (bool, error) {
+	if room.Direct || room.hidden {
+		return room.Direct && room.person == user, nil
+	}
+	members, err := d.members.Get(ctx, id, func(ctx context.Context) (all []string, err error) {
+		query := slackgo.GetUsersInConversationParameters{ChannelID: id, Limit: 1000}
+		for more := true; more && err == nil; more = query.Cursor != "" {
+			err = d.api.call(ctx, "conversations.members", func(ctx context.Context) error {
+				members, next, err := d.api.GetUsersInConversationContext(ctx, &query)
+				if err == nil {
+					all, query.Cursor = append(all, members...), next
+				}
+				return err
+			})
+		}
+		return all, err
+	})
+	return slices.Contains(members, string(user)), err
 }
 
 // name is what a mention of an ID should read as, or empty if that is not known.
@@ -181,61 +281,43 @@ func (d *directory) isMember(ctx context.Context, id string, room channel, user 
 func (d *directory) name(ctx context.Context, id string) string {
 	switch id[0] {
 	case 'U', 'W':
-		person, _ := d.profile(ctx, id, cached)
+		person, _ := d.profile(ctx, id)
 		return person.Name
 	case 'S':
-		all, _ := d.allGroups(ctx, cached)
+		all, _ := d.allGroups(ctx)
 		return all.handles[id]
 	}
-	if room, _ := d.channel(ctx, id, cached); !room.private {
+	if room, _ := d.channel(ctx, id); !room.private {
 		return room.Name
 	}
 	return ""
 }
 
-// patiently repeats a look-up while it is rate limited, and names a refusal as the core does.
-func patiently(ctx context.Context, lookUp func() error) error {
-	for pause := (clock.Backoff{Next: firstPause, Limit: 2 * time.Second}); ; {
-		err := lookUp()
-		if isRefusal(err) && !isBadToken(err) {
-			return fmt.Errorf("%w: %w", chat.ErrOutOfSight, err)
-		}
-		if !isLimited(err) || pause.Wait(ctx) != nil {
-			return err
-		}
-	}
+// LookUp implements chat.Service.
+func (a *Adapter) LookUp(ctx context.Context, _ chat.Room, user chat.UserID) (chat.Person, error) {
+	return a.vouchedFor(cache.Fresh(ctx), user)
 }
 
-// LookUp implements chat.Service.
-func (a *Adapter) LookUp(ctx context.Context, _ chat.Room, user chat.UserID) (person chat.Person, err error) {
-	err = patiently(ctx, func() (err error) {
-		person, err = a.directory.person(ctx, string(user), fresh)
-		return err
-	})
+func (a *Adapter) vouchedFor(ctx context.Context, user chat.UserID) (chat.Person, error) {
+	person, err := a.directory.person(ctx, string(user))
 	if err == nil && person.Stranger && person.Name == unknown(string(user)).Name {
 		err = chat.ErrOutOfSight
 	}
-	return person, err
+	return person, chat.OrOutOfSight(err)
 }
 
 // Describe implements chat.Service.
-func (a *Adapter) Describe(ctx context.Context, thread chat.ThreadID, user chat.UserID) (chat.Person, chat.Channel, error) {
-	person, err := a.LookUp(ctx, thread.Room, user)
+func (a *Adapter) Describe(ctx context.Context, thread chat.ThreadID, user chat.UserID, since time.Time) (chat.Person, chat.Channel, error) {
+	ctx = limit.Background(cache.Since(ctx, since))
+	person, err := a.vouchedFor(ctx, user)
 	if err != nil {
 		return person, chat.Channel{}, err
 	}
-	var room channel
-	var member bool
-	err = patiently(ctx, func() (err error) {
-		if room, err = a.directory.channel(ctx, thread.Channel, fresh); err != nil {
-			return err
-		}
-		if room.hidden || room.archived {
-			return chat.ErrOutOfSight
-		}
-		member, err = a.directory.isMember(ctx, thread.Channel, room, user)
-		return err
-	})
+	room, err := a.directory.channel(ctx, thread.Channel)
+	if err != nil || room.hidden || room.archived {
+		return person, room.Channel, cmp.Or(chat.OrOutOfSight(err), chat.ErrOutOfSight)
+	}
+	member, err := a.directory.isMember(ctx, thread.Channel, room, user)
 	person.Stranger = person.Stranger || !member
-	return person, room.Channel, err
+	return person, room.Channel, chat.OrOutOfSight(err)
 }

@@ -24,21 +24,21 @@ func (r *receiver) serveEvents(ctx context.Context) error {
 		return fmt.Errorf("cannot listen on SLACK_EVENTS_LISTEN: %w", err)
 	}
 	mux := http.NewServeMux()
-	mux.HandleFunc("POST /", func(w http.ResponseWriter, request *http.Request) { r.serveRequest(ctx, w, request) })
+	mux.HandleFunc("POST /", r.serveRequest)
 	server := &http.Server{
 		Handler: mux, ReadTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
 		ErrorLog: slog.NewLogLogger(r.log.Handler(), slog.LevelWarn),
 	}
 	defer context.AfterFunc(ctx, func() { server.Close() })()
 	r.link()
-	defer r.links.Add(-1)
+	defer r.linked.Store(false)
 	if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
 		return fmt.Errorf("serving the Events API: %w", err)
 	}
 	return nil
 }
 
-func (r *receiver) serveRequest(ctx context.Context, w http.ResponseWriter, request *http.Request) {
+func (r *receiver) serveRequest(w http.ResponseWriter, request *http.Request) {
 	body, ok := r.readSigned(w, request)
 	if !ok {
 		return
@@ -53,10 +53,10 @@ func (r *receiver) serveRequest(ctx context.Context, w http.ResponseWriter, requ
 			_, _ = io.WriteString(w, c.Challenge)
 			return
 		} else if err == nil {
-			r.onEvent(ctx, &c, request.Header.Get("X-Slack-Retry-Num") != "", done)
+			r.onEvent(&c, request.Header.Get("X-Slack-Retry-Num") != "", done)
 		}
 	} else {
-		err = r.onForm(ctx, string(body), done)
+		err = r.onForm(string(body), done)
 	}
 	if err != nil {
 		http.Error(w, "the body is neither an event, a command nor an interaction", http.StatusBadRequest)
@@ -91,7 +91,7 @@ func (r *receiver) readSigned(w http.ResponseWriter, request *http.Request) ([]b
 	return body, true
 }
 
-func (r *receiver) onForm(ctx context.Context, body string, done settle) error {
+func (r *receiver) onForm(body string, done settle) error {
 	form, err := url.ParseQuery(body)
 	switch {
 	case err != nil:
@@ -101,12 +101,10 @@ func (r *receiver) onForm(ctx context.Context, body string, done settle) error {
 		if err := tolerate(json.Unmarshal([]byte(form.Get("payload")), &press)); err != nil {
 			return err
 		}
-		r.onInteraction(ctx, &press, done)
+		r.onInteraction(&press, done)
 	case form.Has("command"):
-		r.onCommand(ctx, command{
-			Channel: form.Get("channel_id"), User: form.Get("user_id"), Text: form.Get("text"),
-			Trigger: form.Get("trigger_id"), ResponseURL: form.Get("response_url"),
-		}, done)
+		command, _ := slackgo.SlashCommandParse(&http.Request{Form: form, PostForm: form}) // the form is parsed already
+		r.onCommand(command, done)
 	default:
 		done(true) // such as Slack's check of the certificate
 	}

@@ -13,13 +13,13 @@ import (
 
 	slackgo "github.com/slack-go/slack"
 
+	"github.com/errandbot/errand/adapters/internal/posting"
 	"github.com/errandbot/errand/chat"
 	"github.com/errandbot/errand/internal/httpx"
-	"github.com/errandbot/errand/internal/markdown"
 )
 
-func (a *Adapter) fileInfo(ctx context.Context, id string, wait patience) (info *slackgo.File, err error) {
-	err = a.api.call(ctx, "files.info", wait, func(ctx context.Context) (err error) {
+func (a *Adapter) fileInfo(ctx context.Context, id string) (info *slackgo.File, err error) {
+	err = a.api.call(ctx, "files.info", func(ctx context.Context) (err error) {
 		info, _, _, err = a.api.GetFileInfoContext(ctx, id, 1, 1)
 		return err
 	})
@@ -28,7 +28,7 @@ func (a *Adapter) fileInfo(ctx context.Context, id string, wait patience) (info 
 
 // Download implements chat.Adapter. slack-go sends the token to Slack's hosts only.
 func (a *Adapter) Download(ctx context.Context, _ chat.Message, attachment chat.Attachment) (io.ReadCloser, error) {
-	info, err := a.fileInfo(ctx, attachment.Ref, always)
+	info, err := a.fileInfo(ctx, attachment.Ref)
 	switch {
 	case hasCode(err, "missing_scope"):
 		return nil, errors.New("the Slack app lacks the files:read scope")
@@ -40,28 +40,18 @@ func (a *Adapter) Download(ctx context.Context, _ chat.Message, attachment chat.
 		return nil, fmt.Errorf("%w: it is only a link to a file outside Slack; upload the file itself", chat.ErrFileGone)
 	}
 	client := slackgo.New(a.options.BotToken, slackgo.OptionAPIURL(a.options.APIURL), slackgo.OptionHTTPClient(fileClient{a.api.http}))
-	ctx, cancel := context.WithCancel(ctx)
-	from, to := io.Pipe()
+	from, to := io.Pipe() // closing it fails the next write, and so ends the download
 	go func() {
 		to.CloseWithError(httpx.WithoutURL(client.GetFileContext(ctx, cmp.Or(info.URLPrivateDownload, info.URLPrivate), to)))
 	}()
-	opened := &download{Reader: bufio.NewReader(from), pipe: from, cancel: cancel}
+	opened := bufio.NewReader(from)
 	if _, err := opened.Peek(1); err != nil && !errors.Is(err, io.EOF) {
-		opened.Close()
 		return nil, err
 	}
-	return opened, nil
-}
-
-type download struct {
-	*bufio.Reader
-	pipe   io.Closer
-	cancel context.CancelFunc
-}
-
-func (d *download) Close() error {
-	d.cancel()
-	return d.pipe.Close()
+	return struct {
+		io.Reader
+		io.Closer
+	}{opened, from}, nil
 }
 
 // fileClient refuses the sign-in page that Slack serves, with status 200, in
@@ -98,8 +88,8 @@ func (a *Adapter) attach(ctx context.Context, u *uploads, question chat.Message,
 		u.posted = map[string]int{}
 	}
 	if u.unsure {
-		found, err := a.ownSince(ctx, thread, after, always)
-		if err != nil {
+		found, err := a.ownSince(ctx, thread, after)
+		if err != nil && !chat.Refused(err) {
 			return err
 		}
 		for _, m := range found {
@@ -115,8 +105,8 @@ func (a *Adapter) attach(ctx context.Context, u *uploads, question chat.Message,
 			continue
 		}
 		err := a.upload(ctx, u, thread, f)
-		if isRefusal(err) {
-			err = a.apologise(ctx, question, f, err)
+		if chat.Refused(err) {
+			err = a.apologise(ctx, question, []chat.File{f}, err)
 		}
 		if err != nil {
 			return err
@@ -137,16 +127,16 @@ func (a *Adapter) upload(ctx context.Context, u *uploads, thread chat.ThreadID, 
 		}
 		u.sharing = id
 	}
-	err := a.api.call(ctx, "files.completeUploadExternal", always, func(ctx context.Context) error {
+	err := a.api.call(ctx, "files.completeUploadExternal", func(ctx context.Context) error {
 		_, err := a.api.CompleteUploadExternalContext(ctx, slackgo.CompleteUploadExternalParameters{
 			Files: []slackgo.FileSummary{{ID: u.sharing}}, Channel: thread.Channel, ThreadTimestamp: string(thread.Root),
 		})
 		return err
 	})
-	if err == nil || isRefusal(err) {
+	if err == nil || chat.Refused(err) {
 		u.sharing = ""
 	}
-	if repeated && isRefusal(err) {
+	if repeated && chat.Refused(err) {
 		return nil
 	}
 	return err
@@ -158,7 +148,7 @@ func (a *Adapter) store(ctx context.Context, f chat.File) (id string, err error)
 	if len(data) == 0 {
 		data = []byte("\n") // Slack takes no empty file
 	}
-	err = a.api.call(ctx, "files.getUploadURLExternal", always, func(ctx context.Context) error {
+	err = a.api.call(ctx, "files.getUploadURLExternal", func(ctx context.Context) error {
 		slot, err := a.api.GetUploadURLExternalContext(ctx, slackgo.GetUploadURLExternalParameters{FileName: f.Name, FileSize: len(data)})
 		if err != nil {
 			return err
@@ -169,11 +159,10 @@ func (a *Adapter) store(ctx context.Context, f chat.File) (id string, err error)
 	return id, err
 }
 
-// apologise tells the asker that Slack refused a file. The answer's text stands.
-func (a *Adapter) apologise(ctx context.Context, question chat.Message, f chat.File, refusal error) error {
+// apologise tells the asker that Slack refused files. The answer's text stands.
+func (a *Adapter) apologise(ctx context.Context, question chat.Message, files []chat.File, refusal error) error {
 	a.log.Warn("cannot attach a file", "error", refusal)
-	note := markdown.Escape(fmt.Sprintf("I could not attach %s. Slack said: %v", f.Name, refusal))
-	if err := a.whisperText(ctx, authorOf(question), note, always); !isRefusal(err) {
+	if err := a.Whisper(ctx, question, posting.Unattached(files, refusal)); !chat.Refused(err) {
 		return err
 	}
 	return nil

@@ -62,6 +62,18 @@ func (c *core) Receive(_ context.Context, m chat.Message) error {
 	})
 }
 
+func (c *core) Interest(_ context.Context, m chat.Message) (interest chat.Interest, err error) {
+	err = c.with(func() {
+		joined := slices.Contains(c.threads, m.Thread) || slices.ContainsFunc(c.received, func(other chat.Message) bool { return other.Thread == m.Thread })
+		if joined || m.Audience == chat.ToBot {
+			interest = chat.Decisive
+		}
+	})
+	return interest, err
+}
+
+func (c *core) Missed(context.Context, chat.Room) error { return c.with(func() {}) }
+
 func (c *core) Edit(_ context.Context, m chat.Message) error {
 	return c.with(func() { c.edits = append(c.edits, m) })
 }
@@ -131,6 +143,7 @@ func newWorld(t *testing.T) *world {
 	})
 	// Without retries, what arrives late was fetched by the adapter.
 	server.SetRetries(time.Minute)
+	server.EnforceLimits(0) // the tests of limits turn them on
 	return &world{
 		T: t, slack: server, core: &core{settings: map[string]string{}}, timing: defaultTiming,
 		options: Options{BotToken: fakeslack.BotToken, AppToken: fakeslack.AppToken, APIURL: server.APIURL()},

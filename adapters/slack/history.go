@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/errandbot/errand/adapters/internal/limit"
 	"github.com/errandbot/errand/chat"
 )
 
@@ -28,9 +29,11 @@ type span struct {
 	want int
 }
 
+func (s span) excludes(m message) bool { return m.TS <= s.after || s.before != "" && m.TS >= s.before }
+
 // read calls visit with each page until it returns false. A channel comes newest
 // first. A thread comes oldest first, with its root on any page whatever the bounds.
-func (a *api) read(ctx context.Context, s span, wait patience, visit func([]message) bool) error {
+func (a *api) read(ctx context.Context, s span, visit func([]message) bool) error {
 	method := "conversations.history"
 	query := url.Values{
 		"channel": {s.channel}, "include_all_metadata": {"true"},
@@ -50,7 +53,7 @@ func (a *api) read(ctx context.Context, s span, wait patience, visit func([]mess
 	}
 	for {
 		var result page
-		err := a.call(ctx, method, wait, func(ctx context.Context) (err error) {
+		err := a.call(ctx, method, func(ctx context.Context) (err error) {
 			result, err = a.readPage(ctx, method, query)
 			return err
 		})
@@ -62,24 +65,36 @@ func (a *api) read(ctx context.Context, s span, wait patience, visit func([]mess
 }
 
 // readAll returns exactly the messages within a span, oldest first.
-func (a *api) readAll(ctx context.Context, s span, wait patience) ([]message, error) {
+func (a *api) readAll(ctx context.Context, s span) ([]message, error) {
 	var all []message
-	err := a.read(ctx, s, wait, func(page []message) bool {
+	err := a.read(ctx, s, func(page []message) bool {
 		all = append(all, page...)
 		return true
 	})
-	return inOrder(slices.DeleteFunc(all, func(m message) bool { return m.TS <= s.after || s.before != "" && m.TS >= s.before })), err
+	return inOrder(slices.DeleteFunc(all, s.excludes)), err
+}
+
+// readOne returns a message, wherever it is in its channel, or nil if Slack says that there is none.
+func (a *api) readOne(ctx context.Context, channel, ts string) (found *message, err error) {
+	at := timeOf(ts)
+	around, err := a.readAll(ctx, span{channel: channel, root: ts, after: stampOf(at.Add(-time.Microsecond)), before: stampOf(at.Add(time.Microsecond))})
+	if len(around) > 0 && around[0].Subtype != "tombstone" {
+		return &around[0], nil
+	} else if hasCode(err, "thread_not_found") {
+		err = nil
+	}
+	return nil, err
 }
 
 // readNewest returns the last messages that people and bots wrote at the top of a channel.
-func (a *api) readNewest(ctx context.Context, s span, limit int, wait patience) ([]message, error) {
+func (a *api) readNewest(ctx context.Context, s span, n int) ([]message, error) {
 	var found []message
-	s.want = limit + limit/2 + 1 // some will be notices
-	err := a.read(ctx, s, wait, func(page []message) bool {
-		found = append(found, speech(page)...)
-		return len(found) < limit
+	s.want = n + n/2 + 1 // some will be notices
+	err := a.read(ctx, s, func(page []message) bool {
+		found = append(found, slices.DeleteFunc(speech(page), s.excludes)...)
+		return len(found) < n
 	})
-	return last(inOrder(found), limit), err
+	return last(inOrder(found), n), err
 }
 
 func speech(messages []message) []message {
@@ -91,52 +106,47 @@ func inOrder(messages []message) []message {
 	return slices.CompactFunc(messages, func(a, b message) bool { return a.TS == b.TS })
 }
 
-func last(messages []message, limit int) []message { return messages[max(0, len(messages)-limit):] }
+func last(messages []message, n int) []message { return messages[max(0, len(messages)-n):] }
 
 // isPosted tells a message in a channel from a slash command or a scheduled prompt.
 func isPosted(m chat.Message) bool { return !m.Private && !timeOf(string(m.ID)).IsZero() }
 
 // Earlier implements chat.Service. It makes one call, unless the thread is very long.
-func (a *Adapter) Earlier(ctx context.Context, to chat.Message, limit int) ([]chat.Message, error) {
-	if limit <= 0 {
-		return nil, nil
+func (a *Adapter) Earlier(ctx context.Context, to chat.Message, n int) ([]chat.Message, error) {
+	self, err := a.directory.identity(ctx)
+	if n <= 0 || err != nil {
+		return nil, err
 	}
 	s := span{channel: to.Thread.Channel}
 	if isPosted(to) {
 		s.before = string(to.ID)
 	}
-	if to.Thread.Root == "" || to.Thread.Root == to.ID {
-		if heard := a.heardBefore(s.channel, s.before, limit); heard != nil {
-			return a.context(ctx, to, heard)
+	var found []message
+	if to.Thread.Root != "" && to.Thread.Root != to.ID {
+		s.root = string(to.Thread.Root)
+		found, err = a.api.readAll(limit.Within(ctx, briefly), s)
+		if found = speech(found); len(found) > n {
+			found = append(found[:1], last(found, n-1)...)
 		}
-		found, err := a.api.readNewest(ctx, s, limit, never)
-		if err != nil {
-			return nil, err
-		}
-		return a.context(ctx, to, found)
+	} else if found = a.heardBefore(s.channel, s.before, n); found == nil {
+		found, err = a.api.readNewest(limit.Optional(ctx), s, n)
 	}
-	s.root = string(to.Thread.Root)
-	found, err := a.api.readAll(ctx, s, briefly)
 	if err != nil {
 		return nil, err
 	}
-	if found = speech(found); len(found) > limit {
-		found = append(found[:1], last(found, limit-1)...)
-	}
-	return a.context(ctx, to, found)
+	return a.context(ctx, self, to, found), nil
 }
 
 // Recent implements chat.Service. It includes the replies in the latest threads,
 // as far as the rate limit allows.
-func (a *Adapter) Recent(ctx context.Context, to chat.Message, since time.Time, limit int) ([]chat.Message, error) {
-	if limit <= 0 {
-		return nil, nil
-	}
-	if err := a.checkReader(ctx, to); err != nil {
+func (a *Adapter) Recent(ctx context.Context, to chat.Message, since time.Time, n int) ([]chat.Message, error) {
+	ctx = limit.Within(ctx, briefly)
+	self, err := a.directory.identity(ctx)
+	if err = cmp.Or(err, a.checkReader(ctx, to)); n <= 0 || err != nil {
 		return nil, err
 	}
 	s := span{channel: to.Thread.Channel, after: stampOf(since.Add(-time.Microsecond))}
-	found, err := a.api.readNewest(ctx, s, limit, briefly)
+	found, err := a.api.readNewest(ctx, s, n)
 	if err != nil {
 		return nil, err
 	}
@@ -144,15 +154,15 @@ func (a *Adapter) Recent(ctx context.Context, to chat.Message, since time.Time, 
 	slices.SortFunc(roots, func(a, b message) int { return strings.Compare(a.LatestReply, b.LatestReply) })
 	for _, root := range slices.Backward(last(roots, recentThreads)) {
 		s.root = root.TS
-		replies, err := a.api.readAll(ctx, s, never)
-		if isLimited(err) {
+		replies, err := a.api.readAll(limit.Optional(ctx), s)
+		if limit.Exceeded(err) {
 			break
 		} else if err != nil && !hasCode(err, "thread_not_found") {
 			return nil, err
 		}
 		found = append(found, speech(replies)...)
 	}
-	return a.context(ctx, to, last(inOrder(found), limit))
+	return a.context(ctx, self, to, last(inOrder(found), n)), nil
 }
 
 // checkReader fails unless a message's author may read its room. Having just
@@ -161,7 +171,7 @@ func (a *Adapter) checkReader(ctx context.Context, m chat.Message) error {
 	if isPosted(m) {
 		return nil
 	}
-	room, err := a.directory.channel(ctx, m.Thread.Channel, cached)
+	room, err := a.directory.channel(ctx, m.Thread.Channel)
 	if err != nil {
 		return err
 	}
@@ -171,25 +181,47 @@ func (a *Adapter) checkReader(ctx context.Context, m chat.Message) error {
 	return errors.New("a channel can be read only when both you and the bot are in it")
 }
 
-// context converts messages from the room of another. They start no turn, so an
-// author who cannot be looked up in time is simply a stranger.
-func (a *Adapter) context(ctx context.Context, beside chat.Message, found []message) ([]chat.Message, error) {
-	self, err := a.directory.identity(ctx)
-	if err != nil {
-		return nil, err
+// Changes implements chat.Service. It reads the thread, then the channel's page that ends
+// with the newest message still unseen. One that neither has is deleted only if Slack says so.
+func (a *Adapter) Changes(ctx context.Context, thread chat.ThreadID, ids []chat.MessageID, urgent bool) (edited []chat.Message, deleted []chat.MessageID, err error) {
+	if !urgent {
+		ctx = limit.Background(ctx)
 	}
-	ctx, cancel := context.WithTimeout(ctx, namingTime)
-	defer cancel()
-	text := a.reader(ctx, self)
-	converted := make([]chat.Message, len(found))
-	for i := range found {
-		m := &found[i]
-		converted[i] = normalise(m, self, beside.Thread.Channel, beside.Channel, text)
-		if m.BotID != "" {
-			converted[i].Author = botAuthor(m, self)
-		} else if converted[i].Author, err = a.directory.person(ctx, string(m.User), cached); err != nil {
-			converted[i].Author = unknown(string(m.User))
+	var changed []message
+	unseen := slices.DeleteFunc(slices.Sorted(slices.Values(ids)), func(id chat.MessageID) bool { return timeOf(string(id)).IsZero() })
+	see := func(page []message) bool {
+		for _, m := range page {
+			if i, ours := slices.BinarySearch(unseen, chat.MessageID(m.TS)); ours && m.Subtype != "tombstone" {
+				if unseen = slices.Delete(unseen, i, i+1); m.Edited != nil {
+					changed = append(changed, m)
+				}
+			}
+		}
+		return len(unseen) > 0
+	}
+	self, err := a.directory.identity(ctx)
+	if err == nil && thread.Root != "" {
+		err = a.api.read(ctx, span{channel: thread.Channel, root: string(thread.Root)}, see)
+	}
+	if hasCode(err, "thread_not_found") {
+		err = nil
+	}
+	for err == nil && len(unseen) > 0 {
+		newest := unseen[len(unseen)-1]
+		before := stampOf(timeOf(string(newest)).Add(time.Microsecond))
+		err = a.api.read(ctx, span{channel: thread.Channel, before: before}, func(page []message) bool { see(page); return false })
+		if err == nil && slices.Contains(unseen, newest) {
+			var m *message
+			if m, err = a.api.readOne(ctx, thread.Channel, string(newest)); m != nil {
+				see([]message{*m})
+			} else if err == nil {
+				deleted, unseen = append(deleted, newest), unseen[:len(unseen)-1]
+			}
 		}
 	}
-	return converted, nil
+	if hasCode(err, "channel_not_found") {
+		return nil, nil, chat.ErrRoomGone
+	}
+	changed = slices.DeleteFunc(changed, func(m message) bool { return self.wrote(&m) })
+	return a.context(ctx, self, chat.Message{Thread: thread}, changed), deleted, err
 }

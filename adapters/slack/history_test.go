@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/errandbot/errand/adapters/internal/limit"
 	"github.com/errandbot/errand/chat"
 	"github.com/errandbot/errand/testkit/fakechat"
 )
@@ -50,7 +51,7 @@ func TestEarlierAtTheTopIsOneCallAndNoneWhileLimited(t *testing.T) {
 
 	w.failAll(limitedLong, "conversations.history")
 	for range 3 {
-		if _, err := a.Earlier(t.Context(), delivery.Question, 2); !isLimited(err) {
+		if _, err := a.Earlier(t.Context(), delivery.Question, 2); !limit.Exceeded(err) {
 			t.Errorf("got %v", err)
 		}
 	}
@@ -103,7 +104,7 @@ func TestDescribeIsNotCached(t *testing.T) {
 	bo := w.slack.AddUser(fakechat.User{Name: "Bo"})
 	a := w.adapter()
 	stranger := func(place fakechat.Place, user chat.UserID) bool {
-		person, _, err := a.Describe(t.Context(), threadAt(place), user)
+		person, _, err := a.Describe(t.Context(), threadAt(place), user, time.Now())
 		w.must(err)
 		return person.Stranger
 	}
@@ -115,9 +116,9 @@ func TestDescribeIsNotCached(t *testing.T) {
 	w.slack.Deactivate(w.ana)
 	equal(t, "deactivated", stranger(w.general, w.ana), true)
 
-	_, _, err := a.Describe(t.Context(), threadAt(w.general), "U0NOBODY")
+	_, _, err := a.Describe(t.Context(), threadAt(w.general), "U0NOBODY", time.Now())
 	equal(t, "an unknown person is out of sight", errors.Is(err, chat.ErrOutOfSight), true)
 	w.slack.Archive(w.general)
-	_, _, err = a.Describe(t.Context(), threadAt(w.general), bo)
+	_, _, err = a.Describe(t.Context(), threadAt(w.general), bo, time.Now())
 	equal(t, "an archived channel is out of sight", errors.Is(err, chat.ErrOutOfSight), true)
 }

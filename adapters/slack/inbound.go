@@ -3,55 +3,51 @@ package slack
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
-	"runtime/debug"
 	"slices"
-	"strings"
 	"time"
 
+	"github.com/errandbot/errand/adapters/internal/lanes"
+	"github.com/errandbot/errand/adapters/internal/limit"
 	"github.com/errandbot/errand/chat"
-	"github.com/errandbot/errand/internal/clock"
 )
 
-// settle is called once for each request from Slack, and acknowledges it if ok.
-type settle func(ok bool)
+// settle is called once for each request from Slack, and acknowledges it if it was handled.
+type settle func(handled bool)
 
-// onEvent routes an event, without blocking. Retried says that Slack has tried
-// to deliver it before.
-func (r *receiver) onEvent(ctx context.Context, c *callback, retried bool, done settle) {
+// twinTime is how long an app_mention waits for the message event that says the same and more.
+const twinTime = 500 * time.Millisecond
+
+// onEvent routes an event, without blocking. Retried says that Slack has tried to deliver it before.
+func (r *receiver) onEvent(c *callback, retried bool, done settle) {
 	e := &c.Event
 	if len(c.Authorizations) > 0 && c.Authorizations[0].Team != "" && c.Authorizations[0].Team != r.self.team {
 		done(true) // for an installation of the same app in another workspace
 		return
 	}
-	var handle func(context.Context) error
 	switch e.Type {
 	case "message", "app_mention":
-		r.follow(e, retried)
-		if !retried || !timeOf(e.TS).Before(r.cursor.born) {
-			handle = r.messageHandler(c)
+		if r.follow(e, retried); !retried || !timeOf(e.TS).Before(r.cursor.born) {
+			r.onMessage(c, done)
+			return
 		}
 	case "agent_session_stopped":
-		r.once(ctx, controlLane(e.Channel), done, func(attempt context.Context) error { return r.stopSession(ctx, attempt, e) })
+		r.rush(done, func(ctx context.Context) error { return r.stopSession(ctx, e) })
 		return
 	case "app_home_opened":
 		if r.options.AgentView && e.Tab == "messages" {
-			r.once(ctx, controlLane(e.Channel), done, func(ctx context.Context) error { return r.suggestPrompts(ctx, string(e.Channel)) })
-			return
+			r.rush(nil, func(ctx context.Context) error { return r.suggestPrompts(ctx, string(e.Channel)) }) // not worth a redelivery
 		}
-	case "user_change":
-		r.directory.people.forget(string(e.User))
-	case "subteam_created", "subteam_updated", "subteam_members_changed":
-		r.directory.groups.forget("")
-	case "channel_rename", "group_rename", "channel_shared", "channel_unshared":
-		r.directory.channels.forget(string(e.Channel))
-	}
-	if handle == nil {
-		done(true)
+	case "channel_deleted", "group_deleted":
+		r.queue(e, "", done, func(ctx context.Context) error { return r.inbox.Missed(ctx, r.self.thread(string(e.Channel), "").Room) })
 		return
+	case "user_change":
+		r.directory.people.Forget(string(e.User))
+	case "subteam_created", "subteam_updated", "subteam_members_changed":
+		r.directory.groups.Forget("")
+	case "channel_rename", "group_rename", "channel_shared", "channel_unshared":
+		r.directory.channels.Forget(string(e.Channel))
 	}
-	r.handleInOrder(ctx, string(e.Channel), timeOf(e.TS), done, handle)
+	done(true)
 }
 
 // follow keeps the tail of the event's channel up to date.
@@ -67,7 +63,7 @@ func (r *receiver) follow(e *event, retried bool) {
 		tails.Replace(channel, e.Changed.TS, *e.Changed)
 	case e.Changed != nil:
 		tails.Drop(channel, e.Changed.TS)
-	case e.Type == "message" && e.isSpeech() && e.ChannelType != "im" && (!e.isReply() || e.Subtype == "thread_broadcast"):
+	case e.Type == "message" && e.isSpeech() && !e.inDM() && (!e.isReply() || e.Subtype == "thread_broadcast"):
 		tails.Add(channel, e.TS, e.message)
 	}
 }
@@ -76,44 +72,66 @@ func (r *receiver) follow(e *event, retried bool) {
 // this replica is sure to have heard them all.
 func (a *Adapter) heardBefore(channel, ts string, n int) []message {
 	r := a.running.Load()
-	if r == nil {
-		return nil
-	}
-	if _, shared := r.cursor.settled(); shared {
+	if r == nil || r.cursor.replicas.Load() > 1 {
 		return nil
 	}
 	return r.cursor.tails.Before(channel, ts, n)
 }
 
-// messageHandler returns nil for an event that the core has no use for.
-func (r *receiver) messageHandler(c *callback) func(context.Context) error {
+func (r *receiver) onMessage(c *callback, done settle) {
 	switch e := &c.Event; {
-	case e.Subtype == "message_deleted":
-		return r.deletion(e, e.DeletedTS)
-	case e.Subtype == "message_changed" && e.Changed != nil:
-		if e.Changed.Subtype == "tombstone" {
-			return r.deletion(e, e.Changed.TS)
-		}
-		if !r.isEdit(e) {
-			return nil
-		}
-		return func(ctx context.Context) error {
-			edited, err := r.incoming(ctx, c, e.Changed)
-			if err != nil {
-				return err
-			}
-			return r.commit(ctx, func() error { return r.inbox.Edit(ctx, edited) })
-		}
+	case e.Subtype == "message_deleted", e.Changed != nil && e.Changed.Subtype == "tombstone":
+		was := cmp.Or(e.Previous, e.Changed, new(message))
+		thread := r.self.thread(string(e.Channel), rootOf(was, e.inDM()))
+		r.queue(e, string(thread.Root), done, func(ctx context.Context) error {
+			return r.inbox.Delete(ctx, thread, chat.MessageID(cmp.Or(e.DeletedTS, was.TS, e.TS)))
+		})
+	case e.Changed != nil && r.isEdit(e):
+		r.queue(e, rootOf(e.Changed, e.inDM()), done, func(ctx context.Context) error { return r.edit(ctx, c) })
 	case !e.isSpeech() || r.self.wrote(&e.message) || e.Type == "app_mention" && e.Edited != nil:
-		return nil
+		done(true)
+	case e.Type == "app_mention" && !r.committed.Contains(e.key()):
+		r.later(e, twinTime, done, func(ctx context.Context) error { return r.takeMention(ctx, c) })
 	default:
-		repair := r.repair(e)
-		return func(ctx context.Context) error {
-			if err := repair(ctx); err != nil {
-				return err
-			}
-			return r.receive(ctx, c)
+		r.take(c, done)
+	}
+}
+
+// queue handles an event in its thread's order. One that is given up is left to Slack's retries and to catching up.
+func (r *receiver) queue(e *event, root string, done settle, handle func(context.Context) error) {
+	at := cmp.Or(timeOf(e.TS), time.Now())
+	finish := func(handled bool) {
+		if !handled {
+			r.cursor.openGap(at)
 		}
+		done(handled)
+	}
+	if !r.lanes.Add(conversationKey(string(e.Channel), root), lanes.Job{At: at, Do: r.guarded(callTimeout, handle), Patience: r.timing.hold, Done: finish}) {
+		finish(false)
+	}
+}
+
+// later queues a message's event after a wait, which ends early if the message is committed meanwhile.
+func (r *receiver) later(e *event, wait time.Duration, done settle, handle func(context.Context) error) {
+	r.postponed.Add(e.key(), time.AfterFunc(wait, func() {
+		if r.postponed.Remove(e.key()); r.committed.Contains(e.key()) {
+			done(true)
+		} else {
+			r.queue(e, rootOf(&e.message, e.inDM()), done, handle)
+		}
+	}))
+}
+
+// guarded bounds one try at an event. Its look-ups fail rather than wait for a limit, and a bad token ends the run.
+func (r *receiver) guarded(timeout time.Duration, handle func(context.Context) error) func(context.Context) error {
+	return func(ctx context.Context) error {
+		ctx, cancel := context.WithTimeout(limit.Within(ctx, 0), timeout)
+		defer cancel()
+		err := handle(ctx)
+		if isBadToken(err) {
+			r.abort(botTokenError(err))
+		}
+		return err
 	}
 }
 
@@ -129,185 +147,71 @@ func (r *receiver) isEdit(e *event) bool {
 	return text.content(e.Changed) != text.content(e.Previous) || !slices.Equal(e.Changed.Files, e.Previous.Files)
 }
 
-func (r *receiver) deletion(e *event, ts string) func(context.Context) error {
-	root := ""
-	if e.Previous != nil {
-		root = rootOf(e.Previous, e.ChannelType == "im")
+// edit is passed on wherever it is made, since the message may be context or quoted. Outside the bot's threads it costs no call.
+func (r *receiver) edit(ctx context.Context, c *callback) error {
+	m := c.Event.Changed
+	edited := r.outline(&c.Event, m)
+	interest, err := r.inbox.Interest(ctx, edited)
+	if interest == chat.Ignored && edited.Audience != chat.ToBot {
+		ended, end := context.WithCancel(ctx)
+		end() // so that only names which are known already are used
+		edited = normalise(m, r.self, edited.Thread.Channel, edited.Channel, r.reader(ended, r.self))
+	} else if err == nil {
+		edited, err = r.incoming(ctx, c, m, interest)
 	}
-	return func(ctx context.Context) error {
-		return r.commit(ctx, func() error {
-			return r.inbox.Delete(ctx, r.self.thread(string(e.Channel), root), chat.MessageID(ts))
-		})
-	}
-}
-
-// receive hands over a new message, unless this process already has: a mention
-// arrives as two events.
-func (r *receiver) receive(ctx context.Context, c *callback) error {
-	key := string(c.Event.Channel) + c.Event.TS
-	if r.committed.has(key) {
-		return nil
-	}
-	converted, err := r.incoming(ctx, c, &c.Event.message)
-	if err == nil {
-		err = r.commit(ctx, func() error { return r.inbox.Receive(ctx, converted) })
-	}
-	if err == nil {
-		r.committed.add(key)
-	}
-	return err
-}
-
-func (r *receiver) commit(ctx context.Context, call func() error) error {
-	select {
-	case r.commits <- struct{}{}:
-		defer func() { <-r.commits }()
-		return call()
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-}
-
-// handleInOrder handles an event in its channel's order. One that fails keeps its place
-// and is tried again, so that nothing overtakes it during a short outage. One
-// that is given up is left to Slack's retries and to catching up.
-func (r *receiver) handleInOrder(ctx context.Context, lane string, at time.Time, done settle, handle func(context.Context) error) {
-	arrived := time.Now()
-	if at.IsZero() {
-		at = arrived
-	}
-	finish := func(ok bool) {
-		if !ok {
-			r.cursor.openGap(at)
-		}
-		done(ok)
-	}
-	queued := r.lanes.add(lane, job{at: at, run: func() {
-		err := r.attempt(ctx, handle)
-		if err != nil && ctx.Err() == nil {
-			r.log.Warn("cannot take an event yet", "channel", lane, "error", err)
-		}
-		for pause := (clock.Backoff{Next: firstPause, Limit: time.Second}); err != nil && time.Since(arrived) < r.timing.hold && pause.Wait(ctx) == nil; {
-			err = r.attempt(ctx, handle)
-		}
-		finish(err == nil)
-	}})
-	if !queued {
-		finish(false)
-	}
-}
-
-// tooLate is well past the three seconds after which Slack tells a person that
-// their command or button failed.
-const tooLate = 15 * time.Second
-
-// once handles what a person is waiting for. It is not tried again, so as not
-// to take effect long after they were told that it failed.
-func (r *receiver) once(ctx context.Context, lane string, done settle, handle func(context.Context) error) {
-	arrived := time.Now()
-	queued := r.lanes.add(lane, job{at: arrived, run: func() {
-		ctx, cancel := context.WithDeadline(ctx, arrived.Add(tooLate))
-		defer cancel()
-		err := r.attempt(ctx, handle)
-		if err != nil && !errors.Is(err, context.Canceled) {
-			r.log.Warn("cannot take a command or button press", "error", err)
-		}
-		done(err == nil)
-	}})
-	if !queued {
-		done(false)
-	}
-}
-
-// attempt counts a panic as success: the event is lost, and is not sent again
-// only to hold up its channel.
-func (r *receiver) attempt(ctx context.Context, handle func(context.Context) error) error {
-	defer r.survive()
-	if ctx.Err() != nil {
-		return ctx.Err()
-	}
-	ctx, cancel := context.WithTimeout(ctx, callTimeout)
-	defer cancel()
-	err := handle(ctx)
-	if isBadToken(err) {
-		r.abort(botTokenError(err))
-	}
-	return err
-}
-
-func (r *receiver) survive() {
-	if cause := recover(); cause != nil {
-		r.log.Error("an event was lost to a panic", "panic", fmt.Sprint(cause), "stack", string(debug.Stack()))
-	}
-}
-
-// controlLane keeps Stop from waiting behind a channel's messages.
-func controlLane(channel id) string { return "controls of " + string(channel) }
-
-func (r *receiver) onCommand(ctx context.Context, c command, done settle) {
-	r.once(ctx, c.Channel, done, func(ctx context.Context) error {
-		author, err := r.directory.person(ctx, c.User, cached)
-		if err != nil {
-			return err
-		}
-		room, err := r.directory.channel(ctx, c.Channel, cached)
-		if err != nil {
-			return err
-		}
-		naming, cancel := context.WithTimeout(ctx, namingTime)
-		defer cancel()
-		text := strings.TrimSpace(r.reader(naming, r.self).mrkdwn(c.Text))
-		return r.commit(ctx, func() error {
-			return r.inbox.Receive(ctx, chat.Message{
-				ID: chat.MessageID(c.Trigger), Thread: r.self.thread(c.Channel, ""), Channel: room.Channel,
-				Author: author, Audience: chat.ToBot, Time: time.Now(), Private: true, Slash: c.ResponseURL,
-				Text: "/" + cmp.Or(strings.TrimPrefix(text, "/"), "help"),
-			})
-		})
-	})
-}
-
-func (r *receiver) onInteraction(ctx context.Context, press *interaction, done settle) {
-	var action chat.Action
-	ours := press.Type == "block_actions" && len(press.Actions) > 0
-	if ours {
-		action.Verb, action.Target, ours = parseButton(press.Actions[0].Value)
-	}
-	if !ours {
-		done(true)
-		return
-	}
-	action.Thread = r.self.thread(string(press.Channel), cmp.Or(press.Container.ThreadTS, press.Message.ThreadTS))
-	r.once(ctx, controlLane(press.Channel), done, func(attempt context.Context) error {
-		note, err := r.act(attempt, action, press.User)
-		if err == nil && note != "" {
-			to := listener{thread: action.Thread, user: chat.UserID(press.User)}
-			if action.Thread.Root == "" {
-				to.responseURL = press.ResponseURL
-			}
-			r.tell(ctx, to, note)
-		}
+	if err != nil {
 		return err
-	})
-}
-
-func (r *receiver) act(ctx context.Context, action chat.Action, by id) (note string, err error) {
-	if action.By, err = r.directory.person(ctx, string(by), cached); err != nil {
-		return "", err
 	}
-	err = r.commit(ctx, func() (err error) {
-		note, err = r.inbox.Act(ctx, action)
-		return err
-	})
-	return note, err
+	return r.inbox.Edit(ctx, edited)
 }
 
-// tell whispers a note, in a lane of its own so that no acknowledgement waits for it.
-func (r *receiver) tell(ctx context.Context, to listener, note string) {
-	r.lanes.add("notes to "+string(to.user), job{at: time.Now(), run: func() {
-		defer r.survive()
-		if err := r.whisperText(ctx, to, note, briefly); err != nil {
-			r.log.Warn("cannot answer a button press", "error", err)
-		}
-	}})
+// takeMention handles an app_mention whose twin has not been committed here. It can lack the message's files.
+func (r *receiver) takeMention(ctx context.Context, c *callback) error {
+	e := &c.Event
+	interest, err := r.interest(ctx, e)
+	if interest == chat.Ignored {
+		return err
+	}
+	whole, err := r.api.readOne(limit.Within(ctx, briefly), string(e.Channel), e.TS)
+	if whole != nil {
+		e.message = *whole
+	} else if err != nil {
+		r.log.Warn("taking a mention without reading its message", "error", err)
+	}
+	if err := r.repair(ctx, e); err != nil {
+		return err
+	}
+	return r.receive(ctx, c, interest)
+}
+
+// interest costs no call to Slack and, for most of a channel's talk, none to the inbox.
+func (r *receiver) interest(ctx context.Context, e *event) (chat.Interest, error) {
+	switch m := r.outline(e, &e.message); {
+	case r.committed.Contains(e.key()), m.Audience != chat.ToBot && !e.isReply():
+		return chat.Ignored, nil
+	case m.Audience == chat.ToBot && e.Type == "message":
+		return chat.Decisive, nil
+	default:
+		return r.inbox.Interest(ctx, m)
+	}
+}
+
+// receive hands over a new message.
+func (r *receiver) receive(ctx context.Context, c *callback, interest chat.Interest) error {
+	e := &c.Event
+	converted, err := r.incoming(ctx, c, &e.message, interest)
+	if err == nil {
+		err = r.inbox.Receive(ctx, converted)
+	}
+	if err != nil {
+		return err
+	}
+	r.committed.Add(e.key(), struct{}{})
+	if twin, ok := r.postponed.Peek(e.key()); ok && twin.Stop() {
+		twin.Reset(0)
+	}
+	if converted.Audience == chat.ToBot && !converted.Channel.Direct {
+		r.recoverFollowUps(e)
+	}
+	return nil
 }

@@ -3,12 +3,9 @@ package slack
 import (
 	"fmt"
 	"io"
-	"slices"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"testing"
-	"time"
 
 	"github.com/errandbot/errand/chat"
 	"github.com/errandbot/errand/testkit/fakechat"
@@ -85,9 +82,9 @@ func TestNothingIsAcknowledgedOrOvertakenWhileTheInboxFails(t *testing.T) {
 		}
 		return nil
 	})
-	w.say(w.general, "first")
-	w.say(w.general, "second")
-	w.say(w.slack.AddChannel("other"), "elsewhere")
+	w.say(w.slack.DM(w.ana), "first")
+	w.say(w.slack.DM(w.ana), "second")
+	w.mention(w.general, "elsewhere")
 	w.received("elsewhere")
 	w.until("it is tried again", func() bool { return tries.Load() >= 2 && w.slack.Unacked() <= 2 })
 	equal(t, "unacknowledged", w.slack.Unacked(), 2)
@@ -106,10 +103,10 @@ func TestAPanicLosesOnlyItsEvent(t *testing.T) {
 		return nil
 	})
 	w.start()
-	for range maxCommits + 1 {
-		w.say(w.general, "poison")
+	for range 100 {
+		w.mention(w.general, "poison")
 	}
-	w.say(w.general, "fine")
+	w.mention(w.general, "fine")
 	w.settle()
 	same(t, "messages", w.core.texts(), "fine")
 }
@@ -121,7 +118,7 @@ func TestEventsOfUnknownShapeAreAcknowledged(t *testing.T) {
 		`{"type":"invented_next_year","user":[1],"channel":7}`, `{"type":"message"}`, `null`, `[]`,
 		`{"type":"message","subtype":"message_changed"}`,
 		fmt.Sprintf(`{"type":"message","subtype":"channel_join","channel":%q,"user":%q,"ts":"1800000000.000001","text":"joined"}`, w.general.Channel, w.ana),
-		fmt.Sprintf(`{"type":"message","channel":%q,"user":%q,"ts":"1800000000.000002","text":"kept","blocks":[{"type":"hologram","elements":"?"}]}`, w.general.Channel, w.ana),
+		fmt.Sprintf(`{"type":"message","channel":%q,"user":%q,"ts":"1800000000.000002","text":"<@U0ERRAND> kept","blocks":[{"type":"hologram","elements":"?"}]}`, w.general.Channel, w.ana),
 	} {
 		w.slack.SendEvent([]byte(event))
 	}
@@ -138,8 +135,8 @@ func TestAFailedLookUpDelaysAMessageRatherThanGuessing(t *testing.T) {
 			shared := w.slack.AddSharedChannel("partners")
 			w.start()
 			w.failNth(method, 1, broken)
-			w.slack.Say(fakechat.Post{Place: shared, User: outsider, Text: "from outside"})
-			w.say(shared, "from inside")
+			w.slack.Say(fakechat.Post{Place: shared, User: outsider, Mention: true, Text: "from outside"})
+			w.mention(shared, "from inside")
 
 			outside, inside := w.received("from outside"), w.received("from inside")
 			equal(t, "the outsider is a stranger", outside.Author.Stranger, true)
@@ -155,7 +152,7 @@ func TestLookUpsAreSharedAndRenewedOnChange(t *testing.T) {
 	w := newWorld(t)
 	w.start()
 	for i := range 10 {
-		w.say(w.slack.AddChannel(fmt.Sprint("room", i)), "hello")
+		w.mention(w.slack.AddChannel(fmt.Sprint("room", i)), "hello")
 	}
 	w.settle()
 	// One may finish just as another misses the cache, but ten do not each ask.
@@ -163,10 +160,10 @@ func TestLookUpsAreSharedAndRenewedOnChange(t *testing.T) {
 		t.Errorf("Ana was looked up %d times", calls)
 	}
 	admins := w.slack.AddGroup("admins", w.ana)
-	w.say(w.general, "promoted")
+	w.mention(w.general, "promoted")
 	same(t, "groups", w.received("promoted").Author.Groups, admins)
 	w.slack.Deactivate(w.ana)
-	w.say(w.general, "gone")
+	w.mention(w.general, "gone")
 	equal(t, "stranger", w.received("gone").Author.Stranger, true)
 }
 
@@ -182,7 +179,7 @@ func TestFiles(t *testing.T) {
 	w := newWorld(t)
 	a := w.start()
 	page := chat.File{Name: "page.html", MediaType: "text/html", Data: []byte("<!DOCTYPE html><p>Mine</p>")}
-	w.slack.Say(fakechat.Post{Place: w.slack.AddSharedChannel("partners"), User: w.ana, Text: "read it", Files: []chat.File{page}})
+	w.slack.Say(fakechat.Post{Place: w.slack.AddSharedChannel("partners"), User: w.ana, Mention: true, Text: "read it", Files: []chat.File{page}})
 	m := w.received("read it")
 	equal(t, "a file that Slack Connect named by ID", m.Attachments[0],
 		chat.Attachment{Name: page.Name, MediaType: page.MediaType, Size: int64(len(page.Data)), Ref: m.Attachments[0].Ref})
@@ -255,24 +252,4 @@ func TestAgentView(t *testing.T) {
 	w.answered(thread, "Stopped.")
 	equal(t, "status at the end", w.slack.SessionStatus(thread), "active")
 	equal(t, "suggestions", w.slack.Calls("assistant.threads.setSuggestedPrompts"), 1)
-}
-
-func TestLanesAreBounded(t *testing.T) {
-	var l lanes
-	var mu sync.Mutex
-	var order []int
-	gate, start := make(chan struct{}), time.Now()
-	for i := range maxWaiting + 1 {
-		queued := l.add("one", job{at: start.Add(-time.Duration(i)), run: func() {
-			<-gate
-			mu.Lock()
-			defer mu.Unlock()
-			order = append(order, i)
-		}})
-		equal(t, "queued", queued, i < maxWaiting)
-	}
-	equal(t, "oldest", start.Sub(l.oldest(start)), maxWaiting-1)
-	close(gate)
-	l.close()
-	equal(t, "all ran in order", len(order) == maxWaiting && slices.IsSorted(order), true)
 }

@@ -5,14 +5,15 @@ import (
 	"context"
 	"slices"
 	"strings"
-	"time"
 
+	"github.com/errandbot/errand/adapters/internal/limit"
 	"github.com/errandbot/errand/chat"
 )
 
-// namingTime is how long a message, or a page of them, waits for the names that
-// it mentions. After that, those not yet known stay IDs.
-const namingTime = 5 * time.Second
+// naming bounds the look-ups for the names and context in a message, or a page of them. What is not known by then stays an ID.
+func naming(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeout(limit.Optional(ctx), briefly)
+}
 
 func (a *Adapter) reader(ctx context.Context, self identity) reader {
 	return reader{bot: self.user, name: func(id string) string { return a.directory.name(ctx, id) }}
@@ -56,42 +57,66 @@ func rootOf(m *message, direct bool) string {
 	return m.TS
 }
 
-func botAuthor(m *message, self identity) chat.Person {
-	return chat.Person{
-		ID:   chat.UserID(cmp.Or(string(m.User), m.BotID)),
-		Name: cmp.Or(m.Username, m.BotProfile.Name, "bot"),
-		Bot:  true, Self: self.wrote(m),
+// outline is as much of a message as costs no look-up.
+func (r *receiver) outline(e *event, m *message) chat.Message {
+	outline := chat.Message{
+		ID: chat.MessageID(m.TS), Thread: r.self.thread(string(e.Channel), rootOf(m, e.inDM())),
+		Channel: chat.Channel{Direct: e.inDM()}, Author: chat.Person{ID: chat.UserID(m.User)}, Audience: chat.ToBot,
 	}
+	if !e.inDM() {
+		outline.Audience = audience(m.Text, r.self.user)
+	}
+	return outline
 }
 
-// incoming converts a message for the inbox. It fails unless Slack has vouched
-// for the author and the room, because policies rest on both.
-func (r *receiver) incoming(ctx context.Context, c *callback, m *message) (chat.Message, error) {
-	channelID := string(c.Event.Channel)
-	room := chat.Channel{Direct: true}
-	if c.Event.ChannelType != "im" {
-		known, err := r.directory.channel(ctx, channelID, cached)
-		if err != nil {
-			return chat.Message{}, err
+// author tells a bot from a person who posts through an app: both have a bot ID.
+func (a *Adapter) author(ctx context.Context, self identity, m *message) (person chat.Person, err error) {
+	if m.User != "" && !self.wrote(m) {
+		if person, err = a.directory.person(ctx, string(m.User)); err != nil {
+			person = unknown(string(m.User))
 		}
-		room = known.Channel
+		if m.BotID == "" || !person.Bot && !person.Stranger {
+			return person, err
+		}
+	}
+	return chat.Person{ID: chat.UserID(cmp.Or(string(m.User), m.BotID)), Name: cmp.Or(m.Username, m.BotProfile.Name, "bot"), Bot: true, Self: self.wrote(m)}, err
+}
+
+// incoming converts a message for the inbox. Unless it is only context, it fails
+// until Slack has vouched for the author and the room, because policies rest on both.
+func (r *receiver) incoming(ctx context.Context, c *callback, m *message, interest chat.Interest) (_ chat.Message, err error) {
+	naming, cancel := naming(ctx)
+	defer cancel()
+	if interest == chat.Context {
+		ctx = naming
+	}
+	room := channel{Channel: chat.Channel{Direct: c.Event.inDM()}}
+	if !room.Direct {
+		room, err = r.directory.channel(ctx, string(c.Event.Channel))
 	}
 	room.Shared = room.Shared || c.SharedChannel
-
-	author := botAuthor(m, r.self)
-	if m.BotID == "" {
-		var err error
-		if author, err = r.directory.person(ctx, string(m.User), cached); err != nil {
-			return chat.Message{}, err
-		}
+	author, authorErr := r.author(ctx, r.self, m)
+	if err := cmp.Or(err, authorErr); err != nil && interest != chat.Context {
+		return chat.Message{}, err
 	}
-	naming, cancel := context.WithTimeout(ctx, namingTime)
-	defer cancel()
 	described := *m
 	described.Files = r.describeFiles(naming, m.Files)
-	converted := normalise(&described, r.self, channelID, room, r.reader(naming, r.self))
+	converted := normalise(&described, r.self, string(c.Event.Channel), room.Channel, r.reader(naming, r.self))
 	converted.Author = author
 	return converted, nil
+}
+
+// context converts messages from the room of another. They start no turn, so an
+// author who cannot be looked up in time is simply a stranger.
+func (a *Adapter) context(ctx context.Context, self identity, beside chat.Message, found []message) []chat.Message {
+	ctx, cancel := naming(ctx)
+	defer cancel()
+	converted := make([]chat.Message, len(found))
+	for i := range found {
+		converted[i] = normalise(&found[i], self, beside.Thread.Channel, beside.Channel, a.reader(ctx, self))
+		converted[i].Author, _ = a.author(ctx, self, &found[i])
+	}
+	return converted
 }
 
 // describeFiles fills in the files that Slack Connect names only by ID. One that
@@ -102,7 +127,7 @@ func (a *Adapter) describeFiles(ctx context.Context, files []file) []file {
 		if f.Access != "check_file_info" {
 			continue
 		}
-		if info, err := a.fileInfo(ctx, f.ID, briefly); err == nil {
+		if info, err := a.fileInfo(ctx, f.ID); err == nil {
 			files[i] = file{ID: f.ID, Name: info.Name, MediaType: info.Mimetype, Size: int64(info.Size), Mode: info.Mode}
 		}
 	}

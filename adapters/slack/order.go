@@ -3,88 +3,89 @@ package slack
 import (
 	"context"
 	"errors"
-	"slices"
 	"time"
 
-	slackgo "github.com/slack-go/slack"
-
+	"github.com/errandbot/errand/adapters/internal/lanes"
+	"github.com/errandbot/errand/adapters/internal/limit"
 	"github.com/errandbot/errand/chat"
 )
 
+// A message can overtake an older one that was lost in a gap, or given to
+// another replica, which may be slow, frozen or dead. This file puts that right.
+
 const (
-	// repairTime is how much of Slack's three seconds a new message may spend
-	// reading what came before it.
-	repairTime = 2 * time.Second
-	// repairPatience is how long such reads may all fail before messages go ahead without.
+	// overtakeTime is how far a follow-up may be ahead of the mention that brings the bot into its thread, at no cost in calls.
+	overtakeTime = 2 * time.Second
+	// repairPatience is how long reads of what came before may all fail before messages go ahead without.
 	repairPatience = 20 * time.Second
 )
 
-// repair lets a new message wait for the older ones of its conversation, where
-// some may be uncommitted: lost in a gap, or given to another replica, which may
-// be slow, frozen or dead. It reads them once, however often the message is tried.
-func (r *receiver) repair(e *event) func(context.Context) error {
-	channel, root := string(e.Channel), rootOf(&e.message, e.ChannelType == "im")
-	var missed []message
-	var read bool
-	return func(ctx context.Context) error {
-		if root == e.TS || r.committed.has(channel+e.TS) {
-			return nil
+// mayOvertake says that some message may be uncommitted without this replica having it in hand.
+func (r *receiver) mayOvertake() bool {
+	return r.cursor.replicas.Load() > 1 || r.cursor.currentGap() != nil
+}
+
+// take handles a new message. A reply in a thread that is not the bot's gets a second look, if the bot may be about to join.
+func (r *receiver) take(c *callback, done settle) {
+	e, doubtful := &c.Event, false
+	handle := func(ctx context.Context) error {
+		interest, err := r.interest(ctx, e)
+		if doubtful = interest == chat.Ignored; doubtful {
+			return err
 		}
-		g := r.cursor.currentGap()
-		if g != nil && (g.read.has(channel) || g.read.has(conversationKey(channel, root))) {
-			g = nil
-		}
-		settled, shared := r.cursor.settled()
-		if !read && g == nil {
-			if !shared {
-				return nil
-			}
-			if could, err := r.couldBeQuestion(ctx, e, root, settled); !could {
+		if interest == chat.Decisive {
+			if err := r.repair(ctx, e); err != nil {
 				return err
 			}
 		}
-		if !read {
-			reading, cancel := context.WithTimeout(ctx, repairTime)
-			defer cancel()
-			found, err := r.api.readAll(reading, span{channel: channel, root: root, after: stampOf(settled), before: e.TS}, briefly)
-			if err != nil {
-				// Ahead of its root, a follow-up would be dropped as talk in someone else's thread.
-				needsRoot := timeOf(root).After(settled) && !r.committed.has(channel+root)
-				if !isRefusal(err) && (needsRoot || r.worthWaitingOut(err)) {
-					return err
-				}
-				r.log.Warn("taking a message that may be ahead of its turn", "channel", channel, "error", err)
-				return nil // the others come late: better than holding up the channel
-			}
-			r.repairsFailing.Store(0)
-			missed, read = found, true
-		}
-		err := r.admit(ctx, channel, missed)
-		if err == nil && g != nil && timeOf(e.TS).After(g.found) {
-			g.read.add(conversationKey(channel, root))
-		}
-		return err
+		return r.receive(ctx, c, interest)
 	}
+	r.queue(e, rootOf(&e.message, e.inDM()), func(handled bool) {
+		if handled && doubtful && e.isReply() && !r.committed.Contains(e.key()) && r.mayOvertake() {
+			r.later(e, overtakeTime, done, handle)
+		} else {
+			done(handled)
+		}
+	}, handle)
 }
 
-// couldBeQuestion spares the rate limit a read for each reply in other people's
-// threads. A thread whose root is not settled may yet turn out to be the bot's.
-func (r *receiver) couldBeQuestion(ctx context.Context, e *event, root string, settled time.Time) (bool, error) {
-	if e.BotID != "" {
-		return false, nil
+// recoverFollowUps reads what came after a mention that was committed too late for that second look.
+func (r *receiver) recoverFollowUps(e *event) {
+	if time.Since(timeOf(e.TS)) < overtakeTime || !r.mayOvertake() {
+		return
 	}
-	if e.ChannelType == "im" || audience(e.Text, r.self.user) == chat.ToBot || timeOf(root).After(settled) {
-		return true, nil
-	}
-	active, err := r.state.Threads(ctx, chat.Slack, time.Now().Add(-activeThreadAge), maxActiveThreads)
-	return slices.Contains(active, r.self.thread(string(e.Channel), root)), err
+	s := span{channel: string(e.Channel), root: rootOf(&e.message, false), after: e.TS}
+	r.lanes.Add("follow-ups in "+conversationKey(s.channel, s.root), lanes.Job{At: time.Now(), Patience: chat.MaxAge, Do: func(ctx context.Context) error {
+		missed, err := r.api.readAll(limit.Optional(ctx), s)
+		return errors.Join(err, r.admit(ctx, s.channel, missed))
+	}})
 }
 
-// worthWaitingOut says that a failed read is likely to work soon.
-func (r *receiver) worthWaitingOut(err error) bool {
-	if limited, ok := errors.AsType[*slackgo.RateLimitedError](err); ok && limited.RetryAfter > time.Duration(briefly) {
-		return false
+// repair hands over the older messages of a new one's conversation, where some may be uncommitted.
+func (r *receiver) repair(ctx context.Context, e *event) error {
+	channel, root := string(e.Channel), rootOf(&e.message, e.inDM())
+	g := r.cursor.currentGap()
+	if g != nil && (g.read.Contains(channel) || g.read.Contains(conversationKey(channel, root))) {
+		g = nil
 	}
-	now := time.Now().UnixNano()
-	return r.repairsFailing.CompareAndSwap(0, now) || time.Duration(now-r.repairsFailing.Load()) < repairPatience
+	if root == e.TS || g == nil && r.cursor.replicas.Load() == 1 {
+		return nil
+	}
+	reading, cancel := context.WithTimeout(limit.Within(ctx, briefly), briefly) // of Slack's three seconds
+	defer cancel()
+	missed, err := r.api.readAll(reading, span{channel: channel, root: root, after: stampOf(r.cursor.settled()), before: e.TS})
+	if err != nil {
+		now := time.Now().UnixNano()
+		passing := r.repairsFailing.CompareAndSwap(0, now) || time.Duration(now-r.repairsFailing.Load()) < repairPatience
+		if passing && !chat.Refused(err) && !limit.Exceeded(err) {
+			return err
+		}
+		r.log.Warn("taking a message that may be ahead of its turn", "channel", channel, "error", err)
+		return nil // the others come late: better than holding up the conversation
+	}
+	r.repairsFailing.Store(0)
+	if err = r.admit(ctx, channel, missed); err == nil && g != nil && timeOf(e.TS).After(g.found) {
+		g.read.Add(conversationKey(channel, root), struct{}{})
+	}
+	return err
 }

@@ -38,17 +38,19 @@ func TestAMessageDoesNotOvertakeThoseThatAnotherReplicaHolds(t *testing.T) {
 	dm, old := w.slack.DM(w.ana), w.mention(w.general, "settled").Thread()
 	w.core.threads = []chat.ThreadID{threadAt(old)}
 	start := w.besideAStuckReplica()
-	young := w.mention(w.general, "root").Thread()
+	root := w.mention(w.general, "root")
 	w.say(old, "first in the old thread")
 	w.say(dm, "first in the DM")
 	start()
 
 	w.failNth("conversations.replies", 1, broken)
-	for _, place := range []fakechat.Place{young, old, dm} {
+	for _, place := range []fakechat.Place{old, dm, root.Thread()} {
 		w.say(place, "next")
 		w.settle()
 	}
-	same(t, "order", w.core.texts(), "root", "next", "first in the old thread", "next", "first in the DM", "next")
+	w.slack.Redeliver(root) // the last reply was taken for talk in someone else's thread
+	w.until("its follow-up is fetched", func() bool { return len(w.core.texts()) == 6 })
+	same(t, "order", w.core.texts(), "first in the old thread", "next", "first in the DM", "next", "root", "next")
 }
 
 func TestTalkInOtherThreadsCostsNoRead(t *testing.T) {
@@ -56,7 +58,7 @@ func TestTalkInOtherThreadsCostsNoRead(t *testing.T) {
 	theirs := w.say(w.general, "settled").Thread()
 	w.besideAStuckReplica()()
 	w.say(theirs, "talk")
-	w.received("talk")
+	w.settle()
 	equal(t, "reads", w.slack.Calls("conversations.replies"), 0)
 }
 

@@ -2,159 +2,139 @@ package slack
 
 import (
 	"context"
-	"net/http"
-	"slices"
-	"strconv"
+	"errors"
+	"strings"
 	"time"
 
 	slackgo "github.com/slack-go/slack"
 
+	"github.com/errandbot/errand/adapters/internal/limit"
+	"github.com/errandbot/errand/adapters/internal/posting"
 	"github.com/errandbot/errand/chat"
 )
 
-// listener is the one person who is to see a message.
+// listener is the posting.Outlet of messages that one person sees. Slack lets them
+// be neither changed nor read back, so their IDs say what they show.
 type listener struct {
+	*Adapter
 	thread chat.ThreadID
 	user   chat.UserID
 	// responseURL works even where the bot is not a member, five times in thirty minutes.
 	responseURL string
 }
 
-func authorOf(m chat.Message) listener {
-	to := listener{thread: m.Thread, user: m.Author.ID, responseURL: m.Slash}
+func (a *Adapter) authorOf(m chat.Message) listener {
+	to := listener{Adapter: a, thread: m.Thread, user: m.Author.ID, responseURL: m.Slash}
 	if m.Thread.Root == m.ID {
 		to.thread.Root = "" // Slack shows nothing in a thread that has no replies yet
 	}
 	return to
 }
 
+func (l listener) Post(ctx context.Context, p posting.Part, _, nonce string) (posting.Message, error) {
+	posted, patient := showing(nonce+"."+digest(p), digest(p)), ctx
+	if l.responseURL != "" {
+		patient = limit.Within(ctx, 0)
+	}
+	err := l.sendPart(p, nonce != "", func(content slackgo.MsgOption) error {
+		return l.api.call(patient, "chat.postEphemeral", func(ctx context.Context) error {
+			_, err := l.api.PostEphemeralContext(ctx, l.thread.Channel, string(l.user), content, inThread(l.thread))
+			return err
+		})
+	})
+	if err == nil || l.responseURL == "" || errors.Is(err, posting.ErrTooLong) {
+		return posted, err
+	}
+	// Slack's webhooks fail on a Markdown block.
+	b := body{Part: p, plain: true}
+	failure := l.api.call(ctx, "response_url in "+l.thread.Channel, func(ctx context.Context) error {
+		return slackgo.PostWebhookCustomHTTPContext(ctx, l.responseURL, l.api.http, &slackgo.WebhookMessage{
+			ResponseType: slackgo.ResponseTypeEphemeral, Text: b.preview(), Blocks: &slackgo.Blocks{BlockSet: b.blocks()},
+			UnfurlLinks: new(false), UnfurlMedia: new(false), ThreadTimestamp: string(l.thread.Root),
+		})
+	})
+	if status(failure)/100 == 4 { // the URL is used up, or has expired
+		return posted, err
+	}
+	return posted, failure
+}
+
+func (listener) Edit(context.Context, string, posting.Part) (posting.Message, error) {
+	return posting.Message{}, errors.ErrUnsupported
+}
+
+func (listener) Delete(context.Context, string) error { return errors.ErrUnsupported }
+
+func (listener) Find(_ context.Context, known []chat.MessageID, _ posting.Part) (found []posting.Message, err error) {
+	for _, id := range known {
+		found = append(found, showing(string(id), string(id[strings.LastIndexByte(string(id), '.')+1:])))
+	}
+	return found, nil
+}
+
 // Whisper implements chat.Adapter.
 func (a *Adapter) Whisper(ctx context.Context, to chat.Message, text string) error {
-	return forCore(a.whisperText(ctx, authorOf(to), text, always))
+	return limits.Say(ctx, a.authorOf(to), text)
 }
 
 // Tell implements chat.Service. Slack takes a person's ID for their DM with the bot.
 func (a *Adapter) Tell(ctx context.Context, user chat.UserID, text string) error {
-	return forCore(body{text: text}.orPlain(func(b body) error {
-		return a.api.call(ctx, postLimit(string(user)), always, func(ctx context.Context) error {
-			_, _, err := a.api.PostMessageContext(ctx, string(user), b.option())
-			return err
-		})
-	}))
+	dm := chat.Message{Thread: chat.ThreadID{Room: chat.Room{Channel: string(user)}}}
+	return a.Reply(ctx, chat.Delivery{Question: dm, Confirm: func() error { return nil }}).Finish(ctx, chat.Answer{Text: text})
 }
 
-func (a *Adapter) whisperText(ctx context.Context, to listener, text string, wait patience) error {
-	for _, part := range split(text) {
-		if err := a.whisper(ctx, to, body{text: part}, wait); err != nil {
-			return err
-		}
-	}
-	return nil
-}
+// slowAnswer is how long a private answer takes before its asker is told that it is coming. The notice cannot be removed.
+const slowAnswer = 500 * time.Millisecond
 
-func (a *Adapter) whisper(ctx context.Context, to listener, b body, wait patience) error {
-	if to.responseURL != "" {
-		err := a.respond(ctx, to, b, wait)
-		if code := status(err); code == http.StatusBadRequest || code == http.StatusInternalServerError {
-			// This is how a response URL refuses blocks that it does not know.
-			plain := b
-			plain.plain = true
-			err = a.respond(ctx, to, plain, wait)
-		}
-		if status(err)/100 != 4 {
-			return err
-		}
-		// The URL is used up, or has expired.
-	}
-	return b.orPlain(func(b body) error {
-		return a.api.call(ctx, "chat.postEphemeral", wait, func(ctx context.Context) error {
-			_, err := a.api.PostEphemeralContext(ctx, to.thread.Channel, string(to.user), b.option(), inThread(to.thread))
-			return err
-		})
-	})
-}
-
-func (a *Adapter) respond(ctx context.Context, to listener, b body, wait patience) error {
-	return a.api.call(ctx, "response_url in "+to.thread.Channel, wait, func(ctx context.Context) error {
-		return slackgo.PostWebhookCustomHTTPContext(ctx, to.responseURL, a.api.http, &slackgo.WebhookMessage{
-			ResponseType: slackgo.ResponseTypeEphemeral, Text: b.preview(), Blocks: &slackgo.Blocks{BlockSet: b.blocks()},
-			UnfurlLinks: new(false), UnfurlMedia: new(false),
-		})
-	})
-}
-
-// slowCommand is how long a slash command runs before its sender is told so.
-const slowCommand = 3 * time.Second
-
-// privateReply answers a slash command. Slack lets its messages be neither
-// changed nor read back, so it has one notice in place of drafts, and its
-// messages are named after what they show.
+// privateReply answers a slash command or a shortcut, with one notice in place of drafts.
 type privateReply struct {
-	*Adapter
-	delivery chat.Delivery
+	*posting.Reply
+	to       listener
+	question chat.Message
 	began    time.Time
 	noticed  bool
-	sent     []chat.MessageID
 	uploads  uploads
 }
 
 func (a *Adapter) newPrivateReply(delivery chat.Delivery) *privateReply {
+	to := a.authorOf(delivery.Question)
 	return &privateReply{
-		Adapter: a, delivery: delivery, began: time.Now(), noticed: delivery.Resumed,
-		sent: slices.Clone(delivery.Sent), uploads: uploads{unsure: delivery.Resumed},
+		Reply: posting.New(to, limits, delivery, a.log), to: to, question: delivery.Question,
+		began: time.Now(), noticed: delivery.Resumed, uploads: uploads{unsure: delivery.Resumed},
 	}
 }
 
-func (r *privateReply) Sent() []chat.MessageID { return slices.Clone(r.sent) }
-
-func (r *privateReply) Pace() time.Duration { return slowCommand }
+func (r *privateReply) Pace() time.Duration { return slowAnswer }
 
 func (r *privateReply) Draft(ctx context.Context, _ chat.Draft) error {
-	if r.noticed || time.Since(r.began) < slowCommand {
+	if r.noticed || time.Since(r.began) < slowAnswer {
 		return nil
 	}
-	err := r.whisper(ctx, authorOf(r.delivery.Question), draftBody(chat.Draft{}, r.delivery.Turn), never)
-	if r.noticed = !isLimited(err); !r.noticed {
-		return nil
-	}
-	return forCore(err)
+	r.noticed = true
+	return r.Reply.Draft(ctx, chat.Draft{})
 }
 
+// Finish sends files to the asker's DM, since a file cannot be shown to one person in a channel.
 func (r *privateReply) Finish(ctx context.Context, answer chat.Answer) error {
-	question := r.delivery.Question
-	if len(answer.Files) > 0 && !question.Channel.Direct {
+	dm, elsewhere := r.question.Thread, len(answer.Files) > 0 && !r.question.Channel.Direct
+	if elsewhere {
 		answer.Text += "\n\nThe files go to your direct messages with me."
 	}
-	for i, b := range answerBodies(answer, r.delivery.Turn) {
-		name := chat.MessageID(r.delivery.Key + "." + strconv.Itoa(i) + "." + b.digest())
-		if slices.Contains(r.sent, name) {
-			continue
-		}
-		if err := r.whisper(ctx, authorOf(question), b, always); err != nil {
-			return forCore(err)
-		}
-		r.sent = append(r.sent, name)
-	}
-	return forCore(r.sendFiles(ctx, answer.Files))
-}
-
-// sendFiles uses the sender's DM, since a file cannot be shown to one person in a channel.
-func (r *privateReply) sendFiles(ctx context.Context, files []chat.File) error {
-	question := r.delivery.Question
-	dm := question.Thread
-	if len(files) > 0 && !question.Channel.Direct {
-		err := r.api.call(ctx, "conversations.open", always, func(ctx context.Context) error {
-			opened, _, _, err := r.api.OpenConversationContext(ctx, &slackgo.OpenConversationParameters{Users: []string{string(question.Author.ID)}})
+	err := r.Reply.Finish(ctx, answer)
+	if err == nil && elsewhere {
+		err = r.to.api.call(ctx, "conversations.open", func(ctx context.Context) error {
+			opened, _, _, err := r.to.api.OpenConversationContext(ctx, &slackgo.OpenConversationParameters{Users: []string{string(r.to.user)}})
 			if err == nil {
-				dm.Channel = opened.ID
+				dm.Channel, dm.Root = opened.ID, ""
 			}
 			return err
 		})
-		if isRefusal(err) {
-			return r.apologise(ctx, question, files[0], err)
-		} else if err != nil {
-			return err
+		if chat.Refused(err) {
+			return r.to.apologise(ctx, r.question, answer.Files, err)
 		}
 	}
-	return r.attach(ctx, &r.uploads, question, dm, stampOf(question.Time), files)
+	if err != nil {
+		return err
+	}
+	return r.to.attach(ctx, &r.uploads, r.question, dm, stampOf(r.question.Time), answer.Files)
 }

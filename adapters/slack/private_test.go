@@ -22,12 +22,12 @@ func TestASlashCommandIsAnsweredToItsSenderAlone(t *testing.T) {
 	reply := a.Reply(t.Context(), delivery)
 	w.draft(reply, "")
 	w.shows(w.general)
-	reply.(*privateReply).began = time.Now().Add(-slowCommand)
+	reply.(*privateReply).began = time.Now().Add(-slowAnswer)
 	w.draft(reply, "Tides")
 	w.draft(reply, "Tides are")
 	same(t, "buttons", w.only(w.general).Buttons, chat.Stop)
 
-	text, parts := longAnswer(6) // more than the response URL takes
+	text, parts := longAnswer(6)
 	chart := chat.File{Name: "chart.png", Data: []byte("x")}
 	w.finish(reply, text, chart)
 	w.finish(w.resume(delivery, reply.Sent()...), text, chart)

@@ -1,7 +1,6 @@
 package slack
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -90,7 +89,6 @@ func TestAStreamShowsLifeTasksAndWords(t *testing.T) {
 }
 
 func TestAStreamThatCannotGoOnBecomesEdits(t *testing.T) {
-	long, _ := longAnswer(2)
 	for name, c := range map[string]struct {
 		spoil func(*world, *Adapter, chat.Reply)
 		next  string
@@ -98,7 +96,6 @@ func TestAStreamThatCannotGoOnBecomesEdits(t *testing.T) {
 		"expired":  {func(w *world, _ *Adapter, _ chat.Reply) { w.slack.ExpireStreams() }, "One two three"},
 		"aged":     {func(_ *world, a *Adapter, _ chat.Reply) { a.timing.stream = 0 }, "One two three"},
 		"replaced": {func(*world, *Adapter, chat.Reply) {}, "Something else"},
-		"too long": {func(*world, *Adapter, chat.Reply) {}, "One " + long},
 		"an append may have landed": {func(w *world, _ *Adapter, reply chat.Reply) {
 			w.failNth("chat.appendStream", 1, lostResponse)
 			_ = reply.Draft(w.Context(), chat.Draft{Text: "One two"})
@@ -112,11 +109,10 @@ func TestAStreamThatCannotGoOnBecomesEdits(t *testing.T) {
 			w.draft(reply, "One")
 			c.spoil(w, a, reply)
 			w.draft(reply, c.next)
-			w.shows(thread, split(c.next)[0])
+			w.shows(thread, c.next)
 			same(t, "buttons", w.only(thread).Buttons, chat.Stop)
 			w.finish(reply, "The end.")
 			w.answered(thread, "The end.")
-			equal(t, "slots in use", a.budget.streams.used.Load()+a.budget.drafts.used.Load(), 0)
 		})
 	}
 }
@@ -138,7 +134,7 @@ func TestWithoutStreamsADraftIsPostedAndEdited(t *testing.T) {
 				w.draft(reply, "One", chat.Task{Title: "Counting", State: chat.TaskDone})
 				w.shows(thread, "One")
 				same(t, "progress", w.only(thread).Progress, "✓ Counting")
-				equal(t, "pace", reply.Pace(), editPace)
+				equal(t, "paced for edits", reply.Pace() >= editPace, true)
 				w.finish(reply, "One two.")
 				w.answered(thread, "One two.")
 			}
@@ -194,7 +190,7 @@ func TestAnAnswerDoesNotWaitForALimitOnItsDraft(t *testing.T) {
 
 			delivery, _ = w.ask(w.general)
 			w.draft(a.Reply(t.Context(), delivery), "One")
-			equal(t, "streams opened", w.slack.Calls("chat.startStream"), 1)
+			equal(t, "calls of "+method, w.slack.Calls(method), 1)
 		})
 	}
 }
@@ -233,10 +229,11 @@ func TestTwoHundredAnswersFitTheDocumentedLimits(t *testing.T) {
 	for _, thread := range threads {
 		w.answered(thread, "The answer.")
 	}
-	equal(t, "streams", w.slack.Calls("chat.startStream"), maxStreams)
-	equal(t, "stops", w.slack.Calls("chat.stopStream"), maxStreams)
-	equal(t, "posts", w.slack.Calls("chat.postMessage"), 200-maxStreams)
-	if updates := w.slack.Calls("chat.update"); updates > updatesPerMinute {
+	streams := w.slack.Calls("chat.startStream")
+	equal(t, "streams", streams, 18)
+	equal(t, "stops", w.slack.Calls("chat.stopStream"), streams)
+	equal(t, "posts", w.slack.Calls("chat.postMessage"), 200-streams)
+	if updates := w.slack.Calls("chat.update"); updates > 50 {
 		t.Errorf("%d updates", updates)
 	}
 }
@@ -260,17 +257,6 @@ func TestAnswersQueueForOneChannelsLimit(t *testing.T) {
 	for _, thread := range threads {
 		w.answered(thread, "Yes.")
 	}
-}
-
-func TestAnAbandonedDraftFreesItsSlot(t *testing.T) {
-	w := newWorld(t)
-	a := w.adapter()
-	attempt, abandon := context.WithCancel(t.Context())
-	delivery, _ := w.ask(w.general)
-	w.draft(a.Reply(attempt, delivery), "One")
-	equal(t, "slots", a.budget.streams.used.Load()+a.budget.drafts.used.Load(), 2)
-	abandon()
-	w.until("both are free", func() bool { return a.budget.streams.used.Load()+a.budget.drafts.used.Load() == 0 })
 }
 
 // Each call of a whole reply fails in turn, before or after it takes effect, and

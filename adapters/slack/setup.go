@@ -2,13 +2,16 @@ package slack
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/url"
 	"slices"
 	"strings"
 
+	"github.com/errandbot/errand/adapters/internal/limit"
 	"github.com/errandbot/errand/chat"
 )
 
@@ -25,16 +28,17 @@ var (
 
 	botEvents = []string{
 		"app_mention", "message.channels", "message.groups", "message.im", "message.mpim",
-		"channel_rename", "channel_shared", "channel_unshared", "group_rename", "user_change",
+		"channel_deleted", "group_deleted", "channel_rename", "channel_shared", "channel_unshared", "group_rename", "user_change",
 		"subteam_created", "subteam_members_changed", "subteam_updated",
 	}
 	agentEvents = []string{"agent_session_stopped", "app_home_opened"}
 )
 
 const (
-	fixScopes   = "add them under OAuth & Permissions in the app's settings, then reinstall the app"
-	fixBotToken = "copy the Bot User OAuth Token (xoxb-…) from OAuth & Permissions in the app's settings"
-	fixAppToken = "make a token (xapp-…) with the scope connections:write under Basic Information, App-Level Tokens, and switch Socket Mode on"
+	fixScopes       = "add them under OAuth & Permissions in the app's settings, then reinstall the app"
+	fixBotToken     = "copy the Bot User OAuth Token (xoxb-…) from OAuth & Permissions in the app's settings"
+	fixOrganisation = "install the app in one workspace, not for a whole organisation, and see what Slack's documentation says of that error"
+	fixAppToken     = "make a token (xapp-…) with the scope connections:write under Basic Information, App-Level Tokens, and switch Socket Mode on"
 )
 
 const manifestFormat = `{
@@ -42,7 +46,8 @@ const manifestFormat = `{
 	"features": {
 		"bot_user": {"display_name": "Errand", "always_online": true},
 		"app_home": {"home_tab_enabled": false, "messages_tab_enabled": true, "messages_tab_read_only_enabled": false},
-		"slash_commands": [{"command": "/errand", "description": "Ask Errand privately", "usage_hint": "help | weather Oslo | search tides", "should_escape": true}]
+		"slash_commands": [{"command": "/errand", "description": "Ask Errand privately", "usage_hint": "a question | help | weather Oslo", "should_escape": true}],
+		"shortcuts": [{"name": "Ask Errand", "type": "message", "callback_id": "` + askShortcut + `", "description": "Get a private answer about this message"}]
 		%s
 	},
 	"oauth_config": {"scopes": {"bot": ["%s"]}},
@@ -79,6 +84,7 @@ func CreateAppURL(agentView bool) string {
 
 // Check tests the tokens and scopes, without connecting or posting.
 func (a *Adapter) Check(ctx context.Context) []chat.Check {
+	ctx = limit.Within(ctx, briefly)
 	self, err := a.directory.identity(ctx)
 	if err != nil {
 		return []chat.Check{failedCheck("Slack bot token", err, fixBotToken), a.checkDelivery(ctx)}
@@ -86,6 +92,13 @@ func (a *Adapter) Check(ctx context.Context) []chat.Check {
 	checks := []chat.Check{
 		{Name: "Slack bot token", Detail: "@" + self.userName + " in " + self.teamName},
 		a.checkDelivery(ctx),
+	}
+	// Every question needs these look-ups.
+	if _, err := a.directory.profile(ctx, self.user); err != nil {
+		checks = append(checks, failedCheck("Slack people", err, "nobody is answered until users.info works; "+fixOrganisation))
+	}
+	if all, err := a.directory.allGroups(ctx); err != nil || all.refusal != nil && !hasCode(all.refusal, "missing_scope") {
+		checks = append(checks, failedCheck("Slack user groups", cmp.Or(err, all.refusal), withoutGroups+"; "+fixOrganisation))
 	}
 	if self.scopes == nil {
 		return append(checks, chat.Check{
@@ -105,7 +118,11 @@ func (a *Adapter) Check(ctx context.Context) []chat.Check {
 func (a *Adapter) checkDelivery(ctx context.Context) chat.Check {
 	switch {
 	case a.options.AppToken != "":
-		if _, err := a.socketURL(ctx, briefly); err != nil {
+		err := a.api.call(ctx, "apps.connections.open", func(ctx context.Context) error {
+			_, _, err := a.api.StartSocketModeContext(ctx)
+			return err
+		})
+		if err != nil {
 			return failedCheck("Slack app token", err, fixAppToken)
 		}
 		return chat.Check{Name: "Slack app token", Detail: "Socket Mode can connect"}
@@ -116,7 +133,7 @@ func (a *Adapter) checkDelivery(ctx context.Context) chat.Check {
 }
 
 func failedCheck(name string, err error, fix string) chat.Check {
-	if !isRefusal(err) {
+	if !chat.Refused(err) && !isBadToken(err) {
 		fix = "see that this machine can reach Slack, or SLACK_API_URL if that is set"
 	}
 	return chat.Check{Name: name, Detail: err.Error(), Fix: fix}
@@ -127,4 +144,27 @@ func checkScopes(name string, missing []string) chat.Check {
 		return chat.Check{Name: name, Detail: "all granted"}
 	}
 	return chat.Check{Name: name, Detail: "missing " + strings.Join(missing, ", "), Fix: fixScopes}
+}
+
+// Locate returns a message with no ID at the top of a channel, from someone to whom an answer can be streamed.
+func (a *Adapter) Locate(ctx context.Context, id string) (chat.Message, error) {
+	self, err := a.directory.identity(ctx)
+	room, roomErr := a.directory.channel(ctx, id)
+	if room.hidden {
+		roomErr = chat.ErrOutOfSight
+	}
+	return chat.Message{Thread: self.thread(id, ""), Channel: room.Channel, Author: chat.Person{ID: room.person}}, cmp.Or(err, roomErr)
+}
+
+// Clear deletes the bot's own messages and files in a thread, and then its root.
+func (a *Adapter) Clear(ctx context.Context, thread chat.ThreadID, _ []chat.MessageID) error {
+	o := &outlet{Adapter: a, thread: thread, delivery: chat.Delivery{Confirm: func() error { return nil }}}
+	replies, err := a.ownSince(ctx, thread, string(thread.Root))
+	for _, m := range append(replies, message{TS: string(thread.Root)}) {
+		err = errors.Join(err, o.Delete(ctx, m.TS))
+		for _, f := range m.Files {
+			err = errors.Join(err, a.api.call(ctx, "files.delete", func(ctx context.Context) error { return a.api.DeleteFileContext(ctx, f.ID) }))
+		}
+	}
+	return err
 }

@@ -1,16 +1,18 @@
 package slack
 
 import (
+	"cmp"
 	"context"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	slackgo "github.com/slack-go/slack"
 
+	"github.com/errandbot/errand/adapters/internal/limit"
+	"github.com/errandbot/errand/adapters/internal/posting"
 	"github.com/errandbot/errand/chat"
-	"github.com/errandbot/errand/internal/markdown"
+	"github.com/errandbot/errand/internal/textutil"
 )
 
 // retryStreamsAfter is how long streams go untried once Slack says it has none.
@@ -19,11 +21,9 @@ const retryStreamsAfter = time.Hour
 // stream is a draft that Slack animates. It can only grow, and only for a few
 // minutes; after that the same message is carried on by edits.
 type stream struct {
-	ts      string
-	opened  time.Time
-	release func()
-	text    string
-	tasks   []chat.Task
+	ts     string
+	opened time.Time
+	shown  posting.Part
 	// spoilt says that an append failed. It may have landed, so none may follow.
 	spoilt bool
 }
@@ -34,84 +34,72 @@ var taskStatuses = map[chat.TaskState]slackgo.TaskCardStatus{
 	chat.TaskFailed:  slackgo.TaskCardStatusError,
 }
 
-// chunks is what the stream lacks of a draft, if appending can get it there.
-func (s *stream) chunks(text string, tasks []chat.Task) (chunks []slackgo.StreamChunk, ok bool) {
-	added, ok := strings.CutPrefix(text, s.text)
-	if !ok || len(text) > partLimit {
-		return nil, false
-	}
-	for i, task := range tasks {
-		if i >= len(s.tasks) || task != s.tasks[i] {
-			update := slackgo.NewTaskUpdateChunk(strconv.Itoa(i), title(task))
-			update.Status = taskStatuses[task.State]
-			chunks = append(chunks, update)
-		}
-	}
-	if added != "" {
-		chunks = append(chunks, slackgo.NewMarkdownTextChunk(added))
-	}
-	return chunks, true
+func taskChunk(id string, task chat.Task) slackgo.StreamChunk {
+	chunk := slackgo.NewTaskUpdateChunk(id, cmp.Or(textutil.Excerpt(inert(task.Title), limits.TitleLength), working))
+	chunk.Status = taskStatuses[task.State]
+	return chunk
 }
 
-// startStream reports false where the draft has to be an ordinary message. A
-// stream needs a thread and a recipient, and a turn for its Stop button, which
-// is also how it is recognised after a crash.
-func (r *reply) startStream(ctx context.Context, draft chat.Draft) (bool, error) {
-	recipient := r.delivery.Question.Author.ID
-	if r.thread.Root == "" || recipient == "" || r.delivery.Turn == 0 || r.api.strained("chat.startStream", "chat.stopStream") ||
-		time.Since(time.Unix(r.budget.streamsRefused.Load(), 0)) < retryStreamsAfter {
-		return false, nil
+// chunks is what must be added to one draft to show the next, whose text extends it.
+func chunks(shown, next posting.Part) (added []slackgo.StreamChunk) {
+	for i, task := range next.Tasks {
+		if i >= len(shown.Tasks) || task != shown.Tasks[i] {
+			added = append(added, taskChunk(strconv.Itoa(i), task))
+		}
 	}
-	text := markdown.ForSlack(draft.Text)
-	chunks, fits := new(stream).chunks(text, draft.Tasks)
-	if !fits {
-		return false, nil
+	if text := next.Text[len(shown.Text):]; text != "" {
+		added = append(added, slackgo.NewMarkdownTextChunk(text))
 	}
-	release := r.budget.streams.take(r.attempt, maxStreams)
-	if release == nil {
-		return false, nil
+	return added
+}
+
+// startStream returns no timestamp where the draft has to be an ordinary message. A stream needs
+// a thread and a recipient, and a Stop button, which is also how it is recognised after a crash.
+func (o *outlet) startStream(ctx context.Context, p posting.Part) (ts string, err error) {
+	recipient := o.delivery.Question.Author.ID
+	if o.thread.Root == "" || recipient == "" || len(p.Buttons) == 0 || time.Since(time.Unix(o.streamsRefused.Load(), 0)) < retryStreamsAfter {
+		return "", nil
 	}
-	stop := slackgo.NewBlocksChunk(body{buttons: []chat.Verb{chat.Stop}, target: r.delivery.Turn}.buttonBlock())
-	ts, err := r.send(ctx, "chat.startStream", never, slackgo.MsgOptionStartStream(), inThread(r.thread),
-		slackgo.MsgOptionRecipientTeamID(r.thread.Workspace), slackgo.MsgOptionRecipientUserID(string(recipient)),
-		slackgo.MsgOptionChunks(append([]slackgo.StreamChunk{stop}, chunks...)...))
-	if err == nil {
-		r.stream = &stream{ts: ts, opened: time.Now(), release: release, text: text, tasks: slices.Clone(draft.Tasks)}
-		r.parts = append(r.parts, part{ts: ts})
-		return true, nil
+	// All but the recipient see only the first chunk until the stream ends. The first task takes its place.
+	opening := []slackgo.StreamChunk{taskChunk("0", chat.Task{State: chat.TaskRunning}), slackgo.NewBlocksChunk(body{Part: p}.buttonBlock())}
+	ts, err = o.send(ctx, "chat.startStream", slackgo.MsgOptionStartStream(), inThread(o.thread),
+		slackgo.MsgOptionRecipientTeamID(o.thread.Workspace), slackgo.MsgOptionRecipientUserID(string(recipient)),
+		slackgo.MsgOptionChunks(append(opening, chunks(posting.Part{}, p)...)...))
+	switch {
+	case err == nil:
+		o.stream = &stream{ts: ts, opened: time.Now(), shown: p}
+	case chat.Refused(err):
+		o.log.Warn("a stream was refused; drafting by edits", "error", err)
+		if hasCode(err, "unknown_method", "method_deprecated", "feature_not_enabled", "invalid_chunks", "invalid_blocks") {
+			o.streamsRefused.Store(time.Now().Unix())
+		}
+		return "", nil
+	case limit.Exceeded(err):
+		return "", nil
 	}
-	release()
-	if r.unsure = isUncertain(err); r.unsure {
-		return false, err
-	}
-	if hasCode(err, "unknown_method", "method_deprecated", "feature_not_enabled", "invalid_chunks", "invalid_blocks") {
-		r.budget.streamsRefused.Store(time.Now().Unix())
-	}
-	return false, nil
+	return ts, err
 }
 
 // extendStream reports false when the stream can go no further.
-func (r *reply) extendStream(ctx context.Context, draft chat.Draft) (bool, error) {
-	s, text := r.stream, markdown.ForSlack(draft.Text)
-	chunks, ok := s.chunks(text, draft.Tasks)
-	if !ok || s.spoilt || time.Since(s.opened) >= r.timing.stream {
+func (o *outlet) extendStream(ctx context.Context, p posting.Part) (bool, error) {
+	s := o.stream
+	if !p.Draft || !strings.HasPrefix(p.Text, s.shown.Text) || s.spoilt || time.Since(s.opened) >= o.timing.stream {
 		return false, nil
 	}
-	if len(chunks) == 0 {
+	added := chunks(s.shown, p)
+	if len(added) == 0 {
 		return true, nil
 	}
-	_, err := r.send(ctx, "chat.appendStream", never, slackgo.MsgOptionAppendStream(s.ts), slackgo.MsgOptionChunks(chunks...))
-	switch {
+	_, err := o.send(ctx, "chat.appendStream", slackgo.MsgOptionAppendStream(s.ts), slackgo.MsgOptionChunks(added...))
+	switch s.spoilt = err != nil && !limit.Exceeded(err); {
 	case err == nil:
-		s.text, s.tasks = text, slices.Clone(draft.Tasks)
+		s.shown = p
 	case streamIsOver(err):
-		r.dropStream(s.ts)
+		o.stream = nil
 		return false, nil
-	case !isLimited(err):
-		s.spoilt = true
-		if isRefusal(err) {
-			return false, nil
-		}
+	case chat.Refused(err):
+		o.log.Warn("a stream was cut short; drafting by edits", "error", err)
+		return false, nil
 	}
 	return true, err
 }
@@ -120,34 +108,23 @@ func streamIsOver(err error) bool {
 	return hasCode(err, "message_not_in_streaming_state", "stopped_by_user", "message_not_found")
 }
 
-func (r *reply) stopStream(ctx context.Context, ts string, wait patience) error {
-	_, err := r.send(ctx, "chat.stopStream", wait, slackgo.MsgOptionStopStream(ts), r.metadata(""))
-	if err != nil && !streamIsOver(err) {
+func (o *outlet) stopStream(ctx context.Context, ts string) error {
+	if _, err := o.send(ctx, "chat.stopStream", slackgo.MsgOptionStopStream(ts), o.metadata("")); err != nil && !streamIsOver(err) {
 		return err
 	}
-	r.dropStream(ts)
-	r.processing = r.processing && err != nil // stopping a stream also resets the status
+	o.stream = nil
 	return nil
 }
 
-// dropStream forgets the stream, if that is what the message was.
-func (r *reply) dropStream(ts string) {
-	if r.stream != nil && r.stream.ts == ts {
-		r.stream.release()
-		r.stream = nil
-	}
-}
-
-// isOrphan recognises a stream of this reply's that was never stopped, and so
-// has no metadata.
-func (r *reply) isOrphan(m *message) bool {
-	if m.Metadata.Type != "" || r.delivery.Turn == 0 {
+// isOrphan recognises a stream of this reply's that was never stopped, and so has no metadata.
+func (o *outlet) isOrphan(m *message) bool {
+	if m.Metadata.Type != "" || o.delivery.Turn == 0 {
 		return false
 	}
 	for _, block := range m.Blocks {
 		for _, element := range block.Elements {
 			if verb, turn, ok := parseButton(element.Value.Text); ok && verb == chat.Stop {
-				return turn == r.delivery.Turn
+				return turn == o.delivery.Turn
 			}
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/errandbot/errand/chat"
+	"github.com/errandbot/errand/internal/textutil"
 )
 
 var (
@@ -93,7 +94,7 @@ func (r reader) content(m *message) string {
 	blocks := m.Blocks
 	if m.Metadata.Type == replyEvent && len(blocks) > 0 {
 		text = "" // only the start of an answer, for notifications
-	} else if m.BotID == "" && m.Text != "" {
+	} else if (m.BotID == "" || m.User != "") && m.Text != "" {
 		// A person's text is repeated in a rich_text block.
 		blocks = slices.DeleteFunc(slices.Clone(blocks), func(block node) bool { return block.Type == "rich_text" })
 	}
@@ -108,11 +109,7 @@ func (r reader) content(m *message) string {
 			parts = append(parts, r.attachment(a))
 		}
 	}
-	return join(parts, "\n\n")
-}
-
-func join(parts []string, separator string) string {
-	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return strings.TrimSpace(part) == "" }), separator)
+	return textutil.JoinFilled(parts, "\n\n")
 }
 
 func (r reader) attachment(a attachment) string {
@@ -122,9 +119,9 @@ func (r reader) attachment(a attachment) string {
 	}
 	lines := []string{r.mrkdwn(a.Pretext), a.Author, title, r.mrkdwn(a.Text)}
 	for _, field := range a.Fields {
-		lines = append(lines, join([]string{r.mrkdwn(field.Title), r.mrkdwn(field.Value)}, ": "))
+		lines = append(lines, textutil.JoinFilled([]string{r.mrkdwn(field.Title), r.mrkdwn(field.Value)}, ": "))
 	}
-	text := cmp.Or(join(append(lines, r.blocks(a.Blocks), r.mrkdwn(a.Footer)), "\n"), r.mrkdwn(a.Fallback))
+	text := cmp.Or(textutil.JoinFilled(append(lines, r.blocks(a.Blocks), r.mrkdwn(a.Footer)), "\n"), r.mrkdwn(a.Fallback))
 	if a.IsShare {
 		return quote(text)
 	}
@@ -137,7 +134,7 @@ func quote(text string) string { return "> " + strings.ReplaceAll(text, "\n", "\
 const maxDepth = 12
 
 func (r reader) blocks(blocks []node) string {
-	return strings.TrimSpace(join(r.each(blocks, 0), "\n"))
+	return strings.TrimSpace(textutil.JoinFilled(r.each(blocks, 0), "\n"))
 }
 
 func (r reader) each(nodes []node, depth int) []string {
@@ -188,7 +185,7 @@ func (r reader) node(n *node, depth int) string {
 	case "text":
 		return n.Text.Text
 	}
-	return join(slices.Concat([]string{r.label(n.Title), r.label(n.Text), r.label(n.Body)}, r.each(n.Fields, depth), children), "\n")
+	return textutil.JoinFilled(slices.Concat([]string{r.label(n.Title), r.label(n.Text), r.label(n.Body)}, r.each(n.Fields, depth), children), "\n")
 }
 
 func (r reader) label(l label) string {

@@ -34,6 +34,13 @@ type event struct {
 	DeletedTS   string   `json:"deleted_ts"`
 }
 
+func (e *event) key() string { return string(e.Channel) + e.TS }
+
+// inDM goes by the ID for a message from history, which has no channel type.
+func (e *event) inDM() bool {
+	return e.ChannelType == "im" || e.ChannelType == "" && strings.HasPrefix(string(e.Channel), "D")
+}
+
 type message struct {
 	Subtype     string `json:"subtype"`
 	TS          string `json:"ts"`
@@ -150,14 +157,6 @@ func (i *id) UnmarshalJSON(data []byte) error {
 	}{(*string)(i)}))
 }
 
-type command struct {
-	Channel     string `json:"channel_id"`
-	User        string `json:"user_id"`
-	Text        string `json:"text"`
-	Trigger     string `json:"trigger_id"`
-	ResponseURL string `json:"response_url"`
-}
-
 type interaction struct {
 	Type      string `json:"type"`
 	User      id     `json:"user"`
@@ -165,10 +164,10 @@ type interaction struct {
 	Container struct {
 		ThreadTS string `json:"thread_ts"`
 	} `json:"container"`
-	Message struct {
-		ThreadTS string `json:"thread_ts"`
-	} `json:"message"`
-	Actions []struct {
+	Callback string  `json:"callback_id"`
+	Trigger  string  `json:"trigger_id"`
+	Message  message `json:"message"`
+	Actions  []struct {
 		Value string `json:"value"`
 	} `json:"actions"`
 	ResponseURL string `json:"response_url"`

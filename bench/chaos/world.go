@@ -102,6 +102,9 @@ func newWorld(ctx context.Context, p plan) (*world, error) {
 		discord: fakediscord.New(), model: fakemodel.New(p.respond), weather: fakeweather.New(), search: fakesearch.New(), desk: newDesk(),
 	}
 	w.sites = map[chat.Platform]*site{chat.Slack: newSite(fakeslack.New()), chat.Discord: newSite(w.discord)}
+	for _, site := range w.sites {
+		site.EnforceLimits(0) // ten thousand answers would take hours
+	}
 	w.model.SetRecording(false)
 	for _, service := range []*fakeservice.Server{w.weather.Server, w.search.Server, w.desk} {
 		service.SetHook(func(fakeservice.Request) fakeservice.Fault { return fakeservice.Fault{Delay: toolTime} })

@@ -11,6 +11,7 @@ import (
 	"github.com/errandbot/errand/adapters/slack"
 	"github.com/errandbot/errand/chat"
 	"github.com/errandbot/errand/internal/audit"
+	"github.com/errandbot/errand/internal/livecheck"
 	"github.com/errandbot/errand/internal/metrics"
 	"github.com/errandbot/errand/internal/node"
 	"github.com/errandbot/errand/internal/policy"
@@ -100,7 +101,7 @@ func (e *environment) models() (func(policy.Channel) *models.Model, error) {
 
 // service is a chat service that `bot doctor` can examine.
 type service interface {
-	chat.Service
+	livecheck.Service
 	Check(ctx context.Context) []chat.Check
 }
 

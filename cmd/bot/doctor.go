@@ -15,7 +15,9 @@ import (
 
 const checkTimeout = time.Minute
 
-type doctorCmd struct{}
+type doctorCmd struct {
+	Live string `placeholder:"CHANNEL" help:"Also post, stream, edit, upload and read back in the channel with this ID, then delete it all."`
+}
 
 // doctor prints each finding as it comes, since some take a while.
 type doctor struct {
@@ -23,7 +25,7 @@ type doctor struct {
 	failed bool
 }
 
-func (doctorCmd) Run(env *environment) error {
+func (c doctorCmd) Run(env *environment) error {
 	if env.config.LogLevel > slog.LevelDebug {
 		env.logger = slog.New(slog.DiscardHandler) // the findings say the same
 	}
@@ -38,6 +40,9 @@ func (doctorCmd) Run(env *environment) error {
 	}
 	for _, service := range services {
 		d.withTimeout(func(ctx context.Context) { d.report(service.Check(ctx)...) })
+	}
+	if c.Live != "" {
+		d.checkLive(state, c.Live)
 	}
 	if d.failed {
 		return errReported

@@ -3,6 +3,7 @@ package command
 import (
 	"context"
 	"fmt"
+	"math"
 	"strconv"
 	"strings"
 
@@ -19,13 +20,17 @@ func stop(context.Context, Commands, Request) (Result, error) {
 }
 
 func reset(_ context.Context, _ Commands, r Request) (Result, error) {
+	var resets []store.Statement
+	if r.Private {
+		resets = append(resets, store.Reset(r.PrivateThread(), math.MaxInt32))
+	}
+	text := "I have set this conversation aside, and will start afresh. Notes stay; see `/memory`."
 	if r.Thread.Root == "" && r.Private && !r.Channel.Direct && r.Channel.Parent == "" {
-		return say("Each thread is its own conversation, so a new mention starts afresh. To reset a thread, mention me in it with `/reset`.")
+		text = "I have set your private questions here aside. Each thread is its own conversation: to reset one, mention me in it with `/reset`."
+	} else {
+		resets = append(resets, store.Reset(r.Thread, r.Turn.Seq-1))
 	}
-	if err := r.Journal.Flush(store.Reset(r.Turn.Thread, r.Turn.Seq)); err != nil {
-		return Result{}, err
-	}
-	return say("I have set this conversation aside, and will start afresh. Notes stay; see `/memory`.")
+	return Result{Ending: reply.Say(text)}, r.Journal.Flush(resets...)
 }
 
 func memory(_ context.Context, _ Commands, r Request) (Result, error) {

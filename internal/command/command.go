@@ -87,13 +87,11 @@ func parse(traits chat.Traits, m chat.Message) (_ command, argument string) {
 	i := slices.IndexFunc(table, func(c command) bool {
 		return strings.EqualFold(c.name, name) && (slashed || c.bare) && (c.name != "tool" || traits.RunsTools)
 	})
-	switch {
-	case i >= 0:
-		return table[i], argument
-	case m.Private:
-		return command{name: "help"}, ""
+	// In "/errand help me with this", a command's name only starts a question.
+	if i < 0 || m.Private && argument != "" && table[i].example == "" && !strings.HasPrefix(strings.ToLower(name+" "+argument), "memory forget") {
+		return command{}, ""
 	}
-	return command{}, ""
+	return table[i], argument
 }
 
 func cutWord(text string) (word, rest string) {
@@ -127,7 +125,8 @@ func help(traits chat.Traits) string {
 		}
 	}
 	if traits.Hosted {
-		text.WriteString("\n\nWrite these after mentioning me, or as `/errand weather Oslo` for an answer that only you see.")
+		text.WriteString("\n\nWrite these after mentioning me, or as `/errand weather Oslo`. `/errand` takes any question too, and only you see its answer; " +
+			"so does **Ask Errand** in a message's menu.")
 	}
 	return text.String()
 }

@@ -24,7 +24,7 @@ type facts struct {
 	caution string
 	// afterOutsideContent says that a model made the call after reading text from outside the team.
 	afterOutsideContent bool
-	// afterRestrictedResult says that a model made it after reading a result that not everyone may see.
+	// afterRestrictedResult says that a model made it after reading a result, or a private question, that not everyone may see.
 	afterRestrictedResult bool
 	// repeats says that this turn has already sent the same write, and does not know its outcome.
 	repeats bool
@@ -70,7 +70,7 @@ func reasonToAsk(f facts) string {
 	case f.caution != "": // allowing a tool does not lift a caution about one call
 		return f.caution
 	case f.effect == tools.Local && f.afterRestrictedResult && !f.asked.Channel.Direct:
-		return "Everyone here can read notes and schedules, and this conversation holds a result that not everyone may see."
+		return "Everyone here can read notes and schedules, and this conversation holds something that not everyone may see."
 	case f.rule.Verdict == policy.Allow:
 		return ""
 	case f.rule.Verdict == policy.Ask:

@@ -72,7 +72,7 @@ func (p *Policy) Admits(traits chat.Traits, m chat.Message) bool {
 	if !traits.Hosted {
 		return true
 	}
-	return !m.Author.Bot && !m.Author.Stranger && !p.Blocked.wrote(m) && (p.Users == nil || p.Users.wrote(m) || p.IsAdmin(m))
+	return !m.Author.Bot && !m.Author.Stranger && !p.Blocked.mayHaveWritten(m) && (p.Users == nil || p.Users.wrote(m) || p.IsAdmin(m))
 }
 
 // OpensCollection reports whether the asker may search a collection that is limited to
@@ -86,7 +86,7 @@ func OpensCollection(q chat.Question, channels []string) bool {
 
 // IsAdmin reports whether the author is one of the named admins.
 func (p *Policy) IsAdmin(m chat.Message) bool {
-	return Who(p.Admins).wrote(m) && !p.Blocked.wrote(m) && !m.Author.Stranger && !m.Author.Bot
+	return Who(p.Admins).wrote(m) && !p.Blocked.mayHaveWritten(m) && !m.Author.Stranger && !m.Author.Bot
 }
 
 // Channel takes each setting from the narrowest place that has it: the room,

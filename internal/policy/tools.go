@@ -99,9 +99,9 @@ func (r ToolRule) Validate() error {
 
 func (r ToolRule) verdict(m chat.Message) Verdict {
 	switch {
-	case r.Only != nil && !r.Only.wrote(m), r.Deny.wrote(m):
+	case r.Only != nil && !r.Only.wrote(m), r.Deny.mayHaveWritten(m):
 		return Deny
-	case r.Ask.wrote(m):
+	case r.Ask.mayHaveWritten(m):
 		return Ask
 	case r.Allow.wrote(m):
 		return Allow

@@ -38,6 +38,11 @@ func (w Who) Has(platform chat.Platform, p chat.Person) bool {
 
 func (w Who) wrote(m chat.Message) bool { return w.Has(m.Thread.Platform, m.Author) }
 
+// mayHaveWritten is for lists that bar people. Someone whose groups are unknown may be in any that is listed.
+func (w Who) mayHaveWritten(m chat.Message) bool {
+	return w.wrote(m) || m.Author.GroupsUnknown && slices.ContainsFunc(w, func(member Member) bool { return strings.HasPrefix(string(member), "slack:S") })
+}
+
 // Admins is a Who that cannot name everyone on a chat service or the API.
 type Admins Who
 

@@ -22,7 +22,7 @@ func Retry(ctx context.Context, logger *slog.Logger, call func(context.Context) 
 	ctx, cancel := context.WithTimeout(ctx, Patience)
 	defer cancel()
 	return clock.Backoff{Next: 100 * time.Millisecond, Limit: 30 * time.Second}.Retry(ctx, func() error { return call(ctx) }, func(err error) bool {
-		if errors.Is(err, chat.ErrUndeliverable) || errors.Is(err, chat.ErrOutOfSight) {
+		if chat.Refused(err) || errors.Is(err, chat.ErrOutOfSight) {
 			return false
 		}
 		logger.Warn("a call to the platform failed; trying again", "error", err)
@@ -34,6 +34,7 @@ func Retry(ctx context.Context, logger *slog.Logger, call func(context.Context) 
 func (r *Reply) Deliver(answer chat.Answer) ([]chat.MessageID, error) {
 	r.Stop()
 	answer.Text = r.redactor.String(answer.Text)
+	answer.Notify = !r.delivery.Question.Private && (answer.Approval != 0 || r.delivery.Question.Channel.Direct)
 	err := Retry(r.ctx, r.logger, func(ctx context.Context) error {
 		if err := r.journal.Confirm(); err != nil {
 			return err
@@ -47,6 +48,15 @@ func (r *Reply) Deliver(answer chat.Answer) ([]chat.MessageID, error) {
 	})
 	r.delivered = err == nil && answer.Approval == 0
 	return r.reply.Sent(), err
+}
+
+// Apologise tells the asker privately that the platform has refused their answer.
+func (r *Reply) Apologise(cause error) {
+	if r.adapter.Traits().Hosted && r.delivery.Kind != chat.Scheduled && chat.Refused(cause) {
+		ctx, cancel := context.WithTimeout(r.ctx, draftTimeout)
+		defer cancel()
+		_ = r.adapter.Whisper(ctx, r.delivery.Question, undelivered(r.redactor.String(cause.Error()))) // the log has the cause in any case
+	}
 }
 
 // Withdraw clears up after an attempt that lost its turn, usually by being

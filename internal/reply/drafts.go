@@ -62,11 +62,12 @@ type Reply struct {
 func Start(ctx context.Context, adapter chat.Adapter, turn *store.Turn, q chat.Question, j *journal.Journal, redactor redact.Redactor, logger *slog.Logger) *Reply {
 	r := &Reply{
 		ctx: ctx, adapter: adapter, journal: j, redactor: redactor, logger: logger,
-		delivery: chat.Delivery{Key: q.Key("answer"), Turn: turn.ID, Question: q.Message, Resumed: turn.Resumed, Sent: turn.Sent, Confirm: j.Confirm},
+		delivery: chat.Delivery{Key: q.Key("answer"), Turn: turn.ID, Kind: q.Kind, Question: q.Message, Resumed: turn.Resumed, Sent: turn.Sent, Confirm: j.Confirm},
 		dirty:    true, afterPause: true, next: time.Now().Add(signOfLifeDelay),
 	}
 	if q.Kind == chat.Scheduled {
 		r.delivery.Question.ID = "" // there is no message to reply to
+		r.stopped = true            // nobody is watching, and a draft would take the answer's notification
 	}
 	r.reply = adapter.Reply(ctx, r.delivery)
 	r.mu.Lock()

@@ -103,6 +103,9 @@ func answer(run *Run, g *gate.Gate) Ending {
 	if run.Limit != "" {
 		run.Notices = append(run.Notices, "I stopped using tools because "+markdown.Escape(run.Limit)+".")
 	}
+	if run.Shrunk {
+		run.Notices = append(run.Notices, "Not everything fit in the model's context window, so I left out older messages or shortened results.")
+	}
 
 	var sources []tools.Source
 	var credits []string

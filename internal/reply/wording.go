@@ -69,6 +69,10 @@ func SchedulePaused(id int64, q chat.Question) string {
 		id, markdown.Escape(cmp.Or(q.Channel.Name, "a direct message")), markdown.CodeBlock("", textutil.Shorten(q.Text, 1400)))
 }
 
+func undelivered(cause string) string {
+	return "I could not post my answer where you asked. Please ask elsewhere, or show an admin this: " + markdown.Escape(cause)
+}
+
 // explain is the one plain message for an error, and says whether its cause belongs in the log.
 func explain(err error) (text string, log bool) {
 	switch {

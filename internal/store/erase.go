@@ -91,10 +91,11 @@ func (s *Store) ThreadKey(ctx context.Context, thread chat.ThreadID) (int64, err
 		SELECT id FROM threads WHERE (platform, workspace, channel, root) = (@platform, @workspace, @channel, @root)`, inThread(thread, args{}))
 }
 
-// DeleteEntries empties a thread's memory, and stops its turns.
+// DeleteEntries empties a thread's memory, and stops its turns. Should the bot be asked there again, it reads the thread anew.
 func DeleteEntries(thread int64) Statement {
 	return statement("delete a thread's messages", `
-		WITH messages AS (DELETE FROM messages WHERE thread_id = @thread)
+		WITH messages AS (DELETE FROM messages WHERE thread_id = @thread),
+		     thread AS (UPDATE threads SET first_seq = NULL, sole_user = NULL WHERE id = @thread)
 		UPDATE turns SET stop_asked = true, retracted = true, state = 'queued' WHERE thread_id = @thread AND state <> 'done'`, args{"thread": thread})
 }
 

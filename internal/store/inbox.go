@@ -82,6 +82,37 @@ func (s *Store) Overhear(ctx context.Context, m chat.Message, entry Entry, mayFo
 		inThread(m.Thread, withEntry(entry, args{"bot": m.Author.Bot, "time": m.Time, "may_follow_up": mayFollowUp})))
 }
 
+// Standing is where a message stands that may be new.
+type Standing struct {
+	// Asked says that it has a turn, Joined that the bot is in its thread, and Alone that just one person is there with it.
+	Asked, Joined, Alone bool
+}
+
+// StandingOf reads a message's standing.
+func (s *Store) StandingOf(ctx context.Context, thread chat.ThreadID, id chat.MessageID) (Standing, error) {
+	return one[Standing](ctx, s, "read a message's standing", `
+		SELECT EXISTS (SELECT FROM turns WHERE (thread_id, message_id) = (t.id, @message)), first_seq IS NOT NULL, sole_user IS NOT NULL
+		FROM (SELECT) always LEFT JOIN threads t ON (platform, workspace, channel, root) = (@platform, @workspace, @channel, @root)`,
+		inThread(thread, args{"message": id}))
+}
+
+// PointAt makes a message the latest in the private thread of a question about it, unless that question has been asked already.
+func PointAt(q Question, about Entry) Statement {
+	return statement("add a message that was pointed at", `
+		WITH thread AS (
+			INSERT INTO threads AS t (platform, workspace, channel, root, for_commands, last_seq, began_at)
+			VALUES (@platform, @workspace, @channel, @root, true, 1, @time)
+			ON CONFLICT ON CONSTRAINT threads_identity DO UPDATE SET last_seq = t.last_seq + 1
+			RETURNING id, last_seq
+		)
+		INSERT INTO messages (thread_id, seq, message_id, user_id, user_name, voice, text, stamp, files)
+		SELECT id, last_seq, @message, @user, @user_name, @voice, @text, @stamp, @files FROM thread
+		WHERE NOT EXISTS (SELECT FROM turns WHERE (thread_id, message_id) = (thread.id, @question))
+		  AND NOT EXISTS (SELECT FROM retractions WHERE deleted AND (message_id, platform, channel) = (@message, @platform, @channel))
+		ON CONFLICT ON CONSTRAINT messages_identity DO UPDATE SET seq = excluded.seq, text = excluded.text`,
+		inThread(q.Home, withEntry(about, args{"question": q.ID, "time": q.Time})))
+}
+
 // CloseQuestion ends a question's turn without running it, and keeps its message out of prompts.
 func CloseQuestion(thread int64, id chat.MessageID) Statement {
 	return statement("close a question", `

@@ -110,12 +110,14 @@ func RequireMention(thread int64) Statement {
 	return statement("require mentions", `UPDATE threads SET sole_user = NULL WHERE id = @thread`, args{"thread": thread})
 }
 
-// Reset takes everything before seq out of a thread's memory.
-func Reset(thread int64, seq int) Statement {
+// Reset takes everything up to seq out of a thread's memory.
+func Reset(thread chat.ThreadID, seq int) Statement {
 	return statement("reset a thread", `
-		WITH parts AS (DELETE FROM summary_parts WHERE thread_id = @thread)
-		UPDATE threads SET reset_seq = @seq - 1, summary_seq = @seq - 1, summary = '', summary_provenance = '{}', revision = revision + 1
-		WHERE id = @thread`, args{"thread": thread, "seq": seq})
+		WITH thread AS (
+			UPDATE threads SET reset_seq = least(@seq, last_seq), summary_seq = least(@seq, last_seq), summary = '', summary_provenance = '{}', revision = revision + 1
+			WHERE (platform, workspace, channel, root) = (@platform, @workspace, @channel, @root) RETURNING id
+		)
+		DELETE FROM summary_parts WHERE thread_id = (TABLE thread)`, inThread(thread, args{"seq": seq}))
 }
 
 // SaveShortened replaces an entry's rounds, unless they have been forgotten.

@@ -3,6 +3,7 @@ package textutil
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf16"
@@ -84,4 +85,9 @@ func Words(text string, unspaced ...*unicode.RangeTable) string {
 		}
 	}
 	return words.String()
+}
+
+// JoinFilled joins those of the texts that are not blank.
+func JoinFilled(texts []string, separator string) string {
+	return strings.Join(slices.DeleteFunc(slices.Clone(texts), func(text string) bool { return strings.TrimSpace(text) == "" }), separator)
 }

@@ -74,9 +74,10 @@ func (ad admission) refresh(ctx context.Context, a *attempt) error {
 	if !a.question.Traits.Hosted || a.turn.Kind != chat.Scheduled && !a.turn.Approved {
 		return nil
 	}
+	since := clock.Later(q.Time, time.Now().Add(-time.Minute)) // schedules that fall due together share their look-ups
 	err := reply.Retry(ctx, a.logger, func(ctx context.Context) (err error) {
 		if a.turn.Kind == chat.Scheduled {
-			q.Author, q.Channel, err = service.Describe(ctx, q.Thread, a.question.Author.ID)
+			q.Author, q.Channel, err = service.Describe(ctx, q.Thread, a.question.Author.ID, since)
 		} else {
 			q.Author, err = service.LookUp(ctx, q.Thread.Room, a.question.Author.ID)
 		}

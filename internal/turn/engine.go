@@ -19,6 +19,7 @@ import (
 	"github.com/errandbot/errand/internal/metrics"
 	"github.com/errandbot/errand/internal/node"
 	"github.com/errandbot/errand/internal/policy"
+	"github.com/errandbot/errand/internal/recheck"
 	"github.com/errandbot/errand/internal/redact"
 	"github.com/errandbot/errand/internal/reply"
 	"github.com/errandbot/errand/internal/spend"
@@ -108,7 +109,7 @@ func Start(ctx context.Context, o Options) (_ *Engine, err error) {
 	return e, nil
 }
 
-// join starts working a service's queue, once the service has said who the bot is there.
+// join works a service's queue and its unchecked threads, once the service has said who the bot is there.
 func (e *Engine) join(ctx context.Context, p platform, workers river.QueueConfig) {
 	var name string
 	err := clock.Backoff{Next: 100 * time.Millisecond, Limit: 10 * time.Second}.Retry(ctx, func() (err error) {
@@ -122,12 +123,14 @@ func (e *Engine) join(ctx context.Context, p platform, workers river.QueueConfig
 		e.upkeep.logger.Error("cannot work a queue", "queue", name, "error", err)
 	}
 	e.upkeep.repeat(ctx, "lost jobs", e.upkeep.reoffer(name))
+	p.checker.Work(ctx, name)
 }
 
 func assemble(o Options) (*Engine, *runner, *inbox) {
-	all, free := platforms{}, map[chat.Platform]int{}
+	all, free, in := platforms{}, map[chat.Platform]int{}, new(inbox)
 	for _, service := range o.Services {
-		all[service.Platform()], free[service.Platform()] = platform{service, service}, o.MaxTurns/2
+		checker := &recheck.Checker{Store: o.Store, Service: service, Inbox: in, Redactor: o.Redactor, Logger: logonce.New(o.Logger)}
+		all[service.Platform()], free[service.Platform()] = platform{service, service, checker}, o.MaxTurns/2
 	}
 	for _, adapter := range o.Local {
 		all[adapter.Platform()], free[adapter.Platform()] = platform{Adapter: adapter}, o.MaxTurns/2
@@ -139,7 +142,7 @@ func assemble(o Options) (*Engine, *runner, *inbox) {
 		store: o.Store, node: o.Node.ID(), loading: store.Loading{Recent: o.RateLimit, Entries: thread.MaxEntries(o.HistoryTokens)},
 		inFlight: o.Metrics.TurnsInFlight, suspects: semaphore.NewWeighted(suspectsAtOnce), held: map[*claim]bool{}, free: free,
 	}
-	in := &inbox{
+	*in = inbox{
 		store: o.Store, audit: o.Audit, policy: o.Policy, scribe: scribe, platforms: all, claims: cs, queue: q,
 		waits: waits{store: o.Store, platforms: all, queue: q, logger: o.Logger},
 	}

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
+	"time"
 
 	"github.com/errandbot/errand/chat"
 	"github.com/errandbot/errand/internal/audit"
@@ -23,6 +25,29 @@ type inbox struct {
 	claims    *claims
 	queue     *queue
 	waits     waits
+}
+
+// Interest implements chat.Inbox.
+func (in *inbox) Interest(ctx context.Context, m chat.Message) (chat.Interest, error) {
+	switch standing, err := in.store.StandingOf(ctx, m.Thread, m.ID); {
+	case err != nil, standing.Asked:
+		return chat.Ignored, err
+	case m.Audience == chat.ToBot, standing.Alone:
+		return chat.Decisive, nil
+	case standing.Joined:
+		return chat.Context, nil
+	}
+	return chat.Ignored, nil
+}
+
+// Missed implements chat.Inbox.
+func (in *inbox) Missed(ctx context.Context, room chat.Room) error {
+	p := in.platforms[room.Platform]
+	queue, err := p.queueName(ctx, in.claims.node)
+	if err != nil {
+		return err
+	}
+	return p.checker.Mark(ctx, room, queue)
 }
 
 // Receive implements chat.Inbox.
@@ -56,6 +81,15 @@ func (in *inbox) Receive(ctx context.Context, m chat.Message) error {
 		}
 	}
 
+	if q.Traits.Hosted && q.Home.Root != m.ID {
+		err = p.checker.Before(ctx, q.Home)
+	}
+	if m.About != nil && err == nil {
+		err = in.store.Do(ctx, store.PointAt(q, in.scribe.Entry(q.Traits, in.scribe.Clean(*m.About))))
+	}
+	if err != nil {
+		return err
+	}
 	if started, err := in.claims.commit(ctx, q); started || err != nil {
 		return err
 	}
@@ -69,16 +103,22 @@ func (in *inbox) Receive(ctx context.Context, m chat.Message) error {
 
 // question prepares a message for its commit. An asked one may turn out to be a command.
 func (in *inbox) question(ctx context.Context, p platform, m chat.Message, kind chat.Kind) (q store.Question, err error) {
+	if m.About != nil {
+		m.Text = "Help me with the message just above. If it asks something, answer that; otherwise explain it, briefly."
+	}
+	name := command.Name(p.Traits(), m)
+	if kind == chat.Asked && name != "" {
+		kind = chat.Command
+	}
+	if m.Private && kind == chat.Asked {
+		m.Text, m.Channel.Personal = strings.TrimPrefix(m.Text, "/"), true
+	}
 	q.Question = chat.Question{Message: in.scribe.Clean(m), Kind: kind, Traits: p.Traits()}
 	q.Entry, q.Home = in.scribe.Entry(q.Traits, q.Message), m.Thread
-	q.Joins = !m.Private && (q.Entry.Voice != store.Outside || kind == chat.Scheduled)
-	name := command.Name(q.Traits, q.Message)
-	if kind == chat.Asked && name != "" {
-		q.Kind = chat.Command
-	}
-	// Private commands queue apart, so that they neither wait for a conversation nor become part of one.
+	q.Joins = (!m.Private || kind == chat.Asked) && (q.Entry.Voice != store.Outside || kind == chat.Scheduled)
+	// What is private queues apart, so that it neither waits for a conversation nor becomes part of one.
 	if m.Private && name != command.Reset {
-		q.Home.Root = chat.MessageID("private:" + m.Author.ID)
+		q.Home = m.PrivateThread()
 	}
 	if !q.Traits.Hosted {
 		q.Node = in.claims.node
@@ -127,7 +167,15 @@ func (in *inbox) change(ctx context.Context, thread int64, writes ...store.State
 // Edit implements chat.Inbox.
 func (in *inbox) Edit(ctx context.Context, m chat.Message) error {
 	entry := in.scribe.Entry(chat.Traits{}, in.scribe.Clean(m))
-	return in.retract(ctx, m.Thread, m.ID, false, func(at store.Place) store.Statement { return store.EditEntry(at, entry) })
+	err := in.retract(ctx, m.Thread, m.ID, false, func(at store.Place) store.Statement { return store.EditEntry(at, entry) })
+	if err != nil || m.Audience != chat.ToBot || m.Channel.Direct || time.Since(m.Time) > chat.MaxAge {
+		return err
+	}
+	// The mention may have been forgotten at first.
+	if interest, err := in.Interest(ctx, m); interest == chat.Ignored {
+		return err
+	}
+	return in.Receive(ctx, m)
 }
 
 // Delete implements chat.Inbox.

@@ -11,13 +11,15 @@ import (
 	"github.com/riverqueue/river/rivertype"
 
 	"github.com/errandbot/errand/chat"
+	"github.com/errandbot/errand/internal/recheck"
 	"github.com/errandbot/errand/internal/store"
 )
 
-// platform is an adapter of this process. Its service is set if its traits say that it is hosted.
+// platform is an adapter of this process. Its service and checker are set if its traits say that it is hosted.
 type platform struct {
 	chat.Adapter
 	service chat.Service
+	checker *recheck.Checker
 }
 
 type platforms map[chat.Platform]platform

@@ -77,7 +77,7 @@ func (r responder) respond(ctx context.Context, a *attempt, answer *reply.Reply,
 // ends at once, since later turns will not. It returns a notice if it cannot.
 func (r responder) readEarlier(ctx context.Context, a *attempt) []string {
 	turn := a.turn
-	if !turn.First || !a.question.Traits.Hosted || turn.Kind == chat.Scheduled || len(turn.Memory.Entries) != 1 || turn.Crashes >= maxCrashes {
+	if !turn.First || !a.question.Traits.Hosted || turn.Kind == chat.Scheduled || a.question.Private || len(turn.Memory.Entries) != 1 || turn.Crashes >= maxCrashes {
 		return nil
 	}
 	if err := r.scribe.ReadEarlier(ctx, a.platform.service, turn, a.question, a.journal); err != nil {

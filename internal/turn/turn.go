@@ -81,6 +81,7 @@ func (r *runner) run(ctx context.Context, c *claim) {
 	sent, err := answer.Deliver(end.Answer)
 	if err != nil {
 		end.Outcome, end.Approval, end.Rounds = store.Undelivered, 0, nil // the room never saw it
+		answer.Apologise(err)
 	}
 	// A crash before the next commit is safe: the next attempt finishes the same messages.
 	r.finish(owned, a, end, sent, err)

@@ -1,10 +1,12 @@
 package fakechat
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/errandbot/errand/chat"
 )
@@ -19,7 +21,9 @@ type Board struct {
 
 type shelf struct {
 	messages []Message
-	changed  signal
+	// stirred is when the bot first showed anything here.
+	stirred time.Time
+	changed signal
 }
 
 // signal is a channel that is closed at the next change.
@@ -59,8 +63,28 @@ func (b *Board) Put(message Message) {
 	} else {
 		shelf.messages = append(shelf.messages, message)
 	}
+	if message.FromBot {
+		shelf.stirred = cmp.Or(shelf.stirred, time.Now())
+	}
 	shelf.changed.fire()
 	b.changed.fire()
+}
+
+// Stir records a sign of life that is no message: typing, or a status line.
+func (b *Board) Stir(place Place) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	shelf := b.shelf(place)
+	shelf.stirred = cmp.Or(shelf.stirred, time.Now())
+	shelf.changed.fire()
+	b.changed.fire()
+}
+
+// Stirred returns when the bot first showed a message or another sign of life at a place, or the zero time.
+func (b *Board) Stirred(place Place) time.Time {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.shelf(place).stirred
 }
 
 // Remove deletes a message.
@@ -78,6 +102,16 @@ func (b *Board) Messages(place Place) []Message {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	return slices.Clone(b.shelf(place).messages)
+}
+
+// Count is the number of messages everywhere.
+func (b *Board) Count() (n int) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for _, shelf := range b.places {
+		n += len(shelf.messages)
+	}
+	return n
 }
 
 // Replies returns the bot's messages at a place, oldest first.

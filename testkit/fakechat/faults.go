@@ -35,6 +35,8 @@ type Fault struct {
 	// Status is sent in place of the real response: 429 or a 5xx.
 	Status     int
 	RetryAfter time.Duration
+	// Code is an error of the platform's own to send instead, such as "is_archived" or "50013".
+	Code string
 	// Late lets the call take effect first, so that only its response is lost.
 	Late bool
 	// Served, if set, is called once a late call has taken effect.
@@ -85,7 +87,7 @@ func (f *Faults) Serve(w http.ResponseWriter, r *http.Request, call Call, serve 
 		}
 	}
 	switch {
-	case fault.Status != 0:
+	case fault.Status != 0, fault.Code != "":
 		fail(w, fault)
 	case served != nil:
 		maps.Copy(w.Header(), served.Header())

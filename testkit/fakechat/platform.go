@@ -33,6 +33,10 @@ type Platform interface {
 	Delete(message Message)
 	// Slash types "/errand text". Its answer appears at place, with Only set.
 	Slash(place Place, user chat.UserID, text string)
+	// AskAbout chooses "Ask Errand" on a message. Its answer appears at the message's place, with Only set.
+	AskAbout(message Message, user chat.UserID)
+	// RemoveChannel deletes a channel with all that is in it.
+	RemoveChannel(place Place)
 	// Press presses a button of one of the bot's messages. It fails when there
 	// is no such button. A note in response appears at the message's place,
 	// with Only set.
@@ -43,8 +47,8 @@ type Platform interface {
 	Connections() int
 	// DropConnections cuts them all without a goodbye.
 	DropConnections()
-	// EnforceLimits turns the service's documented rate limits on, with time
-	// running speedup times faster. They are off at first.
+	// EnforceLimits sets how many times faster than real time the service's
+	// documented rate limits run. That is once at first; zero lifts them.
 	EnforceLimits(speedup int)
 	Close()
 }
@@ -94,6 +98,8 @@ type Message struct {
 	Streaming bool
 	// Only is the one person who sees an ephemeral message.
 	Only chat.UserID
+	// Notification is what a push notification said. Only the first version of a message makes one.
+	Notification string
 	// Pinged lists whoever any version of the message would have notified.
 	Pinged []string
 	// Unfurled says that some version of it would have shown a link preview.

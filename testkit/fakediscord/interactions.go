@@ -2,6 +2,7 @@ package fakediscord
 
 import (
 	"crypto/rand"
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"slices"
@@ -14,6 +15,7 @@ import (
 const (
 	commandInteraction = 2
 	buttonInteraction  = 3
+	messageCommand     = 3
 
 	callbackMessage         = 4
 	callbackDeferredMessage = 5
@@ -49,12 +51,14 @@ type interaction struct {
 }
 
 type interactionData struct {
-	ID            id       `json:"id,omitempty"`
-	Type          int      `json:"type,omitempty"`
-	Name          string   `json:"name,omitempty"`
-	Options       []option `json:"options,omitempty"`
-	CustomID      string   `json:"custom_id,omitempty"`
-	ComponentType int      `json:"component_type,omitempty"`
+	ID            id              `json:"id,omitempty"`
+	Type          int             `json:"type,omitempty"`
+	Name          string          `json:"name,omitempty"`
+	Options       []option        `json:"options,omitempty"`
+	TargetID      id              `json:"target_id,omitempty"`
+	Resolved      json.RawMessage `json:"resolved,omitempty"`
+	CustomID      string          `json:"custom_id,omitempty"`
+	ComponentType int             `json:"component_type,omitempty"`
 }
 
 type option struct {
@@ -72,6 +76,15 @@ func (s *Server) Slash(place fakechat.Place, who chat.UserID, text string) {
 		in.Data.Options = []option{{stringOption, "command", text}}
 	}
 	s.interact(in, s.at(place, in.by))
+}
+
+// AskAbout implements fakechat.Platform. An interaction carries its message's content whatever the intents.
+func (s *Server) AskAbout(view fakechat.Message, who chat.UserID) {
+	defer s.lock()()
+	m := must(s.find(view), "message", view.ID)
+	resolved := fmt.Appendf(nil, `{"messages":{"%s":%s}}`, m.ID, encode(s.payload(m, true)))
+	data := interactionData{ID: s.nextID(), Type: messageCommand, Name: "Ask Errand", TargetID: m.ID, Resolved: resolved}
+	s.interact(&interaction{Type: commandInteraction, Data: data, by: s.user(who)}, m.channel)
 }
 
 // Press implements fakechat.Platform.

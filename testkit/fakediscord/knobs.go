@@ -1,6 +1,7 @@
 package fakediscord
 
 import (
+	"maps"
 	"time"
 
 	"github.com/errandbot/errand/chat"
@@ -64,6 +65,14 @@ func (s *Server) DeleteThread(thread fakechat.Place) {
 		GuildID  id  `json:"guild_id"`
 		ParentID id  `json:"parent_id"`
 	}{c.ID, c.Type, c.GuildID, c.ParentID})
+}
+
+// RemoveChannel implements fakechat.Platform. Its threads go with it.
+func (s *Server) RemoveChannel(place fakechat.Place) {
+	defer s.lock()()
+	removed := s.at(place, s.bot)
+	maps.DeleteFunc(s.channels, func(_ id, c *channel) bool { return c == removed || c.ParentID == removed.ID })
+	s.dispatch(intentGuilds, "CHANNEL_DELETE", removed)
 }
 
 // SetNick gives a member of the first server a nickname.

@@ -54,13 +54,14 @@ type message struct {
 	Pinned          bool       `json:"pinned"`
 	TTS             bool       `json:"tts"`
 
-	channel    *channel
-	referenced *message
-	deleted    bool
-	only       id // who alone sees an ephemeral message
-	pinged     []string
-	unfurled   bool
-	edits      int
+	channel      *channel
+	referenced   *message
+	deleted      bool
+	only         id // who alone sees an ephemeral message
+	pinged       []string
+	unfurled     bool
+	notification string
+	edits        int
 }
 
 type mention struct {
@@ -139,6 +140,7 @@ func (s *Server) sign(a *attachment) {
 
 // publish adds a new message to its channel.
 func (s *Server) publish(m *message) {
+	m.notification = m.Content
 	if m.only == 0 {
 		s.setArchived(m.channel, false)
 		m.channel.messages, m.channel.LastMessageID = append(m.channel.messages, m), m.ID

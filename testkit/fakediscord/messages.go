@@ -130,7 +130,13 @@ func (s *Server) checkSend(c *channel) *response {
 	}
 }
 
-func (s *Server) typing(_ *request, c *channel) *response { return cmp.Or(s.checkSend(c), noContent) }
+func (s *Server) typing(_ *request, c *channel) *response {
+	if problem := s.checkSend(c); problem != nil {
+		return problem
+	}
+	s.board.Stir(c.place())
+	return noContent
+}
 
 func (s *Server) createMessage(r *request, c *channel) *response {
 	if problem := s.checkSend(c); problem != nil {

@@ -78,14 +78,15 @@ func (s *Server) show(m *message) {
 
 func (s *Server) view(m *message) fakechat.Message {
 	view := fakechat.Message{
-		ID:       messageID(m.ID),
-		Place:    m.channel.place(),
-		User:     chat.UserID(m.Author.ID.String()),
-		FromBot:  m.Author == s.bot,
-		Text:     m.Content,
-		Pinged:   slices.Clone(m.pinged),
-		Unfurled: m.unfurled,
-		Edits:    m.edits,
+		ID:           messageID(m.ID),
+		Place:        m.channel.place(),
+		User:         chat.UserID(m.Author.ID.String()),
+		FromBot:      m.Author == s.bot,
+		Text:         m.Content,
+		Pinged:       slices.Clone(m.pinged),
+		Unfurled:     m.unfurled,
+		Notification: m.notification,
+		Edits:        m.edits,
 	}
 	if m.only != 0 {
 		view.Only = chat.UserID(m.only.String())

@@ -1,6 +1,7 @@
 package fakediscord
 
 import (
+	"cmp"
 	"net/http"
 	"regexp"
 	"slices"
@@ -169,6 +170,9 @@ type command struct {
 var commandName = regexp.MustCompile(`^[-_\p{Ll}\p{Lo}\p{N}]{1,32}$`)
 
 func (c command) invalid() bool {
+	if c.Type == messageCommand && c.Description == "" {
+		return !within(c.Name, 32) || len(c.Options) > 0
+	}
 	return !commandName.MatchString(c.Name) || !within(c.Description, 100) || slices.ContainsFunc(c.Options, command.invalid)
 }
 
@@ -203,7 +207,7 @@ func (s *Server) register(r *request, commands []command) *response {
 		return invalid("a command or option has a bad name or description")
 	}
 	for i := range commands {
-		commands[i].ID, commands[i].AppID, commands[i].Type = s.nextID(), s.bot.ID, 1
+		commands[i].ID, commands[i].AppID, commands[i].Type = s.nextID(), s.bot.ID, cmp.Or(commands[i].Type, 1)
 	}
 	s.commands = commands
 	s.board.Touch()

@@ -1,6 +1,7 @@
 package fakediscord
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -158,6 +159,10 @@ func (s *Server) run(r *request) *response {
 }
 
 func writeFault(w http.ResponseWriter, fault fakechat.Fault) {
+	if code, err := strconv.Atoi(fault.Code); err == nil {
+		failure(cmp.Or(fault.Status, http.StatusBadRequest), code, "Refused").write(w)
+		return
+	}
 	if fault.Status == http.StatusTooManyRequests {
 		tooMany(w.Header(), fault.RetryAfter, false).write(w)
 		return

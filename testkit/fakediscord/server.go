@@ -66,6 +66,7 @@ func New() *Server {
 		interactions: map[string]*interaction{},
 		sessions:     map[string]*session{},
 		conns:        map[*conn]struct{}{},
+		limits:       rateLimits{speedup: 1, windows: map[string]*window{}},
 		heartbeat:    41250 * time.Millisecond,
 	}
 	s.bot = s.newUser("Errand", true)

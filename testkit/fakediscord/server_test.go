@@ -18,6 +18,7 @@ import (
 
 func start(t *testing.T) (*fakediscord.Server, fakechat.Place) {
 	fake := fakediscord.New()
+	fake.EnforceLimits(0)
 	t.Cleanup(fake.Close)
 	return fake, fake.AddChannel("general")
 }

@@ -3,6 +3,7 @@ package fakeslack
 import (
 	"cmp"
 	"encoding/json"
+	"maps"
 	"math"
 	"net/http"
 	"net/url"
@@ -58,9 +59,11 @@ var methods = map[string]method{
 	"conversations.open":    {(*Server).openDM, fakechat.OpOther, "im:write", 50},
 	"users.conversations":   {(*Server).conversations, fakechat.OpOther, "", 20},
 	"users.info":            {(*Server).userInfo, fakechat.OpOther, "users:read", 100},
+	"users.list":            {(*Server).listUsers, fakechat.OpOther, "users:read", 20},
 	"usergroups.list":       {(*Server).listGroups, fakechat.OpOther, "usergroups:read", 20},
 
 	"files.info":                   {(*Server).fileInfo, fakechat.OpOther, "files:read", 100},
+	"files.delete":                 {(*Server).deleteFile, fakechat.OpDelete, "files:write", 50},
 	"files.getUploadURLExternal":   {(*Server).beginUpload, fakechat.OpOther, "files:write", 100},
 	"files.completeUploadExternal": {(*Server).completeUpload, fakechat.OpPost, "files:write", 100},
 
@@ -135,6 +138,10 @@ func (s *Server) execute(w http.ResponseWriter, name string, m method, c *call) 
 		s.respond(w, name, nil, c.badContent)
 	case s.quirks.noMarkdown && c.content.markdown:
 		writeJSON(w, object{"ok": false, "error": errBlocks}) // no mistake of the bot's
+	case c.content.expanded > maxBlocks:
+		writeJSON(w, object{"ok": false, "error": "msg_blocks_too_long"}) // nor is this: Slack does not say how it counts
+	case s.quirks.wholeOrganisation && c.Get("team_id") == "" && slices.Contains([]string{"usergroups.list", "users.list", "users.conversations"}, name):
+		writeJSON(w, object{"ok": false, "error": "missing_argument"})
 	default:
 		result, failed := m.serve(s, c)
 		s.respond(w, name, result, failed)
@@ -175,6 +182,10 @@ func writeJSON(w http.ResponseWriter, body object) {
 }
 
 func fail(w http.ResponseWriter, fault fakechat.Fault) {
+	if fault.Code != "" {
+		writeJSON(w, object{"ok": false, "error": fault.Code})
+		return
+	}
 	if fault.Status != http.StatusTooManyRequests {
 		http.Error(w, http.StatusText(fault.Status), fault.Status)
 		return
@@ -184,6 +195,9 @@ func fail(w http.ResponseWriter, fault fakechat.Fault) {
 	w.WriteHeader(fault.Status)
 	_, _ = w.Write([]byte(`{"ok":false,"error":"ratelimited"}`))
 }
+
+// Methods lists the Web API methods that the fake serves.
+func Methods() []string { return slices.Sorted(maps.Keys(methods)) }
 
 // limits holds the recent calls under each rate limit.
 type limits struct {

@@ -32,6 +32,8 @@ type content struct {
 	progress []string
 	buttons  []button
 	markdown bool
+	// expanded counts the blocks that Slack makes of the Markdown: about one for each heading, rule and table, and the text after it.
+	expanded int
 	pings    []string
 	links    bool
 }
@@ -129,6 +131,7 @@ func (c *content) addBlock(block node) bool {
 	case "markdown":
 		text := block.literal()
 		c.markdown = true
+		c.expanded += 1 + 2*len(ownBlock.FindAllString(text, -1))
 		c.scanMarkdown(text)
 		c.addText(text)
 		return strings.TrimSpace(text) != ""
@@ -192,6 +195,7 @@ func (c *content) addButtons(block node) bool {
 
 var (
 	mentionToken = regexp.MustCompile(`<(?:@([UW][A-Z0-9]+)|!(here|channel|everyone|group)|!subteam\^([A-Z0-9]+))(?:\|[^>]*)?>`)
+	ownBlock     = regexp.MustCompile(`(?m)^(#{1,6} |---|\|[ :]*-)`)
 	bareMention  = regexp.MustCompile(`(?:^|[^\w])@(here|channel|everyone)\b`)
 )
 

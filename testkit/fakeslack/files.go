@@ -122,3 +122,11 @@ func (s *Server) completeUpload(c *call) (object, failure) {
 	s.publish(m)
 	return object{"files": m.Files}, ""
 }
+
+func (s *Server) deleteFile(c *call) (object, failure) {
+	if s.files[c.Get("file")] == nil {
+		return nil, "file_not_found"
+	}
+	delete(s.files, c.Get("file"))
+	return object{}, ""
+}

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"html"
+	"maps"
 	"net/url"
 	"slices"
 	"strings"
@@ -45,8 +46,16 @@ func (s *Server) AddChannel(name string) fakechat.Place {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	id := s.newID("C")
-	s.channels[id] = &channel{id: id, name: name, byStamp: map[string]*message{}}
+	s.channels[id] = &channel{id: id, name: name, creator: slices.Min(slices.Collect(maps.Keys(s.users))), byStamp: map[string]*message{}}
 	return fakechat.Place{Channel: id}
+}
+
+// RemoveChannel implements fakechat.Platform.
+func (s *Server) RemoveChannel(place fakechat.Place) {
+	s.with(func() {
+		s.channels[place.Channel].hidden = true
+		s.emit(nil, object{"type": "channel_deleted", "channel": place.Channel})
+	})
 }
 
 // DM implements fakechat.Platform.
@@ -181,6 +190,19 @@ func (s *Server) Slash(place fakechat.Place, id chat.UserID, text string) {
 		form.Set(name, value)
 	}
 	s.send(&envelope{kind: "slash_commands", channel: channel.id, payload: encode(fields), form: form.Encode()})
+}
+
+// AskAbout implements fakechat.Platform.
+func (s *Server) AskAbout(seen fakechat.Message, id chat.UserID) {
+	s.change(seen, func(m *message) {
+		payload := encode(object{
+			"type": "message_action", "callback_id": "ask_errand", "api_app_id": appID, "message": m, "message_ts": m.TS,
+			"team": object{"id": TeamID}, "user": object{"id": id, "team_id": s.users[string(id)].team()},
+			"channel":    object{"id": m.channel.id, "name": m.channel.name},
+			"trigger_id": s.newID("trigger."), "response_url": s.newHook(m.channel, string(id)),
+		})
+		s.send(&envelope{kind: "interactive", channel: m.channel.id, payload: payload, form: "payload=" + url.QueryEscape(string(payload))})
+	})
 }
 
 // Press implements fakechat.Platform. A button's value is its verb, a colon and

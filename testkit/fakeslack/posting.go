@@ -16,7 +16,7 @@ func (s *Server) writable(id string) (*channel, failure) {
 		channel = s.dm(id)
 	}
 	switch {
-	case channel == nil:
+	case channel == nil, channel.hidden:
 		return nil, "channel_not_found"
 	case channel.archived:
 		return nil, "is_archived"
@@ -146,7 +146,10 @@ func (s *Server) setStatus(c *call) (object, failure) {
 		return nil, "invalid_thread_ts"
 	}
 	root.session = c.Get("status")
-	s.board.Touch()
+	if channel.peer != "" && root.ThreadTS == "" {
+		s.board.Stir(root.seen.Place)
+	}
+	s.board.Stir(root.seen.Thread())
 	return object{"status": root.session}, ""
 }
 
@@ -193,8 +196,8 @@ func (s *Server) serveHook(w http.ResponseWriter, r *http.Request) {
 		case h.uses >= 5:
 			http.Error(w, "used_url", http.StatusNotFound)
 			return
-		case s.quirks.noMarkdown && c.content.markdown:
-			http.Error(w, string(errBlocks), http.StatusBadRequest)
+		case c.content.markdown:
+			http.Error(w, "rollup_error", http.StatusInternalServerError)
 			return
 		}
 		h.uses++

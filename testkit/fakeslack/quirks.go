@@ -2,6 +2,7 @@ package fakeslack
 
 import (
 	"slices"
+	"time"
 
 	"github.com/errandbot/errand/chat"
 	"github.com/errandbot/errand/testkit/fakechat"
@@ -9,10 +10,14 @@ import (
 
 // quirks are the ways in which a workspace can differ from the usual one.
 type quirks struct {
-	noStreams     bool
-	noMarkdown    bool
-	signInPage    bool
-	missingScopes []string
+	noStreams         bool
+	noMarkdown        bool
+	signInPage        bool
+	bareMentions      bool
+	socketsFull       bool
+	wholeOrganisation bool
+	missingScopes     []string
+	pingEvery         time.Duration
 }
 
 var allScopes = []string{
@@ -41,6 +46,28 @@ func (s *Server) ServeSignInPage() { s.with(func() { s.quirks.signInPage = true 
 
 // WithoutScopes takes scopes from the bot token, and gives back all others.
 func (s *Server) WithoutScopes(scopes ...string) { s.with(func() { s.quirks.missingScopes = scopes }) }
+
+// SendBareMentions leaves the files out of app_mention events, as Slack sometimes does.
+func (s *Server) SendBareMentions() { s.with(func() { s.quirks.bareMentions = true }) }
+
+// FillSockets turns new connections away, as when an app has ten, or stops doing so.
+func (s *Server) FillSockets(full bool) { s.with(func() { s.quirks.socketsFull = full }) }
+
+// InstallForOrganisation makes the token one that must name its workspace when it lists anything.
+func (s *Server) InstallForOrganisation() { s.with(func() { s.quirks.wholeOrganisation = true }) }
+
+// PingEvery sets how often later connections are pinged.
+func (s *Server) PingEvery(interval time.Duration) { s.with(func() { s.quirks.pingEvery = interval }) }
+
+// Hide makes a channel private with the bot outside it, or invites the bot.
+func (s *Server) Hide(place fakechat.Place, hidden bool) {
+	s.with(func() { s.channels[place.Channel].hidden = hidden })
+}
+
+// PostThroughApp makes a person's later messages come through an app with their own token.
+func (s *Server) PostThroughApp(id chat.UserID) {
+	s.with(func() { s.users[string(id)].throughApp = true })
+}
 
 // ExpireStreams ends every open stream, as Slack does after five minutes.
 func (s *Server) ExpireStreams() {

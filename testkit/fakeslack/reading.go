@@ -28,6 +28,18 @@ func (s *Server) userInfo(c *call) (object, failure) {
 	return object{"user": person.wire(c.Get("user"))}, ""
 }
 
+func (s *Server) listUsers(c *call) (object, failure) {
+	ids, result := page(c, slices.Sorted(maps.Keys(s.users)), func(id string) string { return id }, 1)
+	members := []object{}
+	for _, id := range ids {
+		if !s.users[id].Stranger {
+			members = append(members, s.users[id].wire(id))
+		}
+	}
+	result["members"] = members
+	return result, ""
+}
+
 func (s *Server) listGroups(c *call) (object, failure) {
 	groups := append([]group{}, s.groups...)
 	if !c.is("include_users") {
@@ -40,7 +52,7 @@ func (s *Server) listGroups(c *call) (object, failure) {
 
 func (s *Server) channelInfo(c *call) (object, failure) {
 	channel := s.channels[c.Get("channel")]
-	if channel == nil {
+	if channel == nil || channel.hidden {
 		return nil, "channel_not_found"
 	}
 	return object{"channel": channel.wire()}, ""
@@ -55,7 +67,7 @@ func (s *Server) openDM(c *call) (object, failure) {
 
 func (s *Server) members(c *call) (object, failure) {
 	channel := s.channels[c.Get("channel")]
-	if channel == nil {
+	if channel == nil || channel.hidden {
 		return nil, "channel_not_found"
 	}
 	ids := slices.DeleteFunc(slices.Sorted(maps.Keys(s.users)), func(id string) bool {
@@ -73,6 +85,9 @@ func (s *Server) conversations(c *call) (object, failure) {
 		return nil, "missing_scope"
 	}
 	ids := slices.DeleteFunc(slices.Sorted(maps.Keys(s.channels)), func(id string) bool {
+		if s.channels[id].hidden {
+			return true
+		}
 		if s.channels[id].peer != "" {
 			return !slices.Contains(types, "im")
 		}
@@ -90,7 +105,7 @@ func (s *Server) conversations(c *call) (object, failure) {
 // history is newest first, and leaves out replies in threads.
 func (s *Server) history(c *call) (object, failure) {
 	channel := s.channels[c.Get("channel")]
-	if channel == nil {
+	if channel == nil || channel.hidden {
 		return nil, "channel_not_found"
 	}
 	found, failed := between(c, channel.top)
@@ -106,7 +121,7 @@ func (s *Server) history(c *call) (object, failure) {
 // replies is oldest first, and every page starts with the root.
 func (s *Server) replies(c *call) (object, failure) {
 	channel := s.channels[c.Get("channel")]
-	if channel == nil {
+	if channel == nil || channel.hidden {
 		return nil, "channel_not_found"
 	}
 	root := channel.byStamp[c.Get("ts")]

@@ -63,6 +63,8 @@ func New() *Server {
 		files:    map[string]*file{},
 		hooks:    map[string]*hook{},
 		calls:    map[string]int{},
+		limits:   limits{speedup: 1, recent: map[string][]time.Time{}},
+		quirks:   quirks{pingEvery: 5 * time.Second},
 		delivery: delivery{
 			deadline: 3 * time.Second,
 			retries:  []time.Duration{0, time.Minute, 5 * time.Minute},

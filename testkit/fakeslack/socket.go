@@ -15,7 +15,6 @@ import (
 
 const (
 	maxSockets   = 10
-	pingEvery    = 5 * time.Second
 	maxAckLength = 20 << 10
 	// deafAfter is how long a client may leave pings unanswered.
 	deafAfter = 30 * time.Second
@@ -44,7 +43,7 @@ func (k *socket) push(frame []byte) {
 
 // write sends frames and pings until closed. Its errors also end the reader,
 // which tidies up.
-func (k *socket) write(closed <-chan struct{}) {
+func (k *socket) write(closed <-chan struct{}, pingEvery time.Duration) {
 	pings := time.NewTicker(pingEvery)
 	defer pings.Stop()
 	for {
@@ -92,7 +91,7 @@ func (s *Server) serveSocket(w http.ResponseWriter, r *http.Request) {
 	defer s.part(k)
 	closed := make(chan struct{})
 	defer close(closed)
-	go k.write(closed)
+	s.with(func() { go k.write(closed, s.quirks.pingEvery) })
 
 	alive := func(string) error { return conn.SetReadDeadline(time.Now().Add(deafAfter)) }
 	conn.SetPongHandler(alive)
@@ -119,7 +118,7 @@ func (s *Server) serveSocket(w http.ResponseWriter, r *http.Request) {
 func (s *Server) join(k *socket) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if len(s.delivery.sockets) >= maxSockets || s.ctx.Err() != nil {
+	if len(s.delivery.sockets) >= maxSockets || s.quirks.socketsFull || s.ctx.Err() != nil {
 		return false
 	}
 	s.delivery.sockets = append(s.delivery.sockets, k)

@@ -13,8 +13,8 @@ type rawJSON = json.RawMessage
 
 type user struct {
 	fakechat.User
-	deleted bool
-	dm      *channel
+	deleted, throughApp bool
+	dm                  *channel
 }
 
 func (u *user) team() string {
@@ -47,6 +47,8 @@ type channel struct {
 	shared   bool
 	groupDM  bool
 	archived bool
+	hidden   bool
+	creator  string
 	left     []string
 	top      []*message // oldest first, without thread replies
 	byStamp  map[string]*message
@@ -67,7 +69,7 @@ func (c *channel) wire() object {
 		return object{"id": c.id, "is_im": true, "user": c.peer}
 	}
 	return object{
-		"id": c.id, "name": c.name, "is_channel": !c.groupDM, "is_mpim": c.groupDM, "is_member": true,
+		"id": c.id, "name": c.name, "is_channel": !c.groupDM, "is_mpim": c.groupDM, "is_member": true, "creator": c.creator,
 		"is_archived": c.archived, "is_shared": c.shared, "is_ext_shared": c.shared,
 	}
 }
@@ -126,7 +128,7 @@ func (s *Server) draft(channel *channel, thread, author string) *message {
 		}
 	}
 	m.Team = s.users[author].team()
-	if s.users[author].Bot {
+	if s.users[author].Bot || s.users[author].throughApp {
 		m.BotID, m.BotProfile = "B"+author[1:], &botProfile{Name: s.users[author].Name}
 	}
 	m.seen = fakechat.Message{
@@ -138,7 +140,7 @@ func (s *Server) draft(channel *channel, thread, author string) *message {
 
 // publish stores a new message, shows it and tells the app.
 func (s *Server) publish(m *message) {
-	m.channel.byStamp[m.TS] = m
+	m.channel.byStamp[m.TS], m.seen.Notification = m, m.Text
 	if root := m.channel.byStamp[m.ThreadTS]; root != nil {
 		root.replies = append(root.replies, m)
 		root.ThreadTS, root.ReplyCount, root.LatestReply = root.TS, len(root.replies), m.TS
@@ -172,7 +174,9 @@ func (s *Server) announce(m *message) {
 
 func (s *Server) announceMention(event messageEvent) {
 	if event.channel.peer == "" && event.User != BotUser && strings.Contains(event.Text, "<@"+BotUser+">") {
-		event.Type, event.Subtype = "app_mention", ""
+		if event.Type, event.Subtype = "app_mention", ""; s.quirks.bareMentions {
+			event.Files = nil
+		}
 		s.emit(event.channel, event)
 	}
 }

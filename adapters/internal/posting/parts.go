@@ -1,0 +1,120 @@
+package posting
+
+import (
+	"context"
+	"strings"
+
+	"github.com/errandbot/errand/chat"
+	"github.com/errandbot/errand/internal/markdown"
+	"github.com/errandbot/errand/internal/textutil"
+)
+
+// Limits say what fits in one of a platform's messages.
+type Limits struct {
+	// Markup converts Markdown to what the platform renders, notifying nobody.
+	Markup func(string) string
+	// Length bounds the text, and DraftLength that which has progress beside it.
+	Length, DraftLength int
+	// DraftParts is how many messages a draft may take. The rest comes with the answer.
+	DraftParts int
+	// Tasks is how many lines of progress are shown, each of at most TitleLength characters.
+	Tasks, TitleLength int
+	// Files and FileBytes bound a message's files. They are zero where files are no part of a message.
+	Files, FileBytes int
+}
+
+// Part is what one message should show.
+type Part struct {
+	Text  string
+	Draft bool
+	// Tasks are all of a draft's, and Progress the lines for the latest, in plain text.
+	Tasks    []chat.Task
+	Progress []string
+	Buttons  []chat.Verb
+	Target   int64
+	// Files replace the message's own. Nil leaves those as they are.
+	Files []chat.File
+}
+
+// Parts splits a text with no buttons. Platforms refuse a blank message.
+func (l Limits) Parts(text string) []Part {
+	var parts []Part
+	for _, piece := range markdown.Split(l.Markup(text), l.Length) {
+		if strings.TrimSpace(piece) != "" {
+			parts = append(parts, Part{Text: piece})
+		}
+	}
+	return parts
+}
+
+// Say adds messages that belong to no reply, and so have no nonce.
+func (l Limits) Say(ctx context.Context, outlet Outlet, text string) error {
+	for _, part := range l.Parts(text) {
+		if _, err := outlet.Post(ctx, part, "", ""); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+var taskMarks = map[chat.TaskState]string{chat.TaskRunning: "⏳ ", chat.TaskDone: "✓ ", chat.TaskFailed: "✗ "}
+
+func (l Limits) draft(draft chat.Draft, turn int64) []Part {
+	if len(draft.Tasks) > 0 {
+		l.Length = min(l.Length, l.DraftLength)
+	}
+	parts := l.Parts(draft.Text)
+	if parts = parts[:min(len(parts), l.DraftParts)]; len(parts) == 0 {
+		parts = []Part{{}}
+	}
+	last := &parts[len(parts)-1]
+	last.Draft, last.Tasks = true, draft.Tasks
+	for _, task := range draft.Tasks[max(len(draft.Tasks)-l.Tasks, 0):] {
+		last.Progress = append(last.Progress, taskMarks[task.State]+textutil.Excerpt(task.Title, l.TitleLength))
+	}
+	last.offer(turn, chat.Stop)
+	return parts
+}
+
+// answer puts files on the last message of text, where writing them twice
+// replaces rather than repeats them, and the buttons at the very end.
+func (l Limits) answer(answer chat.Answer, turn int64) []Part {
+	parts := l.Parts(answer.Text)
+	if len(parts) == 0 {
+		parts = []Part{{Text: "…"}}
+	}
+	if l.Files > 0 && len(answer.Files) > 0 {
+		for i := range parts {
+			parts[i].Files = []chat.File{} // an earlier version may have ended here
+		}
+		size := 0
+		for _, file := range answer.Files {
+			size += len(file.Data)
+			if n := len(parts[len(parts)-1].Files); n == l.Files || n > 0 && size > l.FileBytes {
+				parts, size = append(parts, Part{}), len(file.Data)
+			}
+			parts[len(parts)-1].Files = append(parts[len(parts)-1].Files, file)
+		}
+	}
+	if last := &parts[len(parts)-1]; answer.Approval != 0 {
+		last.offer(answer.Approval, chat.Approve, chat.Deny)
+	} else {
+		last.offer(turn, chat.ThumbsUp, chat.ThumbsDown)
+	}
+	return parts
+}
+
+func (p *Part) offer(target int64, buttons ...chat.Verb) {
+	if target != 0 {
+		p.Buttons, p.Target = buttons, target
+	}
+}
+
+// Unattached is the sentence for files that the platform would not take.
+func Unattached(files []chat.File, refusal error) string {
+	names := make([]string, len(files))
+	for i, file := range files {
+		names[i] = textutil.Excerpt(file.Name, 100)
+	}
+	return markdown.Escape("I could not attach " + strings.Join(names, ", ") + ": " + refusal.Error())
+}
