@@ -158,6 +158,7 @@ func TestModelTextPingsNobody(t *testing.T) {
 
 func TestALongAnswerIsSplitWithItsFencesIntact(t *testing.T) {
 	onBoth(t, func(w *world) {
+		w.EnforceLimits(10)
 		var code strings.Builder
 		for i := range 1500 {
 			fmt.Fprintf(&code, "line%04d 👩‍👩‍👧\n", i)

@@ -242,6 +242,7 @@ func TestATurnThatKillsTheProcessEndsAloneWithANotice(t *testing.T) {
 
 func TestABusyChannelCannotStarveTheRest(t *testing.T) {
 	onBoth(t, func(w *world) {
+		w.EnforceLimits(0)
 		const flood = 60
 		quiet := w.AddChannel("quiet")
 		rest := w.holdAnswers(0)

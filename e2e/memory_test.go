@@ -164,6 +164,7 @@ func TestAMessageBeyondTheBudgetIsWithinReachOfCode(t *testing.T) {
 
 func TestChangingAnOldMessageForgetsNothingElse(t *testing.T) {
 	onBoth(t, func(w *world) {
+		w.EnforceLimits(0)
 		w.configure("limits: {history_tokens: 1000}\nretention: {conversations: 30d}")
 		w.model.SetScript(summarising)
 		bot := w.serve("BOT_RATE_LIMIT=0")

@@ -127,6 +127,7 @@ func summarising(request fakemodel.Request) fakemodel.Response {
 
 func TestALongThreadIsSummarisedAndEditsReachTheSummary(t *testing.T) {
 	onBoth(t, func(w *world) {
+		w.EnforceLimits(0)
 		w.configure("limits: {history_tokens: 1000}")
 		w.model.SetScript(summarising)
 		w.serve("BOT_RATE_LIMIT=0")

@@ -94,6 +94,7 @@ func TestNoRequestHoldsWhatItsAskerCouldNotGet(t *testing.T) {
 }
 
 func talkAtRandom(w *world, seed uint64) {
+	w.EnforceLimits(0)
 	type person struct {
 		id  chat.UserID
 		may []string
