@@ -91,7 +91,7 @@ func (e apiError) Unwrap() error { return e.error }
 func (e apiError) Is(target error) bool {
 	_, answered := errors.AsType[slackgo.SlackErrorResponse](e.error)
 	answered = answered || status(e.error) == http.StatusNotFound // as from a proxy that does not know the method
-	return target == chat.ErrUndeliverable && answered && !isBadToken(e.error) && !hasCode(e.error,
+	return target == chat.ErrUndeliverable && answered && !isBadToken(e.error) && !hasCode(e.error, "ratelimited",
 		"internal_error", "fatal_error", "service_unavailable", "request_timeout", "team_added_to_org", "org_login_required", "external_channel_migrating")
 }
 

@@ -118,6 +118,7 @@ func (d *directory) profile(ctx context.Context, id string) (chat.Person, error)
 	return lookUp(ctx, d, d.people, id, "users.info", d.listPeople, func(ctx context.Context) (chat.Person, error) {
 		user, err := d.api.GetUserInfoContext(ctx, id)
 		if hasCode(err, "user_not_found", "user_not_visible") {
+			d.log.Warn("users.info does not vouch for someone, so they are not answered", "user", id, "error", err)
 			return unknown(id), nil
 		} else if err != nil {
 			return unknown(id), err

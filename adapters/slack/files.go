@@ -84,9 +84,6 @@ func (a *Adapter) attach(ctx context.Context, u *uploads, question chat.Message,
 	if len(files) == 0 {
 		return nil
 	}
-	if u.posted == nil {
-		u.posted = map[string]int{}
-	}
 	if u.unsure {
 		found, err := a.ownSince(ctx, thread, after)
 		if err != nil && !chat.Refused(err) {

@@ -100,7 +100,7 @@ func (a *Adapter) newPrivateReply(delivery chat.Delivery) *privateReply {
 	to := a.authorOf(delivery.Question)
 	return &privateReply{
 		Reply: posting.New(to, limits, delivery, a.log), to: to, question: delivery.Question,
-		began: time.Now(), noticed: delivery.Resumed, uploads: uploads{unsure: delivery.Resumed},
+		began: time.Now(), noticed: delivery.Resumed, uploads: uploads{posted: map[string]int{}, unsure: delivery.Resumed},
 	}
 }
 

@@ -37,7 +37,7 @@ func (a *Adapter) Reply(ctx context.Context, delivery chat.Delivery) chat.Reply 
 		return a.newPrivateReply(delivery)
 	}
 	o := &outlet{Adapter: a, delivery: delivery, thread: delivery.Question.Thread}
-	return &reply{Reply: posting.New(o, limits, delivery, a.log), outlet: o, attempt: ctx, uploads: uploads{unsure: delivery.Resumed}}
+	return &reply{Reply: posting.New(o, limits, delivery, a.log), outlet: o, attempt: ctx, uploads: uploads{posted: map[string]int{}, unsure: delivery.Resumed}}
 }
 
 // Pace gives each open draft an equal share of its method's limit.

@@ -34,11 +34,11 @@ func (r *receiver) keepConnected(ctx context.Context) error {
 		case ctx.Err() != nil:
 			return nil
 		case isBadToken(err), chat.Refused(apiError{err}):
-			return fmt.Errorf("SLACK_APP_TOKEN is refused (apps.connections.open: %w): %s", err, fixAppToken)
+			return fmt.Errorf("SLACK_APP_TOKEN is refused (%w): %s", err, fixAppToken)
 		case time.Since(began) > time.Second && errors.Is(err, errClosed):
 			pause.Next = firstPause
 		default:
-			r.log.Warn("cannot stay connected", "error", httpx.WithoutURL(err))
+			r.log.Warn("cannot stay connected", "error", err)
 			if limited, ok := errors.AsType[*slackgo.RateLimitedError](err); ok {
 				_ = clock.Sleep(ctx, limited.RetryAfter) // so does the next wait
 			}
@@ -50,6 +50,9 @@ func (r *receiver) keepConnected(ctx context.Context) error {
 // socketmode keeps Slack's reason for closing a connection to itself.
 var errClosed = fmt.Errorf("the connection was closed; if that is at once, the usual cause is too_many_websockets: an app may have %d, and each replica needs one", maxSockets)
 
+// opening names the call behind an error of socketmode's, which has only Slack's code.
+func opening(err error) error { return fmt.Errorf("apps.connections.open: %w", httpx.WithoutURL(err)) }
+
 // connect serves one connection, and returns why it ended.
 func (r *receiver) connect(ctx context.Context) error {
 	open, hangUp := context.WithCancelCause(ctx)
@@ -60,7 +63,7 @@ func (r *receiver) connect(ctx context.Context) error {
 		return watchedConn{conn, r}, err
 	}
 	client := socketmode.New(r.api.Client, socketmode.OptionDialer(&dialer), socketmode.OptionReadLimit(maxRequest))
-	go func() { hangUp(client.RunContext(open)) }()
+	go func() { hangUp(opening(client.RunContext(open))) }()
 	defer r.linked.Store(false)
 	for {
 		var e socketmode.Event
@@ -75,7 +78,7 @@ func (r *receiver) connect(ctx context.Context) error {
 				return errClosed
 			}
 		case *slackgo.ConnectionErrorEvent:
-			return data.ErrorObj
+			return opening(data.ErrorObj)
 		case *socketmode.ErrorBadMessage: // something newer than slack-go, which must still be acknowledged
 			e.Request = new(socketmode.Request)
 			_ = json.Unmarshal(data.Message, e.Request) // without an envelope, it is passed over

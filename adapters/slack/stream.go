@@ -73,11 +73,10 @@ func (o *outlet) startStream(ctx context.Context, p posting.Part) (ts string, er
 		if hasCode(err, "unknown_method", "method_deprecated", "feature_not_enabled", "invalid_chunks", "invalid_blocks") {
 			o.streamsRefused.Store(time.Now().Unix())
 		}
-		return "", nil
-	case limit.Exceeded(err):
-		return "", nil
+	case !limit.Exceeded(err):
+		return "", err
 	}
-	return ts, err
+	return ts, nil
 }
 
 // extendStream reports false when the stream can go no further.
