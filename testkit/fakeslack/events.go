@@ -79,13 +79,13 @@ type callback struct {
 	Shared         bool    `json:"is_ext_shared_channel"`
 }
 
-const authorizations = `[{"enterprise_id":null,"team_id":"` + TeamID + `","user_id":"` + BotUser + `","is_bot":true,"is_enterprise_install":false}]`
+const authorizations = `[{"enterprise_id":null,"team_id":%q,"user_id":"` + BotUser + `","is_bot":true,"is_enterprise_install":false}]`
 
 // emit sends an event. The channel is nil for one that belongs to none.
 func (s *Server) emit(channel *channel, event any) {
 	outer := callback{
-		Type: "event_callback", TeamID: TeamID, AppID: appID, EventID: s.newID("Ev"),
-		EventTime: time.Now().Unix(), Event: event, Authorizations: rawJSON(authorizations),
+		Type: "event_callback", TeamID: s.team, AppID: appID, EventID: s.newID("Ev"),
+		EventTime: time.Now().Unix(), Event: event, Authorizations: fmt.Appendf(nil, authorizations, s.team),
 	}
 	e := &envelope{kind: "events_api"}
 	if channel != nil {

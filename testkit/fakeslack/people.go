@@ -18,7 +18,10 @@ func (s *Server) AddUser(person fakechat.User) chat.UserID {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	id := s.newID("U")
-	s.users[id] = &user{User: person}
+	s.users[id] = &user{User: person, team: s.team}
+	if person.Stranger {
+		s.users[id].team = otherTeam
+	}
 	return chat.UserID(id)
 }
 
@@ -178,7 +181,7 @@ func (s *Server) Slash(place fakechat.Place, id chat.UserID, text string) {
 	defer s.mu.Unlock()
 	channel := s.channels[place.Channel]
 	fields := map[string]string{
-		"team_id": TeamID, "api_app_id": appID, "channel_id": channel.id, "channel_name": channel.name,
+		"team_id": s.team, "api_app_id": appID, "channel_id": channel.id, "channel_name": channel.name,
 		"user_id": string(id), "command": "/errand", "text": text, "is_enterprise_install": "false",
 		"trigger_id": s.newID("trigger."), "response_url": s.newHook(channel, string(id)),
 	}
@@ -197,7 +200,7 @@ func (s *Server) AskAbout(seen fakechat.Message, id chat.UserID) {
 	s.change(seen, func(m *message) {
 		payload := encode(object{
 			"type": "message_action", "callback_id": "ask_errand", "api_app_id": appID, "message": m, "message_ts": m.TS,
-			"team": object{"id": TeamID}, "user": object{"id": id, "team_id": s.users[string(id)].team()},
+			"team": object{"id": s.team}, "user": object{"id": id, "team_id": s.users[string(id)].team},
 			"channel":    object{"id": m.channel.id, "name": m.channel.name},
 			"trigger_id": s.newID("trigger."), "response_url": s.newHook(m.channel, string(id)),
 		})
@@ -225,7 +228,7 @@ func (s *Server) Press(seen fakechat.Message, id chat.UserID, verb chat.Verb) er
 	}
 	press := object{
 		"type": "block_actions", "api_app_id": appID, "container": container, "actions": m.buttons[i : i+1],
-		"team": object{"id": TeamID}, "user": object{"id": id, "team_id": s.users[string(id)].team()},
+		"team": object{"id": s.team}, "user": object{"id": id, "team_id": s.users[string(id)].team},
 		"channel":    object{"id": channel.id, "name": channel.name},
 		"trigger_id": s.newID("trigger."), "response_url": s.newHook(channel, string(id)),
 	}

@@ -15,7 +15,7 @@ const maxPage = 200
 
 func (s *Server) authTest(*call) (object, failure) {
 	return object{
-		"url": "https://home.slack.example/", "team": "Home", "team_id": TeamID,
+		"url": "https://home.slack.example/", "team": "Home", "team_id": s.team,
 		"user": "errand", "user_id": BotUser, "bot_id": botID,
 	}, ""
 }

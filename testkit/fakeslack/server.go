@@ -31,6 +31,7 @@ const (
 
 // Server is the fake. Its methods are safe for concurrent use.
 type Server struct {
+	team   string
 	board  fakechat.Board
 	faults fakechat.Faults
 	http   *httptest.Server
@@ -55,10 +56,14 @@ type Server struct {
 var _ fakechat.Platform = (*Server)(nil)
 
 // New starts a workspace that holds only the bot.
-func New() *Server {
+func New() *Server { return NewWorkspace(TeamID) }
+
+// NewWorkspace is New with another team ID, for workspaces that share a database.
+func NewWorkspace(team string) *Server {
 	s := &Server{
+		team:     team,
 		client:   httpx.Client(),
-		users:    map[string]*user{BotUser: {User: fakechat.User{Name: "Errand", Bot: true}}},
+		users:    map[string]*user{BotUser: {User: fakechat.User{Name: "Errand", Bot: true}, team: team}},
 		channels: map[string]*channel{},
 		files:    map[string]*file{},
 		hooks:    map[string]*hook{},
@@ -122,6 +127,20 @@ func (s *Server) Calls(method string) int {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.calls[method]
+}
+
+// BotMessages returns the bot's messages everywhere, in no order.
+func (s *Server) BotMessages() (found []fakechat.Message) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, channel := range s.channels {
+		for _, m := range channel.byStamp {
+			if m.seen.FromBot {
+				found = append(found, m.seen)
+			}
+		}
+	}
+	return found
 }
 
 func (s *Server) newID(prefix string) string {

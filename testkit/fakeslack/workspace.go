@@ -13,22 +13,16 @@ type rawJSON = json.RawMessage
 
 type user struct {
 	fakechat.User
+	team                string
 	deleted, throughApp bool
 	dm                  *channel
-}
-
-func (u *user) team() string {
-	if u.Stranger {
-		return otherTeam
-	}
-	return TeamID
 }
 
 // wire leaves is_stranger unset: Slack sets it only for someone who shares no
 // channel with the app, so the team is all that gives an outsider away.
 func (u *user) wire(id string) object {
 	return object{
-		"id": id, "team_id": u.team(), "name": strings.ToLower(u.Name), "real_name": u.Name, "tz": u.TimeZone,
+		"id": id, "team_id": u.team, "name": strings.ToLower(u.Name), "real_name": u.Name, "tz": u.TimeZone,
 		"deleted": u.deleted, "is_bot": u.Bot, "is_restricted": u.Guest,
 		"profile": object{"display_name": u.Name, "real_name": u.Name},
 	}
@@ -127,7 +121,7 @@ func (s *Server) draft(channel *channel, thread, author string) *message {
 			m.ThreadTS = parent.ThreadTS
 		}
 	}
-	m.Team = s.users[author].team()
+	m.Team = s.users[author].team
 	if s.users[author].Bot || s.users[author].throughApp {
 		m.BotID, m.BotProfile = "B"+author[1:], &botProfile{Name: s.users[author].Name}
 	}
