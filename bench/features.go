@@ -80,8 +80,8 @@ func call(name, format string, args ...any) fakemodel.Call {
 }
 
 // toolTurn counts only if the result of every call holds want.
-func (w *workshop) toolTurn(want string, calls ...fakemodel.Call) *turn {
-	t := w.weatherTurn()
+func (s *script) toolTurn(want string, calls ...fakemodel.Call) *turn {
+	t := s.weatherTurn()
 	t.calling.Calls = calls
 	t.informed = func(request fakemodel.Request) bool {
 		return !slices.ContainsFunc(request.Results(), func(result fakemodel.Message) bool { return !strings.Contains(result.Text, want) })

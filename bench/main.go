@@ -1,6 +1,7 @@
 // Command bench drives Errand and three baseline bots through the same fake
 // servers, and prints their figures side by side. With -wide it times each of
-// Errand's features instead. It reads /proc, so it runs on Linux only.
+// Errand's features instead, and with -limits what people wait for under the
+// platforms' rate limits. It reads /proc, so it runs on Linux only.
 package main
 
 import (
@@ -22,10 +23,10 @@ import (
 )
 
 type options struct {
-	bots, workloads, features      string
-	binary, earlier, node, profile string
-	wide                           bool
-	runs                           int
+	bots, workloads, features, scenarios string
+	binary, earlier, node, profile       string
+	wide, limits                         bool
+	runs                                 int
 }
 
 func main() {
@@ -38,6 +39,8 @@ func main() {
 	flag.StringVar(&o.profile, "cpuprofile", "", "write a CPU profile of the harness to this `file`")
 	flag.BoolVar(&o.wide, "wide", false, "time each feature of Errand, at its usual size and at ten times that")
 	flag.StringVar(&o.features, "features", names(features), "the features that -wide times")
+	flag.BoolVar(&o.limits, "limits", false, "time Errand in a busy workspace, with the platforms' rate limits on, as one replica and as two")
+	flag.StringVar(&o.scenarios, "scenarios", names(scenarios), "the scenarios that -limits plays")
 	flag.IntVar(&o.runs, "runs", 3, "how often to run latency and throughput, with the bots taking turns; the median is reported")
 	flag.Parse()
 	log.SetFlags(log.Ltime)
@@ -66,8 +69,14 @@ func run(ctx context.Context, o options) error {
 	chosenBots, badBot := pick(bots, o.bots)
 	chosenWorkloads, badWorkload := pick(workloads, o.workloads)
 	chosenFeatures, badFeature := pick(features, o.features)
-	if err := errors.Join(badBot, badWorkload, badFeature); err != nil {
+	chosenScenarios, badScenario := pick(scenarios, o.scenarios)
+	if err := errors.Join(badBot, badWorkload, badFeature, badScenario); err != nil {
 		return err
+	}
+	if o.limits {
+		if chosenBots = slices.DeleteFunc(chosenBots, bot.isPeer); len(chosenBots) == 0 || o.wide {
+			return errors.New("-limits needs errand-slack or errand-discord among -bots, and cannot be combined with -wide")
+		}
 	}
 	if o.earlier != "" {
 		binary, err := filepath.Abs(o.earlier)
@@ -90,6 +99,9 @@ func run(ctx context.Context, o options) error {
 	defer l.close()
 	if o.wide {
 		return l.survey(ctx, chosenFeatures)
+	}
+	if o.limits {
+		return l.underLimits(ctx, chosenBots, chosenScenarios)
 	}
 	return l.compare(ctx, chosenBots, chosenWorkloads, o.runs)
 }

@@ -39,6 +39,17 @@ const (
 	schemaBytes
 	toolCount
 	promptTokens
+	afterTalk
+	afterTalkInThread
+	stirredInOne
+	slowestSignInOne
+	medianInOne
+	stirredInMany
+	slowestSignInMany
+	medianInMany
+	slowestInMany
+	besideSchedules
+	lastSchedule
 )
 
 var labels = [...]string{
@@ -69,6 +80,17 @@ var labels = [...]string{
 	schemaBytes:        "tool schemas (bytes)",
 	toolCount:          "tools",
 	promptTokens:       "text and schemas (tokens, estimated)",
+	afterTalk:          "**after 800 people's small talk**, a question in the channel (ms)",
+	afterTalkInThread:  "a question in one of their threads (ms)",
+	stirredInOne:       "**100 ask in one channel**, sign of life within 1 s (%)",
+	slowestSignInOne:   "slowest sign of life (ms)",
+	medianInOne:        "whole answer, median (s)",
+	stirredInMany:      "**100 ask in 20 channels**, sign of life within 1 s (%)",
+	slowestSignInMany:  "slowest sign of life (ms)",
+	medianInMany:       "whole answer, median (s)",
+	slowestInMany:      "whole answer, slowest (s)",
+	besideSchedules:    "**150 schedules fall due**, slowest live question (ms)",
+	lastSchedule:       "last schedule's answer (s)",
 }
 
 type figures map[metric]float64
@@ -187,6 +209,60 @@ func printComparison(w io.Writer, results []result) {
 	verdicts.print(w)
 	fmt.Fprintf(w, "%d cores, shared with Postgres (fsync on) and the fake servers. The fakes lift the platforms' rate limits,\n"+
 		"so these figures measure the bots, not what one workspace may post. A token is estimated as %d bytes.\n", runtime.NumCPU(), bytesPerToken)
+}
+
+// goal is a bound on a figure itself, where a target bounds a ratio.
+type goal struct {
+	text string
+	met  func(float64) bool
+}
+
+var (
+	underASecond = goal{"< 1,000", func(ms float64) bool { return ms < 1000 }}
+	everyone     = goal{"100", func(percent float64) bool { return percent == 100 }}
+
+	goals = map[metric]goal{
+		afterTalk:         underASecond,
+		afterTalkInThread: underASecond,
+		stirredInOne:      everyone,
+		stirredInMany:     everyone,
+		medianInMany:      {"≤ 11", func(seconds float64) bool { return seconds <= 11 }},
+		besideSchedules:   underASecond,
+	}
+)
+
+func (g goal) judge(value float64) string {
+	switch {
+	case g.met == nil:
+		return figure(value)
+	case g.met(value):
+		return figure(value) + " met"
+	}
+	return figure(value) + " **missed**"
+}
+
+func printUnderLimits(w io.Writer, all []*installation) {
+	var results []result
+	rows, completeness := table{{"Workload", "Target"}}, []string{"**exactly one whole answer** to every question", "always"}
+	for _, in := range all {
+		verdict := "met"
+		if len(in.failed) > 0 {
+			verdict = "**failed** " + strings.Join(in.failed, ", ")
+		}
+		results, rows[0], completeness = append(results, in.result), append(rows[0], in.name), append(completeness, verdict)
+	}
+	for m, label := range labels {
+		g := goals[metric(m)]
+		rows.addIfMeasured([]string{label, g.text}, results, func(r result) string {
+			if value, ok := r.figures[metric(m)]; ok {
+				return g.judge(value)
+			}
+			return unmeasured
+		})
+	}
+	append(rows, completeness).print(w)
+	fmt.Fprintf(w, "%d cores, shared with Postgres (fsync on) and the fake servers. The fakes enforce the platforms' rate limits.\n"+
+		"×2 is two replicas on one database. The model takes %.0f s for the 100 who ask, and otherwise answers at once.\n", runtime.NumCPU(), slowModel.Seconds())
 }
 
 func figure(value float64) string {

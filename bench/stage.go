@@ -32,6 +32,7 @@ type stage struct {
 	script
 	bot      bot
 	home     string
+	database string
 	env      []string
 	platform fakechat.Platform
 	model    *fakemodel.Server
@@ -40,36 +41,29 @@ type stage struct {
 	channels []fakechat.Place
 	people   []chat.UserID
 
-	process *rig.Process
-	// url is Errand's own listener.
-	url string
+	replicas []*replica
 	// idleMB is the bot's memory once connected, before its first message.
 	idleMB float64
 }
 
+// replica is one process of a bot.
+type replica struct {
+	*rig.Process
+	// url is Errand's own listener.
+	url string
+}
+
 // start returns a bot that is connected and warmed up.
 func (l *lab) start(ctx context.Context, b bot, env ...string) (*stage, error) {
-	database, err := l.postgres.freshDatabase(ctx)
+	s, err := l.newStage(ctx, b, soleDatabase, channelCount, env...)
 	if err != nil {
 		return nil, err
 	}
-	home, err := os.MkdirTemp(l.dir, b.name)
-	if err != nil {
-		return nil, err
+	s.people = s.addPeople(peopleCount)
+	if err = s.launch(ctx); err == nil {
+		time.Sleep(250 * time.Millisecond) // for whatever a bot does on connecting
+		s.idleMB, err = megabytes(s.replicas[0].PID(), residentNow)
 	}
-	s := &stage{lab: l, bot: b, home: home, platform: b.platform(), weather: fakeweather.New(), search: fakesearch.New()}
-	s.model = fakemodel.New(s.respond)
-	s.model.SetRecording(false)
-	for i := range channelCount {
-		s.channels = append(s.channels, s.platform.AddChannel(fmt.Sprint("channel-", i)))
-	}
-	for i := range peopleCount {
-		s.people = append(s.people, s.platform.AddUser(fakechat.User{Name: fmt.Sprint("Person ", i)}))
-	}
-	s.env = slices.Concat([]string{"DATABASE_URL=" + database, "BOT_RATE_LIMIT=0", "OPENAI_API_KEY=fake-model-key"},
-		s.model.Env(), s.weather.Env(), s.search.Env(), env)
-
-	err = s.launch(ctx)
 	if err == nil {
 		_, err = s.inSequence(ctx, warmUpTurns)
 	}
@@ -79,33 +73,63 @@ func (l *lab) start(ctx context.Context, b bot, env ...string) (*stage, error) {
 	return s, nil
 }
 
-func (s *stage) launch(ctx context.Context) (err error) {
+// newStage makes all that a bot needs, but does not launch it.
+func (l *lab) newStage(ctx context.Context, b bot, databaseName string, channels int, env ...string) (*stage, error) {
+	database, err := l.postgres.freshDatabase(ctx, databaseName)
+	if err != nil {
+		return nil, err
+	}
+	home, err := os.MkdirTemp(l.dir, b.name)
+	if err != nil {
+		return nil, err
+	}
+	s := &stage{lab: l, bot: b, home: home, database: database, platform: b.platform(), weather: fakeweather.New(), search: fakesearch.New()}
+	s.model = fakemodel.New(s.respond)
+	s.model.SetRecording(false)
+	for i := range channels {
+		s.channels = append(s.channels, s.platform.AddChannel(fmt.Sprint("channel-", i)))
+	}
+	s.env = slices.Concat([]string{"DATABASE_URL=" + database, "BOT_RATE_LIMIT=0", "OPENAI_API_KEY=fake-model-key"},
+		s.model.Env(), s.weather.Env(), s.search.Env(), env)
+	return s, nil
+}
+
+func (s *stage) addPeople(n int) (people []chat.UserID) {
+	for i := range n {
+		people = append(people, s.platform.AddUser(fakechat.User{Name: fmt.Sprint("Person ", i)}))
+	}
+	return people
+}
+
+// launch adds a replica, and returns once it is ready and the bot is connected.
+func (s *stage) launch(ctx context.Context) error {
 	program, argument := cmp.Or(s.bot.binary, s.binary), "serve"
 	if s.bot.isPeer() {
 		program, argument = s.peers.node, filepath.Join(s.peers.dir, s.bot.script)
 	}
-	if s.process, err = rig.Start(rig.Command(ctx, s.home, slices.Concat(s.env, s.platform.Env()), program, argument)); err != nil {
+	process, err := rig.Start(rig.Command(ctx, s.home, slices.Concat(s.env, s.platform.Env()), program, argument))
+	if err != nil {
 		return err
 	}
+	r := &replica{Process: process}
+	s.replicas = append(s.replicas, r)
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	if !s.bot.isPeer() {
-		if s.url, err = s.process.WaitReady(ctx); err != nil {
+		if r.url, err = r.WaitReady(ctx); err != nil {
 			return err
 		}
 	}
 	for changed := s.platform.Board().Changed(); s.platform.Connections() == 0; changed = s.platform.Board().Changed() {
 		select {
 		case <-changed:
-		case <-s.process.Done():
+		case <-r.Done():
 			return errors.New("the bot ended before it connected")
 		case <-ctx.Done():
 			return fmt.Errorf("waiting for the bot to connect: %w", ctx.Err())
 		}
 	}
-	time.Sleep(250 * time.Millisecond) // for whatever a bot does on connecting
-	s.idleMB, err = megabytes(s.process.PID(), residentNow)
-	return err
+	return nil
 }
 
 // close returns the outcome of the stage's work, with what may explain a failure.
@@ -114,9 +138,9 @@ func (s *stage) close(outcome error) error {
 	if refusals := slices.Concat(s.model.Refusals(), s.platform.Board().Refusals()); len(refusals) > 0 {
 		outcome = errors.Join(outcome, fmt.Errorf("the fakes refused %d requests, first: %s", len(refusals), refusals[0]))
 	}
-	if s.process != nil {
-		s.process.Kill()
-		if output := s.process.Output(); outcome != nil {
+	for _, r := range s.replicas {
+		r.Kill()
+		if output := r.Output(); outcome != nil {
 			outcome = fmt.Errorf("%w\nThe bot's last output:\n%s", outcome, output[max(len(output)-2000, 0):])
 		}
 	}

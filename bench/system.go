@@ -16,7 +16,10 @@ import (
 	"github.com/errandbot/errand/testkit/pgtest"
 )
 
-// postgres is a server with fsync on. It holds one bot's database at a time.
+// soleDatabase is the database of a bot that runs alone.
+const soleDatabase = "bench"
+
+// postgres is a server with fsync on.
 type postgres struct {
 	cluster *pgtest.Cluster
 	// admin is queried without cancellation, which would close it.
@@ -43,9 +46,9 @@ func (p *postgres) close() error {
 	return errors.Join(p.admin.Close(context.Background()), p.cluster.Close())
 }
 
-// freshDatabase replaces the last bot's database, and returns its URL.
-func (p *postgres) freshDatabase(ctx context.Context) (string, error) {
-	for _, statement := range []string{"DROP DATABASE IF EXISTS bench WITH (FORCE)", "CREATE DATABASE bench"} {
+// freshDatabase replaces any database of this name, and returns its URL.
+func (p *postgres) freshDatabase(ctx context.Context, name string) (string, error) {
+	for _, statement := range []string{"DROP DATABASE IF EXISTS " + name + " WITH (FORCE)", "CREATE DATABASE " + name} {
 		if _, err := p.admin.Exec(ctx, statement); err != nil {
 			return "", err
 		}
@@ -54,12 +57,12 @@ func (p *postgres) freshDatabase(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	address.Path = "/bench"
+	address.Path = "/" + name
 	return address.String(), nil
 }
 
 func (p *postgres) connections(ctx context.Context) (n int, err error) {
-	err = p.admin.QueryRow(context.WithoutCancel(ctx), `SELECT count(*) FROM pg_stat_activity WHERE datname = 'bench' AND backend_type = 'client backend'`).Scan(&n)
+	err = p.admin.QueryRow(context.WithoutCancel(ctx), `SELECT count(*) FROM pg_stat_activity WHERE datname = $1 AND backend_type = 'client backend'`, soleDatabase).Scan(&n)
 	return n, err
 }
 
@@ -90,7 +93,7 @@ func (s *stage) cpuTimes(ctx context.Context) (cpuTimes, error) {
 	if err := s.postgres.admin.QueryRow(context.WithoutCancel(ctx), `SELECT array_agg(pid) FROM pg_stat_activity`).Scan(&workers); err != nil {
 		return cpuTimes{}, err
 	}
-	return cpuTimes{cpuTime(s.process.PID()), cpuTime(append(workers, s.postgres.pid)...), cpuTime(os.Getpid())}, nil
+	return cpuTimes{cpuTime(s.replicas[0].PID()), cpuTime(append(workers, s.postgres.pid)...), cpuTime(os.Getpid())}, nil
 }
 
 // cpuTime includes the children of these processes that have ended.

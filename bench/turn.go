@@ -121,22 +121,28 @@ func (s *script) respond(request fakemodel.Request) fakemodel.Response {
 
 // answered is a turn that counts. Its times start at the mention.
 type answered struct {
-	firstWords, whole time.Duration
-	thread            fakechat.Place
+	signOfLife, firstWords, whole time.Duration
+	thread                        fakechat.Place
 }
 
 // ask mentions the bot, and returns once the whole answer shows and its stream is closed.
 func (s *stage) ask(ctx context.Context, t *turn, person chat.UserID, place fakechat.Place) (answered, error) {
-	defer s.turns.Delete(t.place)
-	ctx, cancel := context.WithTimeout(ctx, patience+t.grace)
-	defer cancel()
 	earlier := 0
 	if place.Thread != "" {
 		earlier = len(s.platform.Board().Replies(place))
 	}
 
 	start := time.Now()
-	a := answered{thread: s.platform.Say(fakechat.Post{Place: place, User: person, Mention: true, Text: t.question, Files: t.files}).Thread()}
+	question := s.platform.Say(fakechat.Post{Place: place, User: person, Mention: true, Text: t.question, Files: t.files})
+	return s.await(ctx, t, question.Thread(), earlier, start)
+}
+
+// await times a turn from start, in a thread that had so many earlier replies.
+func (s *stage) await(ctx context.Context, t *turn, thread fakechat.Place, earlier int, start time.Time) (answered, error) {
+	defer s.turns.Delete(t.place)
+	ctx, cancel := context.WithTimeout(ctx, patience+t.grace)
+	defer cancel()
+	a := answered{thread: thread}
 	var failure error
 	replies, err := s.platform.Board().Wait(ctx, a.thread, func(replies []fakechat.Message) bool {
 		for _, reply := range replies[earlier:] {
@@ -158,6 +164,9 @@ func (s *stage) ask(ctx context.Context, t *turn, person chat.UserID, place fake
 	})
 	if err != nil {
 		return a, fmt.Errorf("no whole answer about %s, only %+v: %w", t.place, replies[earlier:], ctx.Err())
+	}
+	if earlier == 0 { // the board records only a thread's first sign
+		a.signOfLife = s.platform.Board().Stirred(thread).Sub(start)
 	}
 	if request := t.unusable.Load(); failure != nil && request != nil {
 		for _, message := range request.Messages[len(request.Messages)-max(len(request.Results()), 1):] {

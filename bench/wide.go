@@ -165,7 +165,7 @@ func (w *workshop) request(ctx context.Context, path, contentType, body, want st
 	if body == "" {
 		method = http.MethodGet
 	}
-	request, err := http.NewRequestWithContext(ctx, method, w.url+path, strings.NewReader(body))
+	request, err := http.NewRequestWithContext(ctx, method, w.replicas[0].url+path, strings.NewReader(body))
 	if err != nil {
 		return 0, err
 	}

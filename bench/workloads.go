@@ -103,7 +103,7 @@ func throughput(ctx context.Context, s *stage, f figures) error {
 	if err := errors.Join(err, group.Wait()); err != nil {
 		return err
 	}
-	peak, err := megabytes(s.process.PID(), residentPeak)
+	peak, err := megabytes(s.replicas[0].PID(), residentPeak)
 	if err != nil {
 		return err
 	}
@@ -229,7 +229,7 @@ func waiting(ctx context.Context, s *stage, f figures) error {
 			connections = max(connections, n)
 		}
 		defer close(release)
-		memory, err := megabytes(s.process.PID(), residentPeak)
+		memory, err := megabytes(s.replicas[0].PID(), residentPeak)
 		if err == nil {
 			f[waitingMemory], f[waitingConnections] = memory, float64(connections)
 		}
@@ -238,7 +238,7 @@ func waiting(ctx context.Context, s *stage, f figures) error {
 	if err := group.Wait(); err != nil {
 		return fmt.Errorf("after %d turns reached the model: %w", held.Load(), err)
 	}
-	peak, err := megabytes(s.process.PID(), residentPeak)
+	peak, err := megabytes(s.replicas[0].PID(), residentPeak)
 	if err != nil {
 		return err
 	}
