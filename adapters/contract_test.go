@@ -155,7 +155,9 @@ func TestASlashCommandIsAnsweredPrivately(t *testing.T) {
 		m := w.receivedWith("the command", func(m chat.Message) bool { return m.Slash != "" })
 		equal(w, "command", fmt.Sprint(m.Text, m.Audience, m.Author.ID), fmt.Sprint("/weather Oslo", chat.ToBot, w.ana))
 		equal(w, "place", fmt.Sprint(m.Thread.Channel, m.Thread.Root), w.general.Channel)
-		reply := w.adapter.Reply(w.ctx, w.deliveryFor(m))
+		delivery := w.deliveryFor(m)
+		delivery.Kind = chat.Command
+		reply := w.adapter.Reply(w.ctx, delivery)
 		w.must(reply.Draft(w.ctx, chat.Draft{Text: "Rain"}))
 		w.finish(reply, chat.Answer{Text: "Rain in Oslo"})
 		for _, shown := range w.expectAnswer(w.general, "Rain in Oslo") {

@@ -86,9 +86,9 @@ type Service interface {
 	// Stranger. Where the service will not say, or the thread is gone, the error is
 	// ErrOutOfSight. It gives way to calls that a person is waiting for.
 	Describe(ctx context.Context, thread ThreadID, user UserID, since time.Time) (Person, Channel, error)
-	// Changes finds out which of some messages, in a thread or elsewhere in its room, have
-	// been edited or deleted. Unless it is urgent, it gives way likewise. It may return ErrRoomGone.
-	Changes(ctx context.Context, thread ThreadID, ids []MessageID, urgent bool) (edited []Message, deleted []MessageID, err error)
+	// Changes finds out which of some messages have been edited or deleted. Each is at the top of the room, or under one of
+	// the roots. It gives way likewise and, unless it is urgent, takes only a small share. It may return ErrRoomGone.
+	Changes(ctx context.Context, room Room, roots, ids []MessageID, urgent bool) (edited []Message, deleted []MessageID, err error)
 	// Tell sends a person a direct message.
 	Tell(ctx context.Context, user UserID, text string) error
 }

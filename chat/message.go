@@ -118,6 +118,9 @@ type Message struct {
 	Text        string       `json:"text"`
 	Attachments []Attachment `json:"attachments,omitempty"`
 	Time        time.Time    `json:"time"`
+	// Edited is when it was last edited, if ever, and AskedLater says that an edit made a question of it.
+	Edited     time.Time `json:"-"`
+	AskedLater bool      `json:"asked_later,omitempty"`
 	// Link opens the message in the platform's own client.
 	Link string `json:"link,omitempty"`
 	// Private says that only its author sees the message and its answer, as with a slash command.

@@ -23,6 +23,16 @@ type Provenance struct {
 type Quote struct {
 	Message MessageID `json:"m"`
 	Author  UserID    `json:"a"`
+	// Root is set for a reply in another thread.
+	Root MessageID `json:"r,omitempty"`
+}
+
+// QuoteOf names a message.
+func QuoteOf(m Message) Quote {
+	if m.Thread.Root == m.ID {
+		m.Thread.Root = ""
+	}
+	return Quote{Message: m.ID, Author: m.Author.ID, Root: m.Thread.Root}
 }
 
 // DerivedFrom adds the restrictions of a source that By was shown. A model can

@@ -111,3 +111,51 @@ func TestWithReplicasAFollowUpThatOvertakesItsMentionIsAnswered(t *testing.T) {
 		w.answer(thread, 3)
 	}
 }
+
+func TestTheComparisonForgetsNothingThatExists(t *testing.T) {
+	onBoth(t, func(w *world) {
+		w.replayNothing()
+		w.model.SetScript(discreet)
+		bot := w.serve()
+		w.Edit(w.say(w.bo, w.channel, "A typo"), "No typo")
+		thread := w.ask(w.ana, w.channel, "Start").Place
+		reply := w.mention(w.ana, thread, "Read\ncall read_channel {}")
+		w.answer(thread, 2)
+		w.AskAbout(reply, w.bo)
+		w.answer(thread, 3)
+		if slack, ok := w.Platform.(*fakeslack.Server); ok {
+			secret := w.AddChannel("secret")
+			said := w.say(w.bo, secret, "Where the bot is no member")
+			slack.Hide(secret, true)
+			w.AskAbout(said, w.ana)
+			w.answer(secret, 1)
+		}
+		w.settle()
+		const memory = `SELECT string_agg(concat(text, answer, rounds), '' ORDER BY thread_id, seq) FROM messages`
+		before := w.sql(memory)
+		w.stop(bot)
+		w.sql(`CREATE TABLE checked (); CREATE RULE count AS ON DELETE TO unchecked_threads DO ALSO INSERT INTO checked DEFAULT VALUES`)
+		w.serve()
+		w.untilSQL(`EXISTS (TABLE checked) AND NOT EXISTS (TABLE unchecked_threads)`)
+		if after := w.sql(memory); after != before {
+			w.Errorf("memory was\n%s\nand is\n%s", before, after)
+		}
+	})
+}
+
+func TestAMentionThatIsEditedIntoARootBringsItsReplies(t *testing.T) {
+	onBoth(t, func(w *world) {
+		w.serve()
+		mention := w.mention(w.bo, w.channel, "")
+		w.answer(mention.Thread(), 1)
+		root := w.say(w.ana, w.channel, "Why does it fail?")
+		w.say(w.bo, root.Thread(), "The zebra is full")
+		w.Edit(root, mention.Text+" Why does it fail?")
+		w.answer(root.Thread(), 1)
+		w.wantIn(w.lastPrompt(), "The zebra is full")
+		w.settle()
+		w.say(w.ana, root.Thread(), "Thanks Bo")
+		w.untilSQL(`EXISTS (SELECT FROM messages WHERE text = 'Thanks Bo')`)
+		w.wantReplies(root.Thread(), "Re: Why")
+	})
+}

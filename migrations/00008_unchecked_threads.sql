@@ -11,3 +11,6 @@ CREATE TABLE unchecked_threads (
     due_at    timestamptz NOT NULL
 );
 CREATE INDEX unchecked_threads_due ON unchecked_threads (queue, due_at);
+
+-- The roots of other threads of the room in which a turn was asked, or from which it has messages. Discord finds a message only in its own thread.
+ALTER TABLE turns ADD other_roots text[];

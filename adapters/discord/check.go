@@ -13,6 +13,7 @@ import (
 
 	"github.com/errandbot/errand/adapters/internal/cache"
 	"github.com/errandbot/errand/chat"
+	"github.com/errandbot/errand/internal/httpx"
 )
 
 const (
@@ -179,8 +180,8 @@ func (a *Adapter) Clear(ctx context.Context, thread chat.ThreadID, sent []chat.M
 		if chat.Refused(failed) { // the answer went inline
 			failed = rest.ChannelMessageDelete(thread.Channel, string(id))
 		}
-		err = errors.Join(err, failed)
+		err = cmp.Or(err, failed)
 	}
 	_, _ = rest.ChannelEdit(root, &discordgo.ChannelEdit{Archived: new(true)}) // Discord does so by itself in time
-	return errors.Join(err, rest.ChannelMessageDelete(thread.Channel, root))
+	return httpx.WithoutURL(cmp.Or(err, rest.ChannelMessageDelete(thread.Channel, root)))
 }

@@ -308,7 +308,7 @@ func (o *leader) onEdit(ctx context.Context, e event, m *message) error {
 	} else { // only a part of the message
 		o.dir.tails.Drop(m.ChannelID, m.ID)
 	}
-	if m.Edited == "" || !m.spoken() || m.Author.ID == o.bot.ID {
+	if m.Edited.IsZero() || !m.spoken() || m.Author.ID == o.bot.ID {
 		return nil
 	}
 	return o.queueIn(ctx, e, m.GuildID, m.ChannelID, func(ctx context.Context, c channel) error {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"math"
 	"net/http"
 	"net/url"
 	"slices"
@@ -210,55 +211,51 @@ func (a *Adapter) messagesAfter(ctx context.Context, channelID string, after sno
 	}
 }
 
-// Changes implements chat.Service. It reads the pages that end with the newest message still
-// unseen, in the thread and then in its channel. One that neither has is deleted only if Discord says so.
-func (a *Adapter) Changes(ctx context.Context, thread chat.ThreadID, ids []chat.MessageID, urgent bool) (edited []chat.Message, deleted []chat.MessageID, err error) {
-	if !urgent {
-		ctx = limit.Background(ctx)
-	}
-	deleted = slices.DeleteFunc(slices.Clone(ids), func(id chat.MessageID) bool { return parseSnowflake(string(id)) == 0 })
-	slices.SortFunc(deleted, func(x, y chat.MessageID) int {
-		return cmp.Compare(parseSnowflake(string(y)), parseSnowflake(string(x)))
-	})
+// Changes implements chat.Service. A message is deleted if Discord has it in none of the places where it can be.
+func (a *Adapter) Changes(ctx context.Context, room chat.Room, roots, ids []chat.MessageID, urgent bool) ([]chat.Message, []chat.MessageID, error) {
+	ctx = limit.Idle(ctx, urgent)
+	unseen := slices.DeleteFunc(slices.Clone(ids), func(id chat.MessageID) bool { return parseSnowflake(string(id)) == 0 })
 	var changed []*message
-	for _, in := range slices.DeleteFunc([]string{string(thread.Root), thread.Channel}, func(id string) bool { return id == "" }) {
-		for i := 0; i < len(deleted) && err == nil; {
-			id := deleted[i]
-			if in != thread.Channel && parseSnowflake(string(id)) < parseSnowflake(in) {
-				break // older than the thread
+	for _, in := range append(slices.Clone(roots), chat.MessageID(room.Channel)) {
+		found, err := a.findIn(ctx, string(in), unseen)
+		if unknown := hasCode(err, discordgo.ErrCodeUnknownChannel); unknown && string(in) == room.Channel {
+			return nil, nil, chat.ErrRoomGone
+		} else if err != nil && !unknown && !hasCode(err, discordgo.ErrCodeCannotExecuteActionOnThisChannelType) { // a forum has no messages
+			return nil, nil, err
+		}
+		unseen = slices.DeleteFunc(unseen, func(id chat.MessageID) bool { return found[id] != nil })
+		for id, m := range found {
+			if !m.Edited.IsZero() && !m.Author.Bot && slices.Contains(ids, id) {
+				changed = append(changed, m)
 			}
-			var page []*message
-			page, err = a.page(ctx, in, "before", parseSnowflake(string(id))+1, historyPage)
-			if err == nil && len(page) == 0 { // as when the bot may not read history
-				var m *message
-				if m, err = a.message(ctx, in, string(id)); err == nil {
-					page = append(page, m)
-				}
+		}
+	}
+	c, err := a.dir.channel(ctx, room.Workspace, room.Channel)
+	s, siteErr := a.dir.site(ctx, c)
+	return a.convertHistory(ctx, s, changed), unseen, cmp.Or(err, siteErr)
+}
+
+// findIn reads those pages of a channel or thread on which some messages would be.
+func (a *Adapter) findIn(ctx context.Context, in string, ids []chat.MessageID) (map[chat.MessageID]*message, error) {
+	found, reached := map[chat.MessageID]*message{}, snowflake(math.MaxUint64)
+	byAge := func(x, y chat.MessageID) int {
+		return cmp.Compare(parseSnowflake(string(y)), parseSnowflake(string(x)))
+	}
+	for _, id := range slices.SortedFunc(slices.Values(ids), byAge) {
+		if at := parseSnowflake(string(id)); at < reached && at >= parseSnowflake(in) {
+			page, err := a.page(ctx, in, "before", at+1, historyPage)
+			if reached = 0; len(page) == historyPage {
+				reached = parseSnowflake(page[0].ID)
+			} else if err == nil && len(page) == 0 { // which may only mean that the bot may not read history
+				_, err = a.message(ctx, in, string(id))
+			}
+			if err != nil && !hasCode(err, discordgo.ErrCodeUnknownMessage) {
+				return nil, err
 			}
 			for _, m := range page {
-				if at := slices.Index(deleted[i:], chat.MessageID(m.ID)); at >= 0 {
-					if deleted = slices.Delete(deleted, i+at, i+at+1); m.Edited != "" && !m.Author.Bot {
-						changed = append(changed, m)
-					}
-				}
-			}
-			if hasCode(err, discordgo.ErrCodeUnknownMessage, discordgo.ErrCodeCannotExecuteActionOnThisChannelType) {
-				err = nil
-			}
-			if i < len(deleted) && deleted[i] == id {
-				i++
-			}
-		}
-		if hasCode(err, discordgo.ErrCodeUnknownChannel) {
-			if err = nil; in == thread.Channel {
-				return nil, nil, chat.ErrRoomGone
+				found[chat.MessageID(m.ID)] = m
 			}
 		}
 	}
-	if err != nil || len(changed) == 0 {
-		return nil, deleted, err
-	}
-	c, err := a.dir.channel(ctx, thread.Workspace, thread.Channel)
-	s, siteErr := a.dir.site(ctx, c)
-	return a.convertHistory(ctx, s, changed), deleted, cmp.Or(err, siteErr)
+	return found, nil
 }

@@ -52,6 +52,7 @@ func (a *Adapter) convert(ctx context.Context, s site, m *message, author chat.P
 		Author:   author,
 		Audience: s.audience(m),
 		Time:     parseSnowflake(m.ID).time(),
+		Edited:   m.Edited,
 		Link:     linkPrefix + cmp.Or(s.GuildID, "@me") + "/" + s.ID + "/" + m.ID,
 	}
 	names := names{dir: a.dir, site: s, reader: author}

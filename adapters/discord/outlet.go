@@ -131,7 +131,9 @@ func (a *Adapter) Whisper(ctx context.Context, to chat.Message, text string) err
 	if err == nil && first.Flags&discordgo.MessageFlagsLoading != 0 {
 		_, err = o.Edit(ctx, original, posting.Part{Text: "…"})
 	}
-	if err != nil {
+	if chat.Refused(err) { // an interaction lasts 15 minutes
+		return a.Tell(ctx, to.Author.ID, text)
+	} else if err != nil {
 		return err
 	}
 	return limits.Say(ctx, o, text)
@@ -139,7 +141,7 @@ func (a *Adapter) Whisper(ctx context.Context, to chat.Message, text string) err
 
 // Tell implements chat.Service.
 func (a *Adapter) Tell(ctx context.Context, user chat.UserID, text string) error {
-	dm, err := a.rest.with(ctx).UserChannelCreate(string(user))
+	dm, err := value(a.rest.with(ctx).UserChannelCreate(string(user)))
 	if err != nil {
 		return err
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/errandbot/errand/adapters/internal/limit"
 	"github.com/errandbot/errand/adapters/internal/posting"
 	"github.com/errandbot/errand/chat"
+	"github.com/errandbot/errand/internal/httpx"
 	"github.com/errandbot/errand/internal/textutil"
 )
 
@@ -100,7 +101,7 @@ func (r *reply) startThread(ctx context.Context) error {
 		r.use(r.outlet(string(question.ID), ""))
 		return nil
 	case chat.Refused(err), limit.Exceeded(err):
-		r.logger.Warn("cannot start a thread", "error", err)
+		r.logger.Warn("cannot start a thread", "error", httpx.WithoutURL(err))
 		return r.useExistingThread(ctx)
 	}
 	return err

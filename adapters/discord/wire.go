@@ -100,7 +100,7 @@ type message struct {
 	Author          discordgo.User             `json:"author"`
 	Member          *discordgo.Member          `json:"member"`
 	WebhookID       string                     `json:"webhook_id"`
-	Edited          string                     `json:"edited_timestamp"`
+	Edited          time.Time                  `json:"edited_timestamp"`
 	Flags           discordgo.MessageFlags     `json:"flags"`
 	MentionRoles    []string                   `json:"mention_roles"`
 	MentionEveryone bool                       `json:"mention_everyone"`

@@ -129,7 +129,7 @@ func (a *Adapter) Earlier(ctx context.Context, to chat.Message, n int) ([]chat.M
 			found = append(found[:1], last(found, n-1)...)
 		}
 	} else if found = a.heardBefore(s.channel, s.before, n); found == nil {
-		found, err = a.api.readNewest(limit.Optional(ctx), s, n)
+		found, err = a.api.readNewest(limit.Within(ctx, 0), s, n)
 	}
 	if err != nil {
 		return nil, err
@@ -181,18 +181,16 @@ func (a *Adapter) checkReader(ctx context.Context, m chat.Message) error {
 	return errors.New("a channel can be read only when both you and the bot are in it")
 }
 
-// Changes implements chat.Service. It reads the thread, then the channel's page that ends
-// with the newest message still unseen. One that neither has is deleted only if Slack says so.
-func (a *Adapter) Changes(ctx context.Context, thread chat.ThreadID, ids []chat.MessageID, urgent bool) (edited []chat.Message, deleted []chat.MessageID, err error) {
-	if !urgent {
-		ctx = limit.Background(ctx)
-	}
+// Changes implements chat.Service. It reads the threads, then the channel's page that ends
+// with the newest message still unseen. One that none has is deleted only if Slack says so.
+func (a *Adapter) Changes(ctx context.Context, room chat.Room, roots, ids []chat.MessageID, urgent bool) (edited []chat.Message, deleted []chat.MessageID, err error) {
+	ctx = limit.Idle(ctx, urgent)
 	var changed []message
 	unseen := slices.DeleteFunc(slices.Sorted(slices.Values(ids)), func(id chat.MessageID) bool { return timeOf(string(id)).IsZero() })
 	see := func(page []message) bool {
 		for _, m := range page {
 			if i, ours := slices.BinarySearch(unseen, chat.MessageID(m.TS)); ours && m.Subtype != "tombstone" {
-				if unseen = slices.Delete(unseen, i, i+1); m.Edited != nil {
+				if unseen = slices.Delete(unseen, i, i+1); m.Edited != nil && m.Metadata.Type != replyEvent {
 					changed = append(changed, m)
 				}
 			}
@@ -200,19 +198,18 @@ func (a *Adapter) Changes(ctx context.Context, thread chat.ThreadID, ids []chat.
 		return len(unseen) > 0
 	}
 	self, err := a.directory.identity(ctx)
-	if err == nil && thread.Root != "" {
-		err = a.api.read(ctx, span{channel: thread.Channel, root: string(thread.Root)}, see)
-	}
-	if hasCode(err, "thread_not_found") {
-		err = nil
+	for i := 0; i < len(roots) && err == nil; i++ {
+		if err = a.api.read(ctx, span{channel: room.Channel, root: string(roots[i])}, see); hasCode(err, "thread_not_found") {
+			err = nil
+		}
 	}
 	for err == nil && len(unseen) > 0 {
 		newest := unseen[len(unseen)-1]
 		before := stampOf(timeOf(string(newest)).Add(time.Microsecond))
-		err = a.api.read(ctx, span{channel: thread.Channel, before: before}, func(page []message) bool { see(page); return false })
+		err = a.api.read(ctx, span{channel: room.Channel, before: before}, func(page []message) bool { see(page); return false })
 		if err == nil && slices.Contains(unseen, newest) {
 			var m *message
-			if m, err = a.api.readOne(ctx, thread.Channel, string(newest)); m != nil {
+			if m, err = a.api.readOne(ctx, room.Channel, string(newest)); m != nil {
 				see([]message{*m})
 			} else if err == nil {
 				deleted, unseen = append(deleted, newest), unseen[:len(unseen)-1]
@@ -222,6 +219,5 @@ func (a *Adapter) Changes(ctx context.Context, thread chat.ThreadID, ids []chat.
 	if hasCode(err, "channel_not_found") {
 		return nil, nil, chat.ErrRoomGone
 	}
-	changed = slices.DeleteFunc(changed, func(m message) bool { return self.wrote(&m) })
-	return a.context(ctx, self, chat.Message{Thread: thread}, changed), deleted, err
+	return a.context(ctx, self, chat.Message{Thread: chat.ThreadID{Room: room}}, changed), deleted, err
 }

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	slackgo "github.com/slack-go/slack"
+
 	"github.com/errandbot/errand/adapters/internal/limit"
 	"github.com/errandbot/errand/chat"
 )
@@ -28,6 +30,7 @@ func normalise(m *message, self identity, channelID string, room chat.Channel, t
 		Audience: audience(m.Text, self.user),
 		Text:     text.content(m),
 		Time:     timeOf(m.TS),
+		Edited:   timeOf(cmp.Or(m.Edited, new(slackgo.Edited)).Timestamp),
 		Link:     self.url + "archives/" + channelID + "/p" + strings.Replace(m.TS, ".", "", 1),
 	}
 	if room.Direct {

@@ -83,15 +83,15 @@ func (a *Adapter) Tell(ctx context.Context, user chat.UserID, text string) error
 	return a.Reply(ctx, chat.Delivery{Question: dm, Confirm: func() error { return nil }}).Finish(ctx, chat.Answer{Text: text})
 }
 
-// slowAnswer is how long a private answer takes before its asker is told that it is coming. The notice cannot be removed.
-const slowAnswer = 500 * time.Millisecond
+// slowCommand is how long a command runs before its sender is told so. The notice cannot be removed.
+const slowCommand = 3 * time.Second
 
 // privateReply answers a slash command or a shortcut, with one notice in place of drafts.
 type privateReply struct {
 	*posting.Reply
 	to       listener
 	question chat.Message
-	began    time.Time
+	quiet    bool // for a command, until slowCommand has passed
 	noticed  bool
 	uploads  uploads
 }
@@ -100,14 +100,14 @@ func (a *Adapter) newPrivateReply(delivery chat.Delivery) *privateReply {
 	to := a.authorOf(delivery.Question)
 	return &privateReply{
 		Reply: posting.New(to, limits, delivery, a.log), to: to, question: delivery.Question,
-		began: time.Now(), noticed: delivery.Resumed, uploads: uploads{posted: map[string]int{}, unsure: delivery.Resumed},
+		quiet: delivery.Kind == chat.Command, noticed: delivery.Resumed, uploads: uploads{posted: map[string]int{}, unsure: delivery.Resumed},
 	}
 }
 
-func (r *privateReply) Pace() time.Duration { return slowAnswer }
+func (r *privateReply) Pace() time.Duration { return slowCommand }
 
 func (r *privateReply) Draft(ctx context.Context, _ chat.Draft) error {
-	if r.noticed || time.Since(r.began) < slowAnswer {
+	if r.noticed || r.quiet && time.Since(r.question.Time) < slowCommand {
 		return nil
 	}
 	r.noticed = true

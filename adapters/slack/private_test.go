@@ -18,11 +18,11 @@ func TestASlashCommandIsAnsweredToItsSenderAlone(t *testing.T) {
 	question := w.received("/research tides")
 	equal(t, "thread", question.Thread, threadAt(w.general))
 
-	delivery := chat.Delivery{Confirm: stillOurs, Key: "k", Turn: 1, Question: question}
+	delivery := chat.Delivery{Confirm: stillOurs, Key: "k", Turn: 1, Kind: chat.Command, Question: question}
 	reply := a.Reply(t.Context(), delivery)
 	w.draft(reply, "")
 	w.shows(w.general)
-	reply.(*privateReply).began = time.Now().Add(-slowAnswer)
+	reply.(*privateReply).question.Time = time.Now().Add(-slowCommand)
 	w.draft(reply, "Tides")
 	w.draft(reply, "Tides are")
 	same(t, "buttons", w.only(w.general).Buttons, chat.Stop)

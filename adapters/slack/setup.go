@@ -151,16 +151,19 @@ func (a *Adapter) Locate(ctx context.Context, id string) (chat.Message, error) {
 	self, err := a.directory.identity(ctx)
 	room, roomErr := a.directory.channel(ctx, id)
 	if room.hidden {
-		roomErr = chat.ErrOutOfSight
+		roomErr = fmt.Errorf("%w, or lacks the scope channels:read or groups:read", chat.ErrOutOfSight)
 	}
 	return chat.Message{Thread: self.thread(id, ""), Channel: room.Channel, Author: chat.Person{ID: room.person}}, cmp.Or(err, roomErr)
 }
 
 // Clear deletes the bot's own messages and files in a thread, and then its root.
-func (a *Adapter) Clear(ctx context.Context, thread chat.ThreadID, _ []chat.MessageID) error {
+func (a *Adapter) Clear(ctx context.Context, thread chat.ThreadID, sent []chat.MessageID) error {
 	o := &outlet{Adapter: a, thread: thread, delivery: chat.Delivery{Confirm: func() error { return nil }}}
 	replies, err := a.ownSince(ctx, thread, string(thread.Root))
-	for _, m := range append(replies, message{TS: string(thread.Root)}) {
+	for _, id := range append(sent, thread.Root) { // history may be closed to the bot
+		replies = append(replies, message{TS: string(id)})
+	}
+	for _, m := range slices.Backward(inOrder(replies)) {
 		err = errors.Join(err, o.Delete(ctx, m.TS))
 		for _, f := range m.Files {
 			err = errors.Join(err, a.api.call(ctx, "files.delete", func(ctx context.Context) error { return a.api.DeleteFileContext(ctx, f.ID) }))

@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	slackgo "github.com/slack-go/slack"
 )
 
 // These types hold the little that the adapter reads of what Slack sends.
@@ -52,12 +54,12 @@ type message struct {
 	BotProfile  struct {
 		Name string `json:"name"`
 	} `json:"bot_profile"`
-	Text           string       `json:"text"`
-	Blocks         []node       `json:"blocks"`
-	Attachments    []attachment `json:"attachments"`
-	Files          []file       `json:"files"`
-	Edited         *struct{}    `json:"edited"`
-	StreamingState string       `json:"streaming_state"`
+	Text           string          `json:"text"`
+	Blocks         []node          `json:"blocks"`
+	Attachments    []attachment    `json:"attachments"`
+	Files          []file          `json:"files"`
+	Edited         *slackgo.Edited `json:"edited"`
+	StreamingState string          `json:"streaming_state"`
 	Metadata       struct {
 		Type    string `json:"event_type"`
 		Payload struct {

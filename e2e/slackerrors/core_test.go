@@ -166,6 +166,6 @@ func (c *core) Recent(ctx context.Context, m chat.Message, since time.Time, limi
 	return c.adapter(m.Thread).Recent(ctx, m, since, limit)
 }
 
-func (c *core) Changes(ctx context.Context, thread chat.ThreadID, ids []chat.MessageID, urgent bool) ([]chat.Message, []chat.MessageID, error) {
-	return c.adapter(thread).Changes(ctx, thread, ids, urgent)
+func (c *core) Changes(ctx context.Context, room chat.Room, roots, ids []chat.MessageID, urgent bool) ([]chat.Message, []chat.MessageID, error) {
+	return c.adapter(chat.ThreadID{Room: room}).Changes(ctx, room, roots, ids, urgent)
 }

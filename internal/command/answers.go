@@ -14,23 +14,25 @@ import (
 	"github.com/errandbot/errand/internal/store"
 )
 
-// stop is reached only when the inbox found nothing to stop.
-func stop(context.Context, Commands, Request) (Result, error) {
+// stop is reached when the inbox found nothing to stop and, in private, once it has stopped what it found.
+func stop(_ context.Context, _ Commands, r Request) (Result, error) {
+	if r.Private {
+		return say("None of your private questions here is running now.")
+	}
 	return say("Nothing of yours is running in this thread.")
 }
 
+// reset in private never touches what others share.
 func reset(_ context.Context, _ Commands, r Request) (Result, error) {
-	var resets []store.Statement
-	if r.Private {
+	if r.Private && !r.Channel.Direct {
+		text := "I have set your private questions here aside. Each thread is its own conversation: to reset one, mention me in it with `/reset`."
+		return Result{Ending: reply.Say(text)}, r.Journal.Flush(store.Reset(r.PrivateThread(), r.Turn.Seq-1))
+	}
+	resets := []store.Statement{store.Reset(r.Thread, r.Turn.Seq-1)}
+	if r.Channel.Direct {
 		resets = append(resets, store.Reset(r.PrivateThread(), math.MaxInt32))
 	}
-	text := "I have set this conversation aside, and will start afresh. Notes stay; see `/memory`."
-	if r.Thread.Root == "" && r.Private && !r.Channel.Direct && r.Channel.Parent == "" {
-		text = "I have set your private questions here aside. Each thread is its own conversation: to reset one, mention me in it with `/reset`."
-	} else {
-		resets = append(resets, store.Reset(r.Thread, r.Turn.Seq-1))
-	}
-	return Result{Ending: reply.Say(text)}, r.Journal.Flush(resets...)
+	return Result{Ending: reply.Say("I have set this conversation aside, and will start afresh. Notes stay; see `/memory`.")}, r.Journal.Flush(resets...)
 }
 
 func memory(_ context.Context, _ Commands, r Request) (Result, error) {

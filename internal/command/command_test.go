@@ -21,8 +21,10 @@ func TestParse(t *testing.T) {
 		{"reset the router how?", "", "", ""},
 		{"/etc/hosts is what?", "", "", ""},
 		{"/tool calculate {}", "", "", ""},
-		{"/nonsense", "token", "help", ""},
-		{"/", "token", "help", ""},
+		{"/What is a zebra?", "token", "", ""},
+		{"/help me draw one", "token", "", ""},
+		{"/memory leaks in Go?", "token", "", ""},
+		{"/memory forget 12", "token", "memory", "forget 12"},
 	} {
 		message := chat.Message{Text: test.text, Private: test.slash != ""}
 		if got, argument := parse(chat.Traits{Hosted: true}, message); got.name != test.want || argument != test.argument {

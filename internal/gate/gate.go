@@ -194,7 +194,8 @@ func (g *Gate) examine(call agent.Call) request {
 	}
 	var err error
 	r.spec, r.effect = tool.Spec, tool.Effect
-	r.afterRestrictedResult = call.Model != "" && (q.Private || g.keeper.Rights.Restricted(r.seen))
+	r.afterRestrictedResult = call.Model != "" && g.keeper.Rights.Restricted(r.seen)
+	r.byModel = call.Model != ""
 	if r.rule.Verdict != policy.Deny { // even a call that never runs is only for those who may use its tool
 		r.seen = r.seen.DerivedFrom(chat.Provenance{Tools: []string{r.tool}})
 	}

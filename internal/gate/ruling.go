@@ -22,9 +22,11 @@ type facts struct {
 	holdsSecret             bool
 	// caution, if not empty, is the tool's own reason to ask about this call.
 	caution string
+	// byModel is false for the call that a command makes.
+	byModel bool
 	// afterOutsideContent says that a model made the call after reading text from outside the team.
 	afterOutsideContent bool
-	// afterRestrictedResult says that a model made it after reading a result, or a private question, that not everyone may see.
+	// afterRestrictedResult says that a model made it after reading a result that not everyone may see.
 	afterRestrictedResult bool
 	// repeats says that this turn has already sent the same write, and does not know its outcome.
 	repeats bool
@@ -55,6 +57,8 @@ func rule(f facts) ruling {
 		return ruling{store.CallInvalid, f.badArguments}
 	case writes && f.repeats:
 		return ruling{store.CallRefused, "The same call may already have taken effect, so it is not repeated. Ask the person to check."}
+	case f.effect == tools.Local && f.byModel && f.asked.Private && !f.asked.Channel.Direct:
+		return ruling{store.CallRefused, "This question is private, but everyone here would see a note or a reminder. The person can ask in a DM with you, or mention you here."}
 	case ask == "":
 		return ruling{status: store.CallRunning}
 	case unseen && len(approvers) > 0 && !approvers.Has(f.asked.Thread.Platform, f.asked.Author):
@@ -70,7 +74,7 @@ func reasonToAsk(f facts) string {
 	case f.caution != "": // allowing a tool does not lift a caution about one call
 		return f.caution
 	case f.effect == tools.Local && f.afterRestrictedResult && !f.asked.Channel.Direct:
-		return "Everyone here can read notes and schedules, and this conversation holds something that not everyone may see."
+		return "Everyone here can read notes and schedules, and this conversation holds a result that not everyone may see."
 	case f.rule.Verdict == policy.Allow:
 		return ""
 	case f.rule.Verdict == policy.Ask:

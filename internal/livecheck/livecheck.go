@@ -73,7 +73,11 @@ func Run(ctx context.Context, service Service, warnings *Warnings, channel strin
 		return c.reply.Finish(ctx, chat.Answer{Text: answer})
 	})
 	step("upload", "a file", grant, func(ctx context.Context) error {
-		return c.reply.Finish(ctx, chat.Answer{Text: answer, Files: []chat.File{file}})
+		err := c.reply.Finish(ctx, chat.Answer{Text: answer, Files: []chat.File{file}})
+		if warned := warnings.take(); err == nil && strings.Contains(warned, "file") { // the only way round is to do without
+			err = errors.New(warned)
+		}
+		return err
 	})
 	step("read back", "the answer is in the thread's history once, and the file downloads whole", grant, c.readBack)
 	step("clean up", "all of it is deleted", "Delete the test messages yourself. "+grant, func(ctx context.Context) error {

@@ -45,6 +45,9 @@ func formulaAt(md string, at int) formula {
 		if md[at] == '$' && at > 0 && (isAlphanumeric(rune(md[at-1])) || md[at-1] == '$') || d.open == "$" && strings.HasPrefix(rest, " ") {
 			return formula{}
 		}
+		if md[at] == '\\' && at > 1 && md[at-1] == ':' && isAlphanumeric(rune(md[at-2])) { // a Windows path
+			return formula{}
+		}
 		body, closed, ok := d.body(rest)
 		if !ok || sentence.MatchString(body) || strings.Contains(body, "://") {
 			return formula{}

@@ -36,6 +36,7 @@ func TestWhatOnlyLooksLikeAFormulaStays(t *testing.T) {
 		"Rated $$ or $$$, and $$ | $$":                         unchanged,
 		"$HOME/$USER ${a}_${b} $(a)$(b)":                       unchanged,
 		`\[draft\] \[x=1\] \(see above\)`:                      unchanged,
+		`C:\(x86\)\new`:                                        unchanged,
 		"`$x^2$` https://e.test/$x$/ [a](/$x$)":                unchanged,
 		"```tex\n\\[ x^2 \\] 2*3<br>【1†a】\n```":                unchanged,
 	})

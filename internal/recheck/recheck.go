@@ -86,28 +86,28 @@ func (c *Checker) check(ctx context.Context, thread store.Unchecked, timeout tim
 }
 
 func (c *Checker) compare(ctx context.Context, thread store.Unchecked, urgent bool) error {
-	posted, err := c.Store.PostedIn(ctx, thread)
-	if len(posted) == 0 {
+	footprint, err := c.Store.FootprintOf(ctx, thread)
+	if len(footprint.Posted) == 0 || err != nil {
 		return err
 	}
-	ids, on := make([]chat.MessageID, len(posted)), thread.ThreadID
-	for i, m := range posted {
+	ids := make([]chat.MessageID, len(footprint.Posted))
+	for i, m := range footprint.Posted {
 		ids[i] = m.ID
 	}
-	if thread.Private {
-		on.Root = ""
-	}
-	edited, deleted, err := c.Service.Changes(ctx, on, ids, urgent)
-	if errors.Is(err, chat.ErrRoomGone) {
+	edited, deleted, err := c.Service.Changes(ctx, thread.Room, footprint.Roots, ids, urgent)
+	switch gone := errors.Is(err, chat.ErrRoomGone); {
+	case gone && footprint.Member:
 		return c.Inbox.Delete(ctx, thread.ThreadID, "")
-	} else if err != nil {
+	case gone: // Slack has always said so of this room
+		return nil
+	case err != nil:
 		return err
 	}
 	for _, id := range deleted {
 		err = errors.Join(err, c.Inbox.Delete(ctx, thread.ThreadID, id))
 	}
 	for _, m := range edited {
-		if known := posted[slices.Index(ids, m.ID)].Text; known == nil || *known != c.Redactor.String(m.Text) {
+		if known := footprint.Posted[slices.Index(ids, m.ID)]; m.Edited.After(known.Stored) && (known.Text == nil || *known.Text != c.Redactor.String(m.Text)) {
 			m.Thread, m.Audience = thread.ThreadID, chat.ToOthers // nobody has vouched for its author, so it asks nothing
 			err = errors.Join(err, c.Inbox.Edit(ctx, m))
 		}

@@ -105,10 +105,11 @@ func UnlessStopped(turn int64) Statement {
 // with ErrOvertaken if one has been retracted since it was read: by default, since the call began.
 func SaveQuotes(call Call, quotes []chat.Quote, read time.Time) Statement {
 	return statement("save quotes", `
-		WITH quotes AS (SELECT m AS message_id, a AS user_id FROM json_to_recordset(@quotes) AS q (m text, a text)),
+		WITH quotes AS (SELECT m AS message_id, a AS user_id, r FROM json_to_recordset(@quotes) AS q (m text, a text, r text)),
 		saved AS (
 			UPDATE turns SET quoted = ARRAY(SELECT unnest(quoted) UNION SELECT user_id FROM quotes),
-			                 quoted_messages = ARRAY(SELECT unnest(quoted_messages) UNION SELECT message_id FROM quotes)
+			                 quoted_messages = ARRAY(SELECT unnest(quoted_messages) UNION SELECT message_id FROM quotes),
+			                 other_roots = ARRAY(SELECT unnest(other_roots) UNION SELECT r FROM quotes WHERE r IS NOT NULL)
 			WHERE id = @turn
 		)
 		SELECT fail_as_overtaken() FROM tool_calls c WHERE turn_id = @turn AND call_key = @key AND EXISTS (

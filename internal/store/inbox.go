@@ -25,6 +25,12 @@ type Question struct {
 func Ask(q Question) Statement {
 	envelope := q.Message
 	envelope.Text = "" // kept in one place only, where edits reach it
+	var otherRoots []chat.MessageID
+	for _, m := range []*chat.Message{&q.Message, q.About} {
+		if m != nil && m.Thread.Root != "" && m.Thread != q.Home {
+			otherRoots = append(otherRoots, m.Thread.Root)
+		}
+	}
 	return statement("add a question", `
 		WITH deletion AS (
 			SELECT FROM retractions WHERE deleted AND (message_id, platform, channel) = (@message, @platform, @channel)
@@ -39,9 +45,9 @@ func Ask(q Question) Statement {
 			RETURNING id, last_seq
 		), turn AS (
 			INSERT INTO turns (thread_id, seq, message_id, kind, schedule_id, platform, channel, channel_name,
-			                   user_id, user_name, direct, link, queue, node, envelope, stop_asked)
+			                   user_id, user_name, direct, link, queue, node, envelope, other_roots, stop_asked)
 			SELECT id, last_seq, @message, @kind, @schedule, @platform, @channel, @channel_name,
-			       @user, @user_name, @direct, @link, @queue, @node, @envelope, EXISTS (TABLE deletion) FROM thread
+			       @user, @user_name, @direct, @link, @queue, @node, @envelope, @other_roots, EXISTS (TABLE deletion) FROM thread
 			ON CONFLICT ON CONSTRAINT turns_identity DO NOTHING
 			RETURNING thread_id, seq, stop_asked
 		)
@@ -52,7 +58,7 @@ func Ask(q Question) Statement {
 		inThread(q.Home, withEntry(q.Entry, args{
 			"for_commands": q.Home != q.Thread, "joins": q.Joins, "private": q.Private, "time": q.Time,
 			"kind": q.Kind, "schedule": orNull(q.Schedule), "channel_name": q.Channel.Name, "direct": q.Channel.Confidential(),
-			"link": q.Link, "queue": q.Queue, "node": orNull(q.Node), "envelope": envelope,
+			"link": q.Link, "queue": q.Queue, "node": orNull(q.Node), "envelope": envelope, "other_roots": otherRoots,
 		})))
 }
 

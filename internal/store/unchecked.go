@@ -46,22 +46,43 @@ func (s *Store) AnyUnchecked(ctx context.Context, queue string) (bool, error) {
 	return one[bool](ctx, s, "look for unchecked threads", `SELECT EXISTS (SELECT FROM unchecked_threads WHERE queue = @queue)`, args{"queue": queue})
 }
 
-// Posted is a message on the platform that a thread's memory depends on. Text is nil for one that is only quoted, or is an answer.
+// Posted is a message on the platform that a thread's memory depends on.
 type Posted struct {
-	ID   chat.MessageID
-	Text *string
+	ID chat.MessageID
+	// Text is nil for one that is only quoted, or is an answer. Stored is when memory took it.
+	Text   *string
+	Stored time.Time
 }
 
-// PostedIn lists a thread's messages, its answers and what their results quote. Private questions and their answers are on no platform.
-func (s *Store) PostedIn(ctx context.Context, thread Unchecked) ([]Posted, error) {
-	return all[Posted](ctx, s, "list a thread's posted messages", `
-		SELECT DISTINCT ON (posted) posted, CASE WHEN posted = m.message_id THEN m.text END
-		FROM messages m LEFT JOIN turns u USING (thread_id, seq), LATERAL (
-			SELECT m.message_id WHERE NOT @private OR u.id IS NULL
-			UNION ALL SELECT unnest(u.sent) WHERE NOT @private AND m.answer IS NOT NULL
-			UNION ALL SELECT unnest(u.quoted_messages) WHERE m.answer IS NOT NULL
-		) p (posted)
-		WHERE thread_id = @thread AND m.created_at < @missed ORDER BY 1, 2`, args{"missed": thread.Missed, "thread": thread.Key, "private": thread.Private})
+// Footprint is what a thread's memory has on its platform.
+type Footprint struct {
+	Posted []Posted
+	// Roots are the threads in which those may be, besides the top of the room.
+	Roots []chat.MessageID
+	// Member says that the bot has been in the room, and not only asked there in private.
+	Member bool
+}
+
+// FootprintOf lists a thread's messages, its answers and what their results quote. Private questions and their answers are on no platform.
+func (s *Store) FootprintOf(ctx context.Context, thread Unchecked) (f Footprint, err error) {
+	var member []bool
+	a := args{"thread": thread.Key}
+	err = s.Do(ctx,
+		into(&f.Posted, statement("list a thread's posted messages", `
+			SELECT DISTINCT ON (posted) posted, CASE WHEN posted = m.message_id THEN m.text END, m.created_at
+			FROM messages m LEFT JOIN turns u USING (thread_id, seq), LATERAL (
+				SELECT m.message_id WHERE NOT @private OR u.id IS NULL
+				UNION ALL SELECT unnest(u.sent) WHERE NOT @private AND m.answer IS NOT NULL
+				UNION ALL SELECT unnest(u.quoted_messages) WHERE m.answer IS NOT NULL
+			) p (posted)
+			WHERE thread_id = @thread AND m.created_at < @missed ORDER BY 1, 2, 3`, args{"thread": thread.Key, "private": thread.Private, "missed": thread.Missed})),
+		into(&f.Roots, statement("list the threads that a thread draws on", `
+			SELECT root FROM threads WHERE id = @thread AND root <> '' AND NOT for_commands
+			UNION SELECT unnest(other_roots) FROM turns WHERE thread_id = @thread`, a)),
+		into(&member, statement("look for a room's public threads", `
+			SELECT true FROM threads t JOIN threads o USING (platform, workspace, channel) WHERE t.id = @thread AND NOT o.for_commands LIMIT 1`, a)))
+	f.Member = len(member) > 0
+	return f, err
 }
 
 // Checked takes a thread off the list, unless it has been marked again since.

@@ -82,6 +82,19 @@ func (r Reader) Open(ctx context.Context, turn *store.Turn, q chat.Question, j *
 	return view, err
 }
 
+// Surround adds messages that are not in memory, after the last answer and so before any message that the question points at.
+func (v *View) Surround(entries []store.Entry) {
+	entries = slices.DeleteFunc(entries, func(entry store.Entry) bool {
+		return slices.ContainsFunc(v.turn.Memory.Entries, func(known store.Entry) bool { return known.ID == entry.ID })
+	})
+	exchanges, _ := exchangesOf(entries, v.seen.By) // they have no rounds to decode
+	at := len(v.Prompt.History)
+	for at > 0 && v.Prompt.History[at-1].Rounds == nil {
+		at--
+	}
+	v.Prompt.History = slices.Insert(v.Prompt.History, at, exchanges...)
+}
+
 // withhold takes out of a history the calls that the asker may not see. What the room saw stays.
 func (r Reader) withhold(j *journal.Journal, q chat.Question, history []agent.Exchange) ([]agent.Exchange, error) {
 	var calls []agent.Call

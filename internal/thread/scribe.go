@@ -2,6 +2,7 @@ package thread
 
 import (
 	"context"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -21,6 +22,8 @@ const (
 	earlierInThread  = 100
 	earlierInChannel = 5
 	earlierTimeout   = 5 * time.Second
+	// How much a private question is shown of its thread.
+	aroundInThread, aroundBytes = 30, 2000
 )
 
 // Scribe turns what is said into memory.
@@ -89,6 +92,15 @@ func (s Scribe) ReadEarlier(ctx context.Context, service chat.Service, turn *sto
 	ctx, cancel := context.WithTimeout(ctx, earlierTimeout)
 	defer cancel()
 	messages, err := service.Earlier(ctx, q.Message, limit)
+	if q.AskedLater { // so others may have replied to it since
+		var replies []chat.Message
+		replies, err = wholeThread(ctx, service, q.Message, earlierInThread)
+		if inThread = inThread || len(replies) > 0; !inThread {
+			err = nil
+		} else {
+			messages = replies
+		}
+	}
 
 	var earlier []store.Entry
 	crowded := err != nil // with nobody known, only mentions are answered
@@ -117,4 +129,32 @@ func (s Scribe) ReadEarlier(ctx context.Context, service chat.Service, turn *sto
 		j.Later(store.RequireMention(turn.Thread))
 	}
 	return err
+}
+
+// wholeThread returns the other messages of a message's thread, later ones too.
+func wholeThread(ctx context.Context, service chat.Service, m chat.Message, limit int) ([]chat.Message, error) {
+	after := m
+	after.ID, after.Link = "", ""
+	messages, err := service.Earlier(ctx, after, limit)
+	return slices.DeleteFunc(messages, func(other chat.Message) bool {
+		return other.ID == m.ID || other.Thread != m.Thread && other.ID != m.Thread.Root
+	}), err
+}
+
+// Around reads what surrounds a private question, which is no part of that conversation and so is never stored.
+func (s Scribe) Around(ctx context.Context, service chat.Service, q chat.Question) (entries []store.Entry) {
+	ctx, cancel := context.WithTimeout(ctx, earlierTimeout)
+	defer cancel()
+	limit := aroundInThread
+	if q.Thread.Root == "" {
+		limit = earlierInChannel
+	}
+	messages, _ := service.Earlier(ctx, q.Message, limit) // the bot need not be in the room
+	for i, m := range messages {
+		m.Text, m.Attachments = textutil.Shorten(m.Text, aroundBytes), nil
+		entry := s.Entry(q.Traits, s.Clean(m))
+		entry.Seq = math.MinInt32 + i
+		entries = append(entries, entry)
+	}
+	return entries
 }

@@ -64,7 +64,7 @@ func (in *inbox) Receive(ctx context.Context, m chat.Message) error {
 		return err
 	}
 	person := !m.Author.Bot && !m.Author.Stranger
-	if person && !m.Private && command.Name(q.Traits, q.Message) == command.Stop {
+	if person && command.Name(q.Traits, q.Message) == command.Stop {
 		if stopped, err := in.stopByWord(ctx, q); stopped || err != nil {
 			return err
 		}
@@ -110,14 +110,14 @@ func (in *inbox) question(ctx context.Context, p platform, m chat.Message, kind 
 	if kind == chat.Asked && name != "" {
 		kind = chat.Command
 	}
-	if m.Private && kind == chat.Asked {
-		m.Text, m.Channel.Personal = strings.TrimPrefix(m.Text, "/"), true
+	if m.Channel.Personal = m.Channel.Personal || m.Private; m.Private && kind == chat.Asked {
+		m.Text = strings.TrimPrefix(m.Text, "/")
 	}
 	q.Question = chat.Question{Message: in.scribe.Clean(m), Kind: kind, Traits: p.Traits()}
 	q.Entry, q.Home = in.scribe.Entry(q.Traits, q.Message), m.Thread
-	q.Joins = (!m.Private || kind == chat.Asked) && (q.Entry.Voice != store.Outside || kind == chat.Scheduled)
+	q.Joins = q.Entry.Voice != store.Outside || kind == chat.Scheduled
 	// What is private queues apart, so that it neither waits for a conversation nor becomes part of one.
-	if m.Private && name != command.Reset {
+	if m.Private && (name != command.Reset || !m.Channel.Direct) {
 		q.Home = m.PrivateThread()
 	}
 	if !q.Traits.Hosted {
@@ -128,9 +128,9 @@ func (in *inbox) question(ctx context.Context, p platform, m chat.Message, kind 
 }
 
 // stopByWord stops the author's unfinished turns in the thread or, for an admin who has
-// none and addresses the bot, the one that is running. It reports whether there were any.
+// none and addresses the bot, the one that is running. It reports whether that is all the answer that the word needs.
 func (in *inbox) stopByWord(ctx context.Context, word store.Question) (bool, error) {
-	unfinished, err := in.store.Unfinished(ctx, word.Thread)
+	unfinished, err := in.store.Unfinished(ctx, word.Home)
 	var turns []int64
 	for _, turn := range unfinished {
 		if turn.Asker == word.Author.ID {
@@ -148,7 +148,11 @@ func (in *inbox) stopByWord(ctx context.Context, word store.Question) (bool, err
 		return true, err
 	}
 	key := unfinished[0].Thread
-	err = in.change(ctx, key, store.Ask(word), store.CloseQuestion(key, word.ID), store.Stop(turns...))
+	writes := []store.Statement{store.Ask(word), store.Stop(turns...)}
+	if !word.Private { // a slash command must be answered
+		writes = append(writes, store.CloseQuestion(key, word.ID))
+	}
+	err = in.change(ctx, key, writes...)
 	if err == nil {
 		in.claims.interrupt(turns...)
 	}
@@ -175,6 +179,7 @@ func (in *inbox) Edit(ctx context.Context, m chat.Message) error {
 	if interest, err := in.Interest(ctx, m); interest == chat.Ignored {
 		return err
 	}
+	m.AskedLater = true
 	return in.Receive(ctx, m)
 }
 

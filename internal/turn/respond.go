@@ -103,6 +103,9 @@ func (r responder) converse(ctx context.Context, a *attempt, g *gate.Gate, scrip
 	if run.Notices, a.history = append(run.Notices, g.View.Notices...), g.View.History; err != nil {
 		return err
 	}
+	if a.question.Private && a.turn.Kind == chat.Asked && !a.question.Channel.Direct {
+		g.View.Surround(r.scribe.Around(ctx, a.platform.service, a.question))
+	}
 	task.Prompt = g.View.Prompt
 	task.Prompt.Persona, task.Prompt.Instructions = r.persona, channel.Instructions
 	switch {

@@ -53,7 +53,7 @@ func New(services []chat.Service) *tools.Tool {
 		result := tools.Result{Text: transcript(messages, hours, call.Now.Location())}
 		result.Provenance.Personal = call.Traits.HistoryByPerson
 		for _, message := range messages {
-			result.Provenance.Quotes = append(result.Provenance.Quotes, chat.Quote{Message: message.ID, Author: message.Author.ID})
+			result.Provenance.Quotes = append(result.Provenance.Quotes, chat.QuoteOf(message))
 		}
 		return result, nil
 	})

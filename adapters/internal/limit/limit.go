@@ -19,8 +19,7 @@ import (
 )
 
 const (
-	// yieldingShare is how much of a documented rate may be used up before calls that yield must wait.
-	yieldingShare = 0.9
+	yieldingShare, idleShare = 0.9, 0.4
 	// maxBuckets is needed because some limits are counted for each channel or thread.
 	maxBuckets = 4096
 )
@@ -97,7 +96,7 @@ func (l *Limits) Do(ctx context.Context, call func() error, rates ...Rate) error
 				if !u.outlasts(wait) {
 					return &Error{rate, wait}
 				}
-				if !u.yields && !slices.Contains(queued, b) {
+				if u.share == 0 && !slices.Contains(queued, b) {
 					if err := b.join(ctx, u); err != nil {
 						return err
 					}
@@ -122,9 +121,9 @@ func (l *Limits) take(rate Rate, u urgency, queued []*bucket) (b *bucket, wait t
 	defer l.mu.Unlock()
 	b, now := l.bucket(rate), time.Now()
 	until, others := b.spent, len(b.queue) > 0 && !slices.Contains(queued, b)
-	if u.yields {
+	if u.share > 0 {
 		until = clock.Later(until, b.scarce)
-		if share := l.share(rate); rate.Calls > 0 && len(b.recent) >= share {
+		if share := l.share(rate, u.share); rate.Calls > 0 && len(b.recent) >= share {
 			until = clock.Later(until, b.recent[len(b.recent)-share].Add(rate.Per))
 		}
 		if others {
@@ -132,7 +131,7 @@ func (l *Limits) take(rate Rate, u urgency, queued []*bucket) (b *bucket, wait t
 		}
 	}
 	// A call that cannot wait at all takes its chance ahead of the queue.
-	if busy = others && !u.yields && u.outlasts(0); until.After(now) || busy {
+	if busy = others && u.share == 0 && u.outlasts(0); until.After(now) || busy {
 		return b, max(until.Sub(now), 0), busy
 	}
 	b.recent = append(b.recent, now)
@@ -151,8 +150,8 @@ func (b *bucket) join(ctx context.Context, u urgency) error {
 	}
 }
 
-func (l *Limits) share(rate Rate) int {
-	return max(int(float64(rate.Calls)*yieldingShare)/l.replicas, 1)
+func (l *Limits) share(rate Rate, share float64) int {
+	return max(int(float64(rate.Calls)*share)/l.replicas, 1)
 }
 
 func (l *Limits) bucket(rate Rate) *bucket {
@@ -183,7 +182,7 @@ func (l *Limits) Scarce(rate Rate, wait time.Duration) {
 func (l *Limits) Busy(rate Rate) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	b, quarter := l.bucket(rate), max(l.share(rate)/4, 1)
+	b, quarter := l.bucket(rate), max(l.share(rate, yieldingShare)/4, 1)
 	return time.Now().Before(b.spent) || len(b.recent) >= quarter && time.Since(b.recent[len(b.recent)-quarter]) < rate.Per
 }
 
@@ -191,5 +190,5 @@ func (l *Limits) Busy(rate Rate) bool {
 func (l *Limits) Pace(rate Rate, callers int) time.Duration {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return rate.Per * time.Duration(max(callers, 1)) / time.Duration(l.share(rate))
+	return rate.Per * time.Duration(max(callers, 1)) / time.Duration(l.share(rate, yieldingShare))
 }
