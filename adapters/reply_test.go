@@ -1,6 +1,7 @@
 package adapters_test
 
 import (
+	"context"
 	"fmt"
 	"net/http"
 	"slices"
@@ -245,5 +246,21 @@ func TestFilesArePostedOnce(t *testing.T) {
 			files = append(files, each(m.Files, func(f chat.File) string { return f.Name + " " + string(f.Data) })...)
 		}
 		same(w, "files", files, "chart.png picture", "rows.csv a,b")
+	})
+}
+
+func TestADraftThatLandsLateCannotOverwriteTheAnswer(t *testing.T) {
+	onEach(t, func(w *world) {
+		delivery, place := w.ask()
+		reply := w.adapter.Reply(w.ctx, delivery)
+		w.show(reply, place, chat.Draft{Text: "Half"}, saying("Half"))
+		draft := w.replies(place)[0].ID
+		w.platform.Faults().Set(func(fakechat.Call) fakechat.Fault { return fakechat.Fault{Hold: make(chan struct{})} })
+		impatient, cancel := context.WithTimeout(w.ctx, 200*time.Millisecond)
+		defer cancel()
+		equal(w, "the edit is abandoned", reply.Draft(impatient, chat.Draft{Text: "Half an"}) != nil, true)
+		w.platform.Faults().Clear()
+		w.finish(reply, chat.Answer{Text: "Half an answer no more."})
+		equal(w, "the answer is the message that the edit was for", w.expectAnswer(place, "Half an answer no more.")[0].ID == draft, false)
 	})
 }

@@ -74,7 +74,9 @@ type Reply struct {
 	removed                     int
 	failedEdits, failedCleanUps int
 	noDrafts                    bool
-	draftedAt                   time.Time
+	// abandoned says that an edit timed out, and so may yet land on top of the answer.
+	abandoned bool
+	draftedAt time.Time
 }
 
 // New begins or resumes a reply.
@@ -121,8 +123,9 @@ func (r *Reply) Finish(ctx context.Context, answer chat.Answer) error {
 	if err := r.survey(ctx, parts[0]); err != nil {
 		return err
 	}
-	if answer.Notify && len(r.messages) > 0 && !r.messages[0].shows(parts[0]) {
-		r.retire(0) // an edit notifies nobody
+	if r.abandoned || answer.Notify && len(r.messages) > 0 && !r.messages[0].shows(parts[0]) { // an edit notifies nobody
+		r.abandoned = false
+		r.retire(0)
 	}
 	switch err := r.match(ctx, parts, r.editOrReplace); {
 	case errors.Is(err, ErrTooLong):
@@ -226,6 +229,7 @@ func (r *Reply) edit(ctx context.Context, i int, part Part) error {
 		r.messages[i] = edited
 	} else if !limit.Exceeded(err) {
 		r.messages[i].Shows = nil // it may have taken effect
+		r.abandoned = r.abandoned || errors.Is(err, context.DeadlineExceeded)
 	}
 	return err
 }
