@@ -178,7 +178,7 @@ func (r *receiver) takeMention(ctx context.Context, c *callback) error {
 	} else if err != nil {
 		r.log.Warn("taking a mention without reading its message", "error", err)
 	}
-	if err := r.repair(ctx, e); err != nil {
+	if err := r.repair(e)(ctx); err != nil {
 		return err
 	}
 	return r.receive(ctx, c, interest)

@@ -27,14 +27,14 @@ func (r *receiver) mayOvertake() bool {
 
 // take handles a new message. A reply in a thread that is not the bot's gets a second look, if the bot may be about to join.
 func (r *receiver) take(c *callback, done settle) {
-	e, doubtful := &c.Event, false
+	e, repair, doubtful := &c.Event, r.repair(&c.Event), false
 	handle := func(ctx context.Context) error {
 		interest, err := r.interest(ctx, e)
 		if doubtful = interest == chat.Ignored; doubtful {
 			return err
 		}
 		if interest == chat.Decisive {
-			if err := r.repair(ctx, e); err != nil {
+			if err := repair(ctx); err != nil {
 				return err
 			}
 		}
@@ -61,31 +61,43 @@ func (r *receiver) recoverFollowUps(e *event) {
 	}})
 }
 
-// repair hands over the older messages of a new one's conversation, where some may be uncommitted.
-func (r *receiver) repair(ctx context.Context, e *event) error {
-	channel, root := string(e.Channel), rootOf(&e.message, e.inDM())
-	g := r.cursor.currentGap()
-	if g != nil && (g.read.Contains(channel) || g.read.Contains(conversationKey(channel, root))) {
-		g = nil
-	}
-	if root == e.TS || g == nil && r.cursor.replicas.Load() == 1 {
-		return nil
-	}
-	reading, cancel := context.WithTimeout(limit.Within(ctx, briefly), briefly) // of Slack's three seconds
-	defer cancel()
-	missed, err := r.api.readAll(reading, span{channel: channel, root: root, after: stampOf(r.cursor.settled()), before: e.TS})
-	if err != nil {
-		now := time.Now().UnixNano()
-		passing := r.repairsFailing.CompareAndSwap(0, now) || time.Duration(now-r.repairsFailing.Load()) < repairPatience
-		if passing && !chat.Refused(err) && !limit.Exceeded(err) {
-			return err
+// repair returns a step that hands over the older messages of a new one's conversation, where some may be
+// uncommitted. It reads them once, however often it is tried, so that an outage of ours does not spend Slack's limit.
+func (r *receiver) repair(e *event) func(context.Context) error {
+	var missed []message
+	var read bool
+	return func(ctx context.Context) (err error) {
+		channel, root := string(e.Channel), rootOf(&e.message, e.inDM())
+		g := r.cursor.currentGap()
+		if g != nil && (g.read.Contains(channel) || g.read.Contains(conversationKey(channel, root))) {
+			g = nil
 		}
-		r.log.Warn("taking a message that may be ahead of its turn", "channel", channel, "error", err)
-		return nil // the others come late: better than holding up the conversation
+		if !read {
+			if root == e.TS || g == nil && r.cursor.replicas.Load() == 1 {
+				return nil
+			}
+			reading, cancel := context.WithTimeout(limit.Within(ctx, briefly), briefly) // of Slack's three seconds
+			defer cancel()
+			if missed, err = r.api.readAll(reading, span{channel: channel, root: root, after: stampOf(r.cursor.settled()), before: e.TS}); err != nil {
+				return r.unlessHopeless(err, channel)
+			}
+			r.repairsFailing.Store(0)
+			read = true
+		}
+		if err = r.admit(ctx, channel, missed); err == nil && g != nil && timeOf(e.TS).After(g.found) {
+			g.read.Add(conversationKey(channel, root), struct{}{})
+		}
+		return err
 	}
-	r.repairsFailing.Store(0)
-	if err = r.admit(ctx, channel, missed); err == nil && g != nil && timeOf(e.TS).After(g.found) {
-		g.read.Add(conversationKey(channel, root), struct{}{})
+}
+
+// unlessHopeless returns the error of a read that may work soon. Otherwise older messages come late: better than holding up the rest.
+func (r *receiver) unlessHopeless(err error, channel string) error {
+	spent, limited := errors.AsType[*limit.Error](err)
+	passing, now := !chat.Refused(err) && (!limited || spent.Wait <= briefly), time.Now().UnixNano()
+	if passing && (r.repairsFailing.CompareAndSwap(0, now) || time.Duration(now-r.repairsFailing.Load()) < repairPatience) {
+		return err
 	}
-	return err
+	r.log.Warn("taking a message that may be ahead of its turn", "channel", channel, "error", err)
+	return nil
 }
