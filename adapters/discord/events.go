@@ -114,13 +114,14 @@ func (o *leader) queue(ctx context.Context, e event, lane string, work func(cont
 }
 
 // queueIn queues work for a channel, if its server gets answers. A public
-// thread shares its parent's lane, which keeps it behind its root.
+// thread shares its parent's lane, which keeps it behind its root. One that was
+// unknown, as after a takeover, stays in a lane of its own until that is empty.
 func (o *leader) queueIn(ctx context.Context, e event, guildID, channelID string, work func(context.Context, channel) error) error {
 	if served, err := o.dir.serves(ctx, guildID); !served {
 		return err
 	}
 	lane := channelID
-	if known, ok := o.dir.channels.Peek(ctx, channelID); ok {
+	if known, ok := o.dir.channels.Peek(ctx, channelID); ok && !o.lanes.Has(channelID) {
 		lane = known.room()
 	}
 	o.queue(ctx, e, lane, func(ctx context.Context) error {
@@ -142,11 +143,7 @@ type readyEvent struct {
 // onReady begins a session, which replays nothing. DMs are caught up here, and
 // each server when it reports in, always ahead of its new messages.
 func (o *leader) onReady(ctx context.Context, e event, ready *readyEvent) error {
-	const (
-		dmAge       = 90 * 24 * time.Hour
-		threadsRead = 10_000
-		dmsRead     = 200
-	)
+	const dmAge, threadsRead, dmsRead = 90 * 24 * time.Hour, 10_000, 200
 	threads, err := o.state.Threads(ctx, chat.Discord, time.Now().Add(-dmAge), threadsRead)
 	if err != nil {
 		return err

@@ -49,6 +49,35 @@ func TestARestartResumesAtOnce(t *testing.T) {
 	equal(w, "IDENTIFYs", w.fake.Identifies(), 1)
 }
 
+func TestAThreadKeepsItsOrderOnceItsChannelIsKnown(t *testing.T) {
+	w := newWorld(t)
+	first := w.start()
+	root := w.mention(w.general, "root")
+	thread := root.Thread()
+	w.say(thread, "seen by the first")
+	w.received(w.mention(w.general, "so that nothing of the thread is replayed"))
+	first.stop()
+
+	// After a resume, the thread is looked up for its first message, and known for its second.
+	committing, release := make(chan struct{}), make(chan struct{})
+	w.core.setGate(func(_ context.Context, m chat.Message) error {
+		if m.Text == "older" {
+			close(committing)
+			<-release
+		}
+		return nil
+	})
+	w.start()
+	w.say(thread, "older")
+	<-committing
+	newer := w.say(thread, "newer")
+	w.received(w.mention(w.general, "in the parent's lane"))
+	close(release)
+	w.received(newer)
+	all := texts(w.core.seen().messages)
+	same(w, "order", all[len(all)-2:], "older", "newer")
+}
+
 func TestAStandbyIsReadyAndTakesOver(t *testing.T) {
 	w := newWorld(t)
 	leader := w.start()

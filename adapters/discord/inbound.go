@@ -40,8 +40,7 @@ func (m *message) sender() discordgo.User {
 	return sender
 }
 
-// blank reports a message with nothing to read: a sticker, say, or any message
-// when the bot lacks the Message Content intent.
+// blank reports a message with nothing to read: a sticker, say, or any when the bot lacks the Message Content intent.
 func blank(m chat.Message) bool { return m.Text == "" && len(m.Attachments) == 0 }
 
 func (a *Adapter) convert(ctx context.Context, s site, m *message, author chat.Person) chat.Message {

@@ -2,6 +2,7 @@ package slack
 
 import (
 	"encoding/json"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -68,4 +69,22 @@ func TestALongRateLimitDoesNotHoldUpADM(t *testing.T) {
 	w.failAll(limitedLong, "conversations.history")
 	w.say(w.slack.DM(w.ana), "now")
 	w.received("now")
+}
+
+func TestAShortRateLimitKeepsADMInOrder(t *testing.T) {
+	w := newWorld(t)
+	dm := w.slack.DM(w.ana)
+	start := w.besideAStuckReplica()
+	w.say(dm, "first")
+	start()
+	var refusals atomic.Int32
+	w.slack.Faults().Set(func(call fakechat.Call) fakechat.Fault {
+		if call.Method == "conversations.history" && refusals.Add(1) <= 2 {
+			return fakechat.Fault{Status: 429, RetryAfter: time.Second}
+		}
+		return fakechat.Fault{}
+	})
+	w.say(dm, "next")
+	w.until("both arrive", func() bool { return len(w.core.texts()) == 2 })
+	same(t, "order", w.core.texts(), "first", "next")
 }

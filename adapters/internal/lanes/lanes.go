@@ -70,6 +70,13 @@ func (l *Lanes) Add(lane string, job Job) bool {
 	return true
 }
 
+// Has reports whether a lane has a job that is not over.
+func (l *Lanes) Has(lane string) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return len(l.queues[lane]) > 0
+}
+
 // Rush starts a job that a person is waiting for, behind nothing.
 func (l *Lanes) Rush(job Job) {
 	l.mu.Lock()

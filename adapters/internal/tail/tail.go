@@ -9,10 +9,7 @@ import (
 	"sync"
 )
 
-const (
-	perChannel  = 16
-	maxChannels = 500
-)
+const perChannel, maxChannels = 16, 500
 
 // Tails holds, for each channel, a run of messages with none missing between
 // them. The zero value is ready.
