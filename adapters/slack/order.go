@@ -10,8 +10,7 @@ import (
 	"github.com/errandbot/errand/chat"
 )
 
-// A message can overtake an older one that was lost in a gap, or given to
-// another replica, which may be slow, frozen or dead. This file puts that right.
+// This file keeps a message from overtaking an older one that was lost in a gap, or given to a slow, frozen or dead replica.
 
 const (
 	// overtakeTime is how far a follow-up may be ahead of the mention that brings the bot into its thread, at no cost in calls.
@@ -50,13 +49,14 @@ func (r *receiver) take(c *callback, done settle) {
 }
 
 // recoverFollowUps reads what came after a mention that was committed too late for that second look.
+// Questions may be among it, so the read does not yield, and the cursor stays before the mention until it is done.
 func (r *receiver) recoverFollowUps(e *event) {
 	if time.Since(timeOf(e.TS)) < overtakeTime || !r.mayOvertake() {
 		return
 	}
 	s := span{channel: string(e.Channel), root: rootOf(&e.message, false), after: e.TS}
-	r.lanes.Add("follow-ups in "+conversationKey(s.channel, s.root), lanes.Job{At: time.Now(), Patience: chat.MaxAge, Do: func(ctx context.Context) error {
-		missed, err := r.api.readAll(limit.Optional(ctx), s)
+	r.lanes.Add("follow-ups in "+conversationKey(s.channel, s.root), lanes.Job{At: timeOf(e.TS), Patience: chat.MaxAge, Do: func(ctx context.Context) error {
+		missed, err := r.api.readAll(limit.Within(ctx, 0), s)
 		return errors.Join(err, r.admit(ctx, s.channel, missed))
 	}})
 }
