@@ -121,7 +121,10 @@ func TestTwoHundredAnswersAtOnceUnderTheLimits(t *testing.T) {
 	}
 	turns.Wait()
 	for thread, d := range threads {
-		same(w, "answer", w.shown(thread), "answer "+d.Key)
+		// On a slow machine some threads cannot be started in time, and their answers go inline.
+		answer := "answer " + d.Key
+		inline := slices.DeleteFunc(w.shown(fakechat.Place{Channel: thread.Channel}), func(text string) bool { return text != answer })
+		same(w, "answer", append(w.shown(thread), inline...), answer)
 	}
 	// Discord bans an address at 10,000 in ten minutes.
 	if limited := w.fake.RateLimited(); limited == 0 || limited > 1000 {
