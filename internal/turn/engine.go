@@ -219,10 +219,10 @@ func (e *Engine) Stop(ctx context.Context) {
 		}
 	}
 
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), journal.CloseTime)
+	closing, cancel := context.WithTimeout(context.WithoutCancel(ctx), journal.CloseTime)
 	defer cancel()
-	threads, _ := e.queue.store.HandOver(ctx, e.queue.node) // failing that, they are recovered as after a crash
-	e.queue.wake(ctx, threads...)
+	threads, _ := e.queue.store.HandOver(closing, e.queue.node) // failing that, they are recovered as after a crash
+	e.queue.wake(closing, threads...)
 	// Nobody else reads this node's queue, and a process that never leads would leave its finished jobs for ever.
-	_, _ = e.queue.jobs.JobDeleteMany(ctx, river.NewJobDeleteManyParams().Queues(e.queue.node).First(10_000))
+	_, _ = e.queue.jobs.JobDeleteMany(closing, river.NewJobDeleteManyParams().Queues(e.queue.node).First(10_000))
 }
