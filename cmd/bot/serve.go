@@ -45,9 +45,12 @@ func (serveCmd) Run(env *environment) error {
 		services = append(services, service)
 	}
 	options.Services = services
-	options.Hourly = func(ctx context.Context) error {
-		return erase.Expire(ctx, options.Store, options.Audit, cfg.Retention, time.Now())
+	if options.Chores, err = env.knowledgeChores(); err != nil {
+		return err
 	}
+	options.Chores = append(options.Chores, turn.Chore{Name: "retention", Every: time.Hour, Run: func(ctx context.Context) error {
+		return erase.Expire(ctx, options.Store, options.Audit, cfg.Retention, time.Now())
+	}})
 	if options.Tools, err = env.toolbox(services); err != nil {
 		return err
 	}

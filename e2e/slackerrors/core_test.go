@@ -76,7 +76,7 @@ func startCore(t *testing.T) *core {
 		Store: db, Node: self, Audit: log, Services: []chat.Service{c}, Tools: registry, Policy: &policy.Policy{},
 		Limits: agent.Limits{Rounds: 3, Repeats: 3, Tokens: 100_000, Time: patience}, HistoryTokens: 10_000,
 		Model:        func(policy.Channel) *models.Model { return model },
-		Hourly:       func(context.Context) error { return nil }, // River will not start without a queue
+		Chores:       []turn.Chore{{Name: "none", Every: time.Hour, Run: func(context.Context) error { return nil }}}, // River will not start without a queue
 		ApprovalWait: time.Minute, MaxTurns: 4 * atOnce, Location: time.UTC, Metrics: metrics.New(), Logger: logger,
 	})
 	check(err)

@@ -63,8 +63,8 @@ type Options struct {
 	SignInLink func(ctx context.Context, platform chat.Platform, admin chat.Person) (string, error)
 	// Accounts keeps the sign-ins that tools act through.
 	Accounts *accounts.Keeper
-	// Hourly, if set, is run at start and every hour by one of the processes that set it.
-	Hourly   func(context.Context) error
+	// Chores are shared among the processes that have any.
+	Chores   []Chore
 	Redactor redact.Redactor
 	Metrics  *metrics.Metrics
 	Logger   *slog.Logger
@@ -89,6 +89,9 @@ func Start(ctx context.Context, o Options) (_ *Engine, err error) {
 	// Half of the bound is kept for River, so that new turns cannot starve those that had to wait.
 	workers := river.QueueConfig{MaxWorkers: o.MaxTurns - o.MaxTurns/2}
 	config := riverConfig(o, e.claims, r.responder)
+	if len(o.Chores) > 0 {
+		(&chores{running: ctx, node: o.Node, all: o.Chores, logger: config.Logger}).register(config)
+	}
 	if len(o.Local) > 0 {
 		config.Queues[o.Node.ID()] = workers
 	}
@@ -186,17 +189,10 @@ func riverConfig(o Options, cs *claims, r responder) *river.Config {
 		FetchCooldown: fetchCooldown, FetchPollInterval: fetchPoll, JobTimeout: timeout, RescueStuckJobsAfter: timeout + time.Hour,
 		CompletedJobRetentionPeriod: time.Minute, ReindexerSchedule: river.NeverSchedule(), Logger: logger,
 		// Only the leader starts periodic jobs, so a process that has none must not lead.
-		LeaderElectionDisabled: o.Hourly == nil,
+		LeaderElectionDisabled: len(o.Chores) == 0,
 	}
 	work(config.Workers, logger, cs.resume)
 	work(config.Workers, logger, r.compact)
-	if o.Hourly != nil {
-		work(config.Workers, logger, func(ctx context.Context, _ hourlyJob) error { return o.Hourly(ctx) })
-		config.Queues[hourlyQueue] = river.QueueConfig{MaxWorkers: 1, FetchPollInterval: time.Minute}
-		config.PeriodicJobs = []*river.PeriodicJob{river.NewPeriodicJob(river.PeriodicInterval(time.Hour), func() (river.JobArgs, *river.InsertOpts) {
-			return hourlyJob{}, &river.InsertOpts{Queue: hourlyQueue}
-		}, &river.PeriodicJobOpts{RunOnStart: true})}
-	}
 	return config
 }
 

@@ -51,13 +51,6 @@ type compactJob struct {
 
 func (compactJob) Kind() string { return "compact" }
 
-// hourlyJob runs Options.Hourly, on one process.
-type hourlyJob struct{}
-
-func (hourlyJob) Kind() string { return "hourly" }
-
-const hourlyQueue = "hourly"
-
 // queue hands work to River. A job is only a prompt: the tables say what is to
 // be done, and upkeep repeats a job that was lost. So failures here are only logged.
 type queue struct {
