@@ -1,0 +1,9 @@
+package encoder
+
+func multiplyTile(out *[tileRows]lanes, matrix []float32, in []lanes) {
+	multiply4NEON(&out[0], &matrix[0], &in[0], len(in))
+	multiply4NEON(&out[4], &matrix[4*len(in)], &in[0], len(in))
+}
+
+//go:noescape
+func multiply4NEON(out *lanes, matrix *float32, in *lanes, columns int)
