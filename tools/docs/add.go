@@ -1,163 +1,124 @@
 package docs
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"fmt"
-	"regexp"
-	"slices"
-	"strings"
 
-	"github.com/errandbot/errand/internal/redact"
+	"github.com/errandbot/errand/internal/policy"
 	"github.com/errandbot/errand/internal/store"
-)
-
-var (
-	collectionName = regexp.MustCompile(`^[\w-]+$`)
-	// Slack's IDs are capitals and digits, and Discord's are digits.
-	channelID = regexp.MustCompile(`^[A-Z0-9]+$`)
 )
 
 // AddOptions says what to add, and who may search it.
 type AddOptions struct {
 	// Collection is DefaultCollection when empty. It is created if need be.
 	Collection string
-	// Channels limits a new collection to these channel IDs. For one that exists,
-	// leave it empty or repeat its list.
-	Channels []string
-	// ReplaceChannels permits Channels to change who may search a collection
-	// that exists. With no Channels, it lifts the limit.
-	ReplaceChannels bool
+	// Audience is that of a new collection. For one that exists, leave it zero or repeat its own.
+	Audience policy.Audience
+	// ReplaceAudience permits Audience to change who may search a collection that exists. Zero then stands for the default.
+	ReplaceAudience bool
 	// Paths are files and folders.
 	Paths []string
-	// Redact is a redact.Redactor's String, which text passes before it is stored.
-	// The default knows no secrets.
-	Redact func(string) string
 	// Progress, if set, is called after each file.
 	Progress func(Progress)
 }
-
-// Change is what became of a file.
-type Change string
-
-// A Skipped file could not be read. If it was added before, that version stays.
-const (
-	Added     Change = "added"
-	Updated   Change = "updated"
-	Unchanged Change = "unchanged"
-	Skipped   Change = "skipped"
-	Dropped   Change = "dropped"
-)
 
 // Progress reports on one file, the Done-th of Total.
 type Progress struct {
 	Done, Total int
 	Path        string
-	Change      Change
-	// Problem says why the file was skipped, or what of it was left out.
-	Problem string
+	Outcome
 }
 
 // Summary is what Add did.
 type Summary struct {
-	// Channels is the collection's limit, now.
-	Channels []string
+	Collection store.Collection
 	// Files counts the files by what became of them.
 	Files map[Change]int
 }
 
-// Add brings a collection up to date with files and folders. Each file is
-// committed by itself, so running it again continues after an interruption.
-func Add(ctx context.Context, db *store.Store, options AddOptions) (Summary, error) {
-	if options.Redact == nil {
-		options.Redact = redact.Redactor{}.String
+// Add brings a collection up to date with files and folders, which can then be searched by their words. Embed adds
+// their meaning. Each file is committed by itself, so running it again continues after an interruption.
+func (l *Library) Add(ctx context.Context, options AddOptions) (Summary, error) {
+	if len(options.Paths) == 0 && !options.ReplaceAudience {
+		return Summary{}, errors.New("name at least one file or folder")
 	}
 	files, err := findFiles(options.Paths)
 	if err != nil {
 		return Summary{}, err
 	}
-	collection, err := openCollection(ctx, db, options)
+	collection, known, err := l.openForAdding(ctx, options)
 	if err != nil {
 		return Summary{}, err
 	}
-	documents, err := db.Documents(ctx, collection.ID)
-	if err != nil {
-		return Summary{}, err
-	}
-	gone := goneFrom(options.Paths, documents)
-	summary := Summary{Channels: collection.Channels, Files: map[Change]int{}}
-	progress := Progress{Total: len(files) + len(gone)}
-	report := func(path string, change Change, problem string) {
-		summary.Files[change]++
-		progress = Progress{Done: progress.Done + 1, Total: progress.Total, Path: path, Change: change, Problem: problem}
-		if options.Progress != nil {
-			options.Progress(progress)
+	gone := goneFrom(options.Paths, files, known)
+	summary := Summary{Collection: collection, Files: map[Change]int{}}
+	done := 0
+	report := func(path string, outcome Outcome) {
+		summary.Files[outcome.Change]++
+		if done++; options.Progress != nil {
+			options.Progress(Progress{Done: done, Total: len(files) + len(gone), Path: path, Outcome: outcome})
 		}
 	}
 
-	digests := map[string][]byte{}
-	for _, document := range documents {
-		digests[document.Path] = document.Digest
-	}
 	for _, file := range files {
-		change, problem, err := addFile(ctx, db, collection.ID, file, digests[file.path], options.Redact)
+		outcome, err := l.addFile(ctx, collection.ID, file, known)
 		if err = cmp.Or(ctx.Err(), err); err != nil {
 			return summary, fmt.Errorf("adding %s: %w", file.path, err)
 		}
-		report(file.path, change, problem)
+		report(file.path, outcome)
 	}
-	if err := db.Do(ctx, store.DeleteDocuments(collection.ID, gone...)); err != nil {
+	if err := l.db.Do(ctx, store.DeleteDocuments(collection.ID, gone...)...); err != nil {
 		return summary, err
 	}
 	for _, path := range gone {
-		report(path, Dropped, "")
+		report(path, Outcome{Change: Dropped})
 	}
-	return summary, tune(ctx, db, collection.ID)
+	return summary, l.indexes.update(ctx)
 }
 
-func openCollection(ctx context.Context, db *store.Store, options AddOptions) (store.Collection, error) {
-	name := cmp.Or(options.Collection, DefaultCollection)
-	if !collectionName.MatchString(name) {
-		return store.Collection{}, fmt.Errorf("collection name %q must be letters, digits, dashes or underscores", name)
+// byPath has a collection's documents.
+type byPath map[string]store.Document
+
+func (l *Library) documentsOf(ctx context.Context, collection int32) (byPath, error) {
+	documents, err := l.db.Documents(ctx, collection)
+	known := byPath{}
+	for _, d := range documents {
+		known[d.Path] = d
 	}
-	if len(options.Paths) == 0 && !options.ReplaceChannels {
-		return store.Collection{}, errors.New("name at least one file or folder")
-	}
-	channels := sortedSet(options.Channels)
-	for _, channel := range channels {
-		if !channelID.MatchString(channel) {
-			return store.Collection{}, fmt.Errorf("%q is not a channel ID; give one such as C0123ABCD, which ends the channel's link", channel)
-		}
-	}
-	collection, err := db.EnsureCollection(ctx, name, channels, options.ReplaceChannels)
-	if err == nil && len(channels) > 0 && !slices.Equal(channels, collection.Channels) {
-		err = fmt.Errorf("collection %s is open to %s; name another collection, or pass --replace-channels to change that for all its documents",
-			name, cmp.Or(strings.Join(collection.Channels, ", "), "all members"))
-	}
-	return collection, err
+	return known, err
 }
 
-// addFile returns an error only for a fault that would stop the other files too.
-func addFile(ctx context.Context, db *store.Store, collection int32, file file, known []byte,
-	clean func(string) string) (change Change, problem string, _ error) {
+func (l *Library) openForAdding(ctx context.Context, options AddOptions) (store.Collection, byPath, error) {
+	collection, err := l.openCollection(ctx, cmp.Or(options.Collection, DefaultCollection), options.Audience, options.ReplaceAudience)
+	if err != nil {
+		return collection, nil, err
+	}
+	known, err := l.documentsOf(ctx, collection.ID)
+	return collection, known, err
+}
+
+func (l *Library) addFile(ctx context.Context, collection int32, file file, known byPath) (Outcome, error) {
+	d := store.Document{Collection: collection, Path: file.path, Name: file.name}
 	data, err := file.read()
 	if err != nil {
-		return Skipped, err.Error(), nil
+		return l.skip(ctx, d, err)
 	}
+	return l.putFile(ctx, d, data, known)
+}
+
+// putFile stores a file unless the version that is known has the same bytes.
+func (l *Library) putFile(ctx context.Context, d store.Document, data []byte, known byPath) (Outcome, error) {
 	digest := sha256.Sum256(data)
-	if bytes.Equal(digest[:], known) {
-		return Unchanged, "", nil
+	d.Version = hex.EncodeToString(digest[:])
+	switch old, isKnown := known[d.Path]; {
+	case old.Version != d.Version:
+		return l.put(ctx, d, content{data: data}, isKnown)
+	case old.Problem != "":
+		return Outcome{Change: Unchanged}, l.db.Do(ctx, store.MarkDocument(d.Collection, d.Path, ""))
 	}
-	passages, cut, err := split(ctx, file.name, data, clean)
-	if err != nil {
-		return Skipped, err.Error(), nil
-	}
-	change = Added
-	if known != nil {
-		change = Updated
-	}
-	return change, cut, db.PutDocument(ctx, collection, store.Document{Path: file.path, Name: file.name, Digest: digest[:]}, passages, plainWords)
+	return Outcome{Change: Unchanged}, nil
 }

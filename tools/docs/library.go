@@ -1,51 +1,115 @@
+// Package docs keeps the team's documents, and holds the tool that searches them.
 package docs
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"log/slog"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
+	"time"
 
+	"github.com/errandbot/errand/chat"
+	"github.com/errandbot/errand/internal/embed"
+	"github.com/errandbot/errand/internal/redact"
 	"github.com/errandbot/errand/internal/store"
 )
 
 // DefaultCollection takes the documents for which no collection is named.
 const DefaultCollection = "default"
 
+// Options are what a library works with. Each may be left out.
+type Options struct {
+	// Model gives the meaning of passages and queries. Without one, only words are searched.
+	Model embed.Model
+	// MayEmbed reports whether a query that comes from a question may be given to Model.
+	MayEmbed func(chat.Question) bool
+	// Servers lists the chat servers that this process answers in, each as "platform:ID".
+	Servers func(context.Context) ([]string, error)
+	// Redactor takes secrets out of text before it is stored.
+	Redactor redact.Redactor
+	Logger   *slog.Logger
+}
+
+// Library is the team's documents. It is safe for concurrent use, and loads nothing until there are some.
+type Library struct {
+	db      *store.Store
+	options Options
+	indexes *indexes
+	// embedding is held while this process embeds documents.
+	embedding sync.Mutex
+	// failedAt is when that last failed. embedding guards it.
+	failedAt time.Time
+	// lacksModel tells KeepReady that a search found the model missing from this machine.
+	lacksModel chan struct{}
+}
+
+// New opens the library in a database.
+func New(db *store.Store, options Options) *Library {
+	options.Logger = cmp.Or(options.Logger, slog.New(slog.DiscardHandler))
+	l := &Library{db: db, options: options, indexes: &indexes{db: db}, lacksModel: make(chan struct{}, 1)}
+	if options.Model != nil {
+		l.indexes.model = options.Model.Name()
+	}
+	return l
+}
+
 // Collection is a collection with its documents.
 type Collection struct {
 	store.Collection
 	Documents []store.Document
+	// Embedded is how many of its Passages can be found by meaning.
+	Passages, Embedded int
 }
 
-// List returns every collection.
-func List(ctx context.Context, db *store.Store) ([]Collection, error) {
-	stored, err := db.Collections(ctx)
+// List returns every collection, sorted by name.
+func (l *Library) List(ctx context.Context) ([]Collection, error) {
+	stored, shards, err := l.indexes.list(ctx)
 	collections := make([]Collection, len(stored))
 	for i := 0; i < len(stored) && err == nil; i++ {
-		collections[i].Collection = stored[i]
-		collections[i].Documents, err = db.Documents(ctx, stored[i].ID)
+		c := &collections[i]
+		c.Collection = stored[i]
+		c.Documents, err = l.db.Documents(ctx, c.ID)
+		for _, shard := range shards {
+			if shard.Collection == c.ID {
+				c.Passages, c.Embedded = c.Passages+shard.Passages, c.Embedded+shard.Embedded
+			}
+		}
 	}
 	return collections, err
+}
+
+// Text returns the whole text of a document that List gave, whatever its audience.
+func (l *Library) Text(ctx context.Context, document store.Document) (string, error) {
+	return l.db.DocumentText(ctx, document)
+}
+
+func (l *Library) collection(ctx context.Context, name string) (store.Collection, error) {
+	collections, err := l.db.Collections(ctx)
+	if i := slices.IndexFunc(collections, func(c store.Collection) bool { return c.Name == name }); i >= 0 {
+		return collections[i], nil
+	}
+	return store.Collection{}, cmp.Or(err, fmt.Errorf("there is no collection %q; `bot docs list` shows those that there are", name))
 }
 
 // Remove takes files and folders out of a collection, or removes the whole
 // collection when there are no paths, and returns how many documents went. A
 // path need not exist any more, and may be a name as List gives it. If one
 // matches nothing, nothing is removed.
-func Remove(ctx context.Context, db *store.Store, name string, paths []string) (int, error) {
-	collections, err := List(ctx, db)
+func (l *Library) Remove(ctx context.Context, name string, paths []string) (int, error) {
+	collection, err := l.collection(ctx, name)
 	if err != nil {
 		return 0, err
 	}
-	i := slices.IndexFunc(collections, func(c Collection) bool { return c.Name == name })
-	if i < 0 {
-		return 0, fmt.Errorf("there is no collection %q; `bot docs list` shows those that there are", name)
+	documents, err := l.db.Documents(ctx, collection.ID)
+	if err != nil {
+		return 0, err
 	}
-	collection := collections[i]
 	if len(paths) == 0 {
-		return len(collection.Documents), db.Do(ctx, store.DeleteCollection(collection.ID))
+		return len(documents), l.db.Do(ctx, store.DeleteCollection(collection.ID))
 	}
 	var matched []string
 	for _, path := range paths {
@@ -54,8 +118,8 @@ func Remove(ctx context.Context, db *store.Store, name string, paths []string) (
 			return 0, err
 		}
 		before := len(matched)
-		for _, document := range collection.Documents {
-			if within(document.Path, absolute) || document.Name == path {
+		for _, document := range documents {
+			if within(document.Path, absolute) || document.Name == path || document.Path == path {
 				matched = append(matched, document.Path)
 			}
 		}
@@ -64,10 +128,10 @@ func Remove(ctx context.Context, db *store.Store, name string, paths []string) (
 		}
 	}
 	matched = sortedSet(matched)
-	if err := db.Do(ctx, store.DeleteDocuments(collection.ID, matched...)); err != nil {
+	if err := l.db.Do(ctx, store.DeleteDocuments(collection.ID, matched...)...); err != nil {
 		return 0, err
 	}
-	return len(matched), tune(ctx, db, collection.ID)
+	return len(matched), l.indexes.update(ctx)
 }
 
 // within reports whether path is root or lies under it.

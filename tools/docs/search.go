@@ -1,71 +1,151 @@
-// Package docs keeps the team's documents, and holds the tool that searches them.
 package docs
 
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
-	"strings"
+	"time"
 
+	"github.com/errandbot/errand/chat"
+	"github.com/errandbot/errand/internal/embed"
 	"github.com/errandbot/errand/internal/store"
-	"github.com/errandbot/errand/tools"
+	"github.com/errandbot/errand/tools/docs/internal/index"
+	"github.com/errandbot/errand/tools/docs/internal/words"
 )
 
 const (
-	maxResults    = 5
-	maxQueryBytes = 1000
+	maxResults = 5
+	// MaxQueryBytes is how much of a query counts.
+	MaxQueryBytes = 1000
+	// queryTimeout is how long a search waits for the model before it goes by words alone.
+	queryTimeout = 5 * time.Second
 )
 
-type searchInput struct {
-	Query string `json:"query" jsonschema:"Words likely to be in the passage"`
+// Found is the result of a search.
+type Found struct {
+	// Matches are the best passages, the best first. A search by meaning always has some.
+	Matches []store.Match
+	// Near says that the documents seem to speak of what was asked.
+	Near bool
+	// ByMeaning is false if only words were searched.
+	ByMeaning bool
+	// Closed says that there are documents, but that the asker may search none of them here.
+	Closed bool
 }
 
-// Search returns the search_docs tool.
-func Search() *tools.Tool {
-	spec := tools.Spec{
-		Name:        "search_docs",
-		Description: "Search the team's own documents.",
-		Effect:      tools.Read,
-		Outside:     true,
-		Progress:    "Searching the documents",
-		Subject:     "query",
-		Useful:      func(has tools.Stock) bool { return has.Documents },
+// Search looks through all the documents that the asker may search where they ask. See also WholeRoom.
+func (l *Library) Search(ctx context.Context, asker chat.Question, query string) (found Found, err error) {
+	query = query[:min(len(query), MaxQueryBytes)]
+	// A document that is replaced during a search would be missing from its results.
+	for attempt, complete := 0, false; attempt < 3 && !complete && err == nil; attempt++ {
+		found, complete, err = l.search(ctx, asker, query)
 	}
-	return tools.New(spec, func(ctx context.Context, call tools.Call, in searchInput) (tools.Result, error) {
-		if strings.TrimSpace(in.Query) == "" {
-			return tools.Result{}, errors.New("query is empty; say what to look for")
+	return found, err
+}
+
+func (l *Library) search(ctx context.Context, asker chat.Question, text string) (found Found, complete bool, err error) {
+	shards, closed, err := l.shardsOpenTo(ctx, asker)
+	if err != nil || len(shards) == 0 {
+		return Found{Closed: closed}, true, err
+	}
+	meaning := make(chan []float32, 1)
+	go func() { meaning <- l.meaningOf(ctx, asker, text, shards) }()
+	set, err := l.indexes.open(ctx, shards)
+	if err != nil {
+		return found, false, err
+	}
+	query, err := words.Parse(ctx, l.db, text, set.Languages())
+	if err != nil {
+		return found, false, err
+	}
+	ranked, err := l.rank(ctx, set, set.ByWords(query), <-meaning)
+	if err != nil {
+		return found, false, err
+	}
+
+	// More than are returned, since some may be copies.
+	best := ranked.ids(4 * maxResults)
+	matches, err := l.db.Matches(ctx, best)
+	found = Found{Near: ranked.isNear(), ByMeaning: ranked.byMeaning}
+	for _, m := range matches {
+		isCopy := func(better store.Match) bool {
+			return better.Passage == m.Passage && len(m.Text) > 200 // a short one may hold for each of several things
 		}
-		if len(in.Query) > maxQueryBytes {
-			return tools.Result{}, fmt.Errorf("the query is %d bytes, and the limit is %d; keep the words that matter", len(in.Query), maxQueryBytes)
+		if len(found.Matches) < maxResults && !slices.ContainsFunc(found.Matches, isCopy) {
+			found.Matches = append(found.Matches, m)
 		}
-		matches, err := search(ctx, call.Store, call.Question, in.Query)
+	}
+	return found, len(matches) == len(best), err
+}
+
+// shardsOpenTo also reports whether there are only shards that are closed to the asker.
+func (l *Library) shardsOpenTo(ctx context.Context, asker chat.Question) (open []store.Shard, closed bool, err error) {
+	collections, shards, err := l.indexes.list(ctx)
+	if err == nil && asker.Traits.Hosted && slices.ContainsFunc(collections, isUndecided) {
+		if err = l.decideAudiences(ctx); err == nil {
+			collections, err = l.db.Collections(ctx)
+		}
+	}
+	admitted := map[int32]bool{}
+	for _, collection := range collections {
+		admitted[collection.ID] = collection.Audience.Admits(asker)
+	}
+	for _, shard := range shards {
+		if admitted[shard.Collection] {
+			open = append(open, shard)
+		}
+	}
+	return open, len(open) == 0 && len(shards) > 0, err
+}
+
+// meaningOf returns a query's vector, or nil if only its words can be searched for.
+func (l *Library) meaningOf(ctx context.Context, asker chat.Question, query string, shards []store.Shard) []float32 {
+	if !slices.ContainsFunc(shards, func(s store.Shard) bool { return s.Embedded > 0 }) || l.options.MayEmbed != nil && !l.options.MayEmbed(asker) {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
+	defer cancel()
+	vector, err := l.options.Model.EmbedQuery(ctx, query)
+	switch {
+	case err == nil:
+		return vector
+	case errors.Is(err, embed.ErrNotFetched):
+		select {
+		case l.lacksModel <- struct{}{}:
+		default:
+		}
+	case !errors.Is(err, embed.ErrNotUnderstood) && !errors.Is(err, context.Canceled):
+		l.options.Logger.Warn("the documents were searched only by their words", "error", err)
+	}
+	return nil
+}
+
+// rank scores the passages that are best by words or by their sketches, with their real vectors.
+func (l *Library) rank(ctx context.Context, set index.Set, byWords, meaning []float32) (ranking, error) {
+	const wordCandidates, meaningCandidates = 50, 200
+	numbers := index.Best(byWords, 0, wordCandidates)
+	var r ranking
+	if meaning != nil {
+		var estimates []float32
+		estimates, r.usual = set.ByMeaning(meaning)
+		similar := index.Best(estimates, index.NoVector, meaningCandidates)
+		numbers, r.byMeaning = slices.Compact(slices.Sorted(slices.Values(append(numbers, similar...)))), len(similar) > 0
+	}
+	for _, number := range numbers {
+		document, position, foreign := set.Passage(number)
+		r.candidates = append(r.candidates, candidate{id: store.PassageID{Document: document, Position: position}, words: byWords[number], foreign: foreign})
+	}
+	if r.byMeaning {
+		vectors, err := l.db.Vectors(ctx, l.indexes.model, r.ids(len(numbers)))
 		if err != nil {
-			return tools.Result{}, err
+			return r, err
 		}
-		return present(matches), nil
-	})
-}
-
-func present(matches []store.Match) tools.Result {
-	if len(matches) == 0 {
-		return tools.Result{Text: "No document that is open here has those words. Try others."}
-	}
-	result := tools.Result{Page: true}
-	var passages []string
-	for _, match := range matches {
-		source := tools.Source{Title: match.Document}
-		if match.Label != "" {
-			source.Title += ", " + match.Label
-		}
-		if !slices.Contains(result.Provenance.Collections, match.Collection) {
-			result.Provenance.Collections = append(result.Provenance.Collections, match.Collection)
-		}
-		passages = append(passages, "**"+source.Title+"**\n"+match.Text)
-		if !slices.Contains(result.Sources, source) {
-			result.Sources = append(result.Sources, source)
+		for i, vector := range vectors {
+			if c := &r.candidates[i]; len(vector) == len(meaning) {
+				c.cosine, c.embedded = index.Dot(meaning, index.Unpack(vector)), true
+			}
 		}
 	}
-	result.Text = strings.Join(passages, "\n\n")
-	return result
+	r.sort()
+	return r, nil
 }

@@ -1,0 +1,15 @@
+-- +goose Up
+
+-- How each entry of `sources` in bot.yaml has fared.
+CREATE TABLE followed (
+    name          text PRIMARY KEY,
+    collection_id integer NOT NULL REFERENCES collections ON DELETE CASCADE,
+    -- When it was last read to its end, and why it has not been since.
+    synced_at     timestamptz,
+    problem       text NOT NULL DEFAULT '',
+    -- The files that made no sense, each with its version, so that they are not read again until they change.
+    unreadable    jsonb NOT NULL DEFAULT '{}'
+);
+
+-- Empty for a document that was added by hand.
+ALTER TABLE documents ADD COLUMN source text NOT NULL DEFAULT '';

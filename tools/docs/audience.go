@@ -1,0 +1,95 @@
+package docs
+
+import (
+	"context"
+	"fmt"
+	"regexp"
+	"slices"
+
+	"github.com/errandbot/errand/chat"
+	"github.com/errandbot/errand/internal/policy"
+	"github.com/errandbot/errand/internal/store"
+)
+
+var collectionName = regexp.MustCompile(`^[\w-]+$`)
+
+// SetAudience says who may search a collection that exists. A zero audience gives it the default again.
+func (l *Library) SetAudience(ctx context.Context, name string, audience policy.Audience) (store.Collection, error) {
+	if _, err := l.collection(ctx, name); err != nil {
+		return store.Collection{}, err
+	}
+	return l.openCollection(ctx, name, audience, true)
+}
+
+// openCollection creates a collection if need be. It refuses another audience for one that exists, unless told to replace that.
+func (l *Library) openCollection(ctx context.Context, name string, audience policy.Audience, replace bool) (store.Collection, error) {
+	if !collectionName.MatchString(name) {
+		return store.Collection{}, fmt.Errorf("collection name %q must be letters, digits, dashes or underscores", name)
+	}
+	if err := audience.Validate(); err != nil {
+		return store.Collection{}, err
+	}
+	if audience.IsZero() {
+		collection, err := l.db.EnsureCollection(ctx, name, nil, replace)
+		if err != nil || collection.Audience != nil {
+			return collection, err
+		}
+		if err := l.decideAudiences(ctx); err != nil {
+			l.options.Logger.Warn("who may search the documents is not decided yet", "error", err)
+		}
+		return l.collection(ctx, name)
+	}
+	collection, err := l.db.EnsureCollection(ctx, name, &audience, replace)
+	if err == nil && (collection.Audience == nil || collection.Audience.String() != audience.String()) {
+		err = fmt.Errorf("collection %s is open to %s; name another collection, or change that for all its documents with `bot docs audience`", name, OpenTo(collection))
+	}
+	return collection, err
+}
+
+// decideAudiences gives the default to each collection whose audience nobody has named. That is the one chat
+// server that the bot answers in or, if it has ever had several, none. A server that is connected later gets nothing.
+func (l *Library) decideAudiences(ctx context.Context) error {
+	if l.options.Servers == nil {
+		return nil
+	}
+	servers, err := l.options.Servers(ctx)
+	if err != nil || len(servers) == 0 {
+		return err
+	}
+	// Another process on this database may answer elsewhere.
+	seen, err := l.db.ServersSeen(ctx)
+	if err != nil {
+		return err
+	}
+	audience := policy.Audience{Platforms: []string{string(chat.API), string(chat.Terminal)}}
+	if servers = sortedSet(append(seen, servers...)); len(servers) == 1 {
+		audience.Servers = servers
+	} else {
+		l.options.Logger.Warn("new documents reach no chat server, since there are several; choose with `bot docs audience --server ID`", "servers", servers)
+	}
+	return l.db.Do(ctx, store.DecideAudiences(audience))
+}
+
+func isUndecided(c store.Collection) bool { return c.Audience == nil }
+
+// OpenTo describes a collection's audience for an admin.
+func OpenTo(c store.Collection) string {
+	if isUndecided(c) {
+		return "api, terminal, and the bot's chat server if it has only one"
+	}
+	return c.Audience.String()
+}
+
+// ReachesNoChat reports whether a collection has been left to the terminal and the API.
+func ReachesNoChat(c store.Collection) bool {
+	a := c.Audience
+	return a != nil && len(a.Servers)+len(a.Groups)+len(a.Channels) == 0 &&
+		!slices.Contains(a.Platforms, string(chat.Slack)) && !slices.Contains(a.Platforms, string(chat.Discord))
+}
+
+// WholeRoom returns a question for which Search finds only what everyone in its room may read.
+// The platforms do not list a room's guests, so it goes by whether one has written to the bot there.
+func (l *Library) WholeRoom(ctx context.Context, q chat.Question) (chat.Question, error) {
+	hasGuests, err := l.db.HasGuests(ctx, q.Thread.Room)
+	return policy.AnyoneIn(q, hasGuests || err != nil), err
+}

@@ -1,0 +1,95 @@
+// Package passage cuts a document into the pieces that a search finds and cites.
+package passage
+
+import (
+	"path"
+	"regexp"
+	"strings"
+
+	"github.com/tmc/langchaingo/textsplitter"
+
+	"github.com/errandbot/errand/internal/document"
+	"github.com/errandbot/errand/internal/store"
+	"github.com/errandbot/errand/internal/textutil"
+)
+
+const (
+	passageCharacters = 1200
+	overlapCharacters = 150
+	maxLabelBytes     = 200
+	separator         = " › "
+)
+
+// Split returns a document's passages. None crosses a section, so each has one place to
+// be cited by. name shows the format, and page is the HTML that it was read from, if any.
+func Split(name string, doc document.Document, page []byte) ([]store.Passage, error) {
+	splitter := textsplitter.NewRecursiveCharacter(
+		textsplitter.WithChunkSize(passageCharacters),
+		textsplitter.WithChunkOverlap(overlapCharacters),
+		textsplitter.WithSeparators([]string{"\n\n", "\n", " ", ""}),
+	)
+	format := strings.ToLower(path.Ext(name))
+	title, sections := outline(doc, format)
+	anchorOf := anchors(format, page)
+
+	var passages []store.Passage
+	var above []section
+	for i, s := range sections {
+		for len(above) > 0 && above[len(above)-1].level >= s.level {
+			above = above[:len(above)-1]
+		}
+		p := store.Passage{Context: contextOf(title, above, s), Label: s.label(), Anchor: anchorOf(s)}
+		if s.level > 0 {
+			above = append(above, s)
+		}
+		// A heading with nothing under it is found through the sections below it, if there are any.
+		alone := s.body == "" && s.level > 0 && !s.hadContents && (i+1 == len(sections) || sections[i+1].level <= s.level)
+		if alone || len(plainHeading(s.heading)) > maxLabelBytes {
+			s.body = strings.TrimSpace(s.heading + "\n\n" + s.body)
+		}
+		texts, err := splitter.SplitText(s.body)
+		if err != nil {
+			return nil, err
+		}
+		for _, p.Text = range texts {
+			passages = append(passages, p)
+		}
+	}
+	return passages, nil
+}
+
+func (s section) label() string { return textutil.Shorten(plainHeading(s.heading), maxLabelBytes) }
+
+func contextOf(title string, above []section, s section) string {
+	var labels []string
+	for _, outer := range above {
+		labels = append(labels, outer.label())
+	}
+	if title = textutil.Shorten(title, maxLabelBytes); title != s.label() && (labels == nil || labels[0] != title) {
+		labels = append([]string{title}, labels...)
+	}
+	return textutil.JoinFilled(labels, separator)
+}
+
+var (
+	linkTarget = regexp.MustCompile(`\]\([^()\s]*(?:\([^()\s]*\)[^()\s]*)*(?: "[^"]*")?\)`)
+	tag        = regexp.MustCompile(`</?(?:a|b|br|code|em|i|img|small|span|strong|sup)(?: [^<>]*)?/?>`)
+	// permalink is the mark beside a heading that links to it, and explicitID is Markdown's way to name one.
+	permalink  = regexp.MustCompile(`\[[^\pL\pN\]]*\]\([^)]*\)`)
+	explicitID = regexp.MustCompile(`\s*\{ ?#([^\s{}]+) ?\}$`)
+	markup     = strings.NewReplacer("**", "", "`", "", `\`, "", "[", "", "]", "")
+)
+
+func plainHeading(heading string) string {
+	heading = permalink.ReplaceAllString(explicitID.ReplaceAllString(heading, ""), "")
+	return strings.TrimSpace(markup.Replace(tag.ReplaceAllString(linkTarget.ReplaceAllString(heading, "]"), "")))
+}
+
+// Searchable returns what a search sees of a passage: where it stands, and its text without the addresses behind links.
+func Searchable(name string, p store.Passage) (title, text string) {
+	if _, address, ok := strings.Cut(name, "://"); ok {
+		_, name, _ = strings.Cut(address, "/")
+	}
+	title = textutil.JoinFilled([]string{strings.TrimSuffix(name, path.Ext(name)), p.Context, p.Label}, separator)
+	return title, linkTarget.ReplaceAllString(p.Text, "]")
+}
