@@ -13,3 +13,9 @@ CREATE TABLE followed (
 
 -- Empty for a document that was added by hand.
 ALTER TABLE documents ADD COLUMN source text NOT NULL DEFAULT '';
+
+CREATE VIEW document_states AS
+SELECT id, collection_id, source, path, name, link, version, problem, passages, octet_length(text) AS size,
+       CASE WHEN problem <> '' THEN added_at
+            ELSE (SELECT greatest(f.synced_at, d.added_at) FROM followed f WHERE f.name = d.source AND f.problem <> '') END AS stale_since
+FROM documents d;

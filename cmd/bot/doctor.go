@@ -11,6 +11,7 @@ import (
 	"github.com/errandbot/errand/adapters/terminal"
 	"github.com/errandbot/errand/chat"
 	"github.com/errandbot/errand/internal/textutil"
+	"github.com/errandbot/errand/tools/docs"
 )
 
 const checkTimeout = time.Minute
@@ -104,5 +105,19 @@ func (d *doctor) checkDatabaseAndTools() chat.State {
 	}
 	d.withTimeout(func(ctx context.Context) { d.report(d.mcpServers().Check(ctx)...) })
 	d.checkExternal()
+	d.checkLibrary()
 	return state
+}
+
+func (d *doctor) checkLibrary() {
+	var collections []docs.Collection
+	library, err := d.library()
+	if err == nil {
+		collections, err = library.List(d.ctx)
+	}
+	if err != nil {
+		d.report(chat.Check{Name: "documents", Detail: err.Error(), Fix: "Check the database."})
+		return
+	}
+	d.report(d.checkDocuments(library, collections)...)
 }

@@ -7,8 +7,9 @@ import (
 
 // Document is a file or a page in a collection.
 type Document struct {
-	ID         int64
 	Collection int32
+	// Source names the followed source that it comes from, if any.
+	Source string
 	// Path is where it was read from, Name how it is cited, and Link where people can open it, if anywhere.
 	Path, Name, Link string
 	// Version tells whether it has changed since.
@@ -17,21 +18,22 @@ type Document struct {
 	Problem  string
 	Passages int
 	Size     int64
-	ReadAt   time.Time
+	// StaleSince is when it was last known to be current, if it or its source has a problem.
+	StaleSince *time.Time
 }
 
 // Documents returns a collection's documents, sorted by path.
 func (s *Store) Documents(ctx context.Context, collection int32) ([]Document, error) {
 	return all[Document](ctx, s, "list documents", `
-		SELECT id, collection_id, path, name, link, version, problem, passages, octet_length(text), added_at
-		FROM documents WHERE collection_id = @collection ORDER BY path`, args{"collection": collection})
+		SELECT collection_id, source, path, name, link, version, problem, passages, size, stale_since
+		FROM document_states WHERE collection_id = @collection ORDER BY path`, args{"collection": collection})
 }
 
 // DocumentsNamed returns the documents of some collections that have a name or a link, the oldest collection's first.
 func (s *Store) DocumentsNamed(ctx context.Context, collections []int32, name, link string) ([]Document, error) {
 	return all[Document](ctx, s, "find documents by name", `
-		SELECT id, collection_id, path, name, link, version, problem, passages, octet_length(text), added_at
-		FROM documents WHERE collection_id = ANY(@collections) AND (name = @name OR link = @link AND link <> '')
+		SELECT collection_id, source, path, name, link, version, problem, passages, size, stale_since
+		FROM document_states WHERE collection_id = ANY(@collections) AND (name = @name OR link = @link AND link <> '')
 		ORDER BY collection_id, path`, args{"collections": collections, "name": name, "link": link})
 }
 
@@ -69,8 +71,8 @@ func PutDocument(d Document, text string, passages []Passage) []Statement {
 				UPDATE shards SET revision = revision + 1, passages = passages + @count - coalesce((SELECT passages FROM old), 0)
 				WHERE id = coalesce((SELECT shard_id FROM old), (SELECT max(id) FROM shards WHERE collection_id = @collection)) RETURNING id
 			), document AS (
-				INSERT INTO documents (collection_id, shard_id, path, name, link, version, text, passages)
-				SELECT @collection, id, @path, @name, @link, @version, @text, @count FROM shard RETURNING id
+				INSERT INTO documents (collection_id, shard_id, source, path, name, link, version, text, passages)
+				SELECT @collection, id, @source, @path, @name, @link, @version, @text, @count FROM shard RETURNING id
 			), kept AS (
 				SELECT DISTINCT ON (context, label, text) context, label, text, vector, model
 				FROM passages WHERE document_id = (SELECT id FROM old WHERE name = @name) AND vector IS NOT NULL
@@ -79,7 +81,7 @@ func PutDocument(d Document, text string, passages []Passage) []Statement {
 			SELECT (SELECT id FROM document), position, context, label, anchor, text, vector, coalesce(model, '')
 			FROM unnest(@contexts::text[], @labels::text[], @anchors::text[], @texts::text[]) WITH ORDINALITY AS p (context, label, anchor, text, position)
 			FULL JOIN kept USING (context, label, text) WHERE coalesce(position, 0) > 0 -- a full join is never a nested loop`, args{
-			"collection": d.Collection, "path": d.Path, "name": d.Name, "link": d.Link, "version": d.Version, "text": text, "count": len(passages),
+			"collection": d.Collection, "source": d.Source, "path": d.Path, "name": d.Name, "link": d.Link, "version": d.Version, "text": text, "count": len(passages),
 			"contexts": column(passages, func(p Passage) string { return p.Context }),
 			"labels":   column(passages, func(p Passage) string { return p.Label }),
 			"anchors":  column(passages, func(p Passage) string { return p.Anchor }),

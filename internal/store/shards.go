@@ -103,8 +103,8 @@ type Match struct {
 func (s *Store) Matches(ctx context.Context, ids []PassageID) ([]Match, error) {
 	return all[Match](ctx, s, "read matches", `
 		SELECT found.* FROM unnest(@documents::bigint[], @positions::integer[]) WITH ORDINALITY AS v (document, position, number), LATERAL (
-			SELECT d.collection_id, d.name, d.link, CASE WHEN d.problem <> '' THEN d.added_at END, context, label, anchor, p.text
-			FROM passages p JOIN documents d ON d.id = p.document_id
+			SELECT d.collection_id, d.name, d.link, d.stale_since, context, label, anchor, p.text
+			FROM passages p JOIN document_states d ON d.id = p.document_id
 			WHERE p.document_id = v.document AND p.position = v.position LIMIT 1
 		) AS found ORDER BY number`, withPassages(ids, args{}))
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/errandbot/errand/chat"
+	"github.com/errandbot/errand/internal/policy"
 	"github.com/errandbot/errand/internal/source"
 	"github.com/errandbot/errand/internal/store"
 	"github.com/errandbot/errand/tools"

@@ -26,6 +26,7 @@ const (
 	toolResult
 	conversation
 	linkedMessage
+	teamDocument
 )
 
 // listing is one of a thread's sources. Of attached, a linked message has the message, and any but an attached file only the seq.
@@ -35,8 +36,9 @@ type listing struct {
 	attached
 	// speaker sent an attached file or a long message.
 	speaker string
-	// result describes a saved file or a tool's result.
-	result store.Result
+	// result describes a saved file or a tool's result, and has the size and the provenance of documents.
+	result    store.Result
+	documents []store.Document
 }
 
 // sources lists those that the asker may see: attached files, long messages, then what tools gave, each oldest first.
@@ -84,7 +86,7 @@ func attachmentsOf(m *chat.Message) []chat.Attachment {
 	return m.Attachments
 }
 
-// find takes a source's name, also in another letter case, a page's URL, or a link to a message of the room.
+// find takes a source's name, also in another letter case, a page's URL, a link to a message of the room, or a document's name or link.
 func (v *View) find(ctx context.Context, name string) (listing, error) {
 	if name = strings.TrimSpace(name); name == transcriptName {
 		return listing{kind: conversation, name: name}, nil
@@ -104,11 +106,14 @@ func (v *View) find(ctx context.Context, name string) (listing, error) {
 	if linked, err := v.findLinked(ctx, name); linked != nil || err != nil {
 		return listing{kind: linkedMessage, name: name, attached: attached{message: linked}}, err
 	}
+	if l, err := v.findDocuments(ctx, name); len(l.documents) > 0 || err != nil {
+		return l, err
+	}
 	names := []string{transcriptName}
 	for _, l := range listed {
 		names = append(names, l.name)
 	}
-	return listing{}, fmt.Errorf("this thread has no source of that name; a new URL needs fetch_url, and messages of other channels cannot be read. It has: %s", textutil.Shorten(strings.Join(names, ", "), source.Small))
+	return listing{}, fmt.Errorf("this thread has no source of that name, and no document that is open here has it; a new URL needs fetch_url, and messages of other channels cannot be read. It has: %s", textutil.Shorten(strings.Join(names, ", "), source.Small))
 }
 
 // listEarlier names the sources of the messages that are no longer in the prompt, the newest of each kind if there are many.

@@ -51,7 +51,7 @@ func (r Rights) viewer(ctx context.Context, q chat.Question, withCollections boo
 	}
 	collections, err := r.Store.Collections(ctx)
 	for _, collection := range collections {
-		if policy.OpensCollection(q, collection.Channels) {
+		if collection.Audience.Admits(q) {
 			v.collections = append(v.collections, collection.ID)
 		}
 	}

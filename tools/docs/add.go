@@ -54,7 +54,7 @@ func (l *Library) Add(ctx context.Context, options AddOptions) (Summary, error) 
 	if err != nil {
 		return Summary{}, err
 	}
-	gone := goneFrom(options.Paths, files, known)
+	gone := goneFrom(options.Paths, known)
 	summary := Summary{Collection: collection, Files: map[Change]int{}}
 	done := 0
 	report := func(path string, outcome Outcome) {
@@ -104,10 +104,17 @@ func (l *Library) openForAdding(ctx context.Context, options AddOptions) (store.
 func (l *Library) addFile(ctx context.Context, collection int32, file file, known byPath) (Outcome, error) {
 	d := store.Document{Collection: collection, Path: file.path, Name: file.name}
 	data, err := file.read()
-	if err != nil {
-		return l.skip(ctx, d, err)
+	if err == nil {
+		return l.putFile(ctx, d, data, known)
 	}
-	return l.putFile(ctx, d, data, known)
+	for path := range known {
+		if file.isFolder && within(path, file.path) {
+			if _, err := l.skip(ctx, known[path], err); err != nil {
+				return Outcome{}, err
+			}
+		}
+	}
+	return l.skip(ctx, d, err)
 }
 
 // putFile stores a file unless the version that is known has the same bytes.

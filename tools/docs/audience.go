@@ -29,6 +29,9 @@ func (l *Library) openCollection(ctx context.Context, name string, audience poli
 	if err := audience.Validate(); err != nil {
 		return store.Collection{}, err
 	}
+	if source, ok := l.followedInto(name, true); ok && replace {
+		return store.Collection{}, fmt.Errorf("bot.yaml gives collection %s its audience; change it there, under source %s", name, source)
+	}
 	if audience.IsZero() {
 		collection, err := l.db.EnsureCollection(ctx, name, nil, replace)
 		if err != nil || collection.Audience != nil {

@@ -1,15 +1,14 @@
 package docs_test
 
 import (
+	"context"
 	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
-	"github.com/errandbot/errand/chat"
 	"github.com/errandbot/errand/internal/redact"
 	"github.com/errandbot/errand/internal/store"
 	"github.com/errandbot/errand/testkit/pgtest"
@@ -29,6 +28,30 @@ func check(t testing.TB, err error) {
 	}
 }
 
+// open returns an empty library, for a bot that answers in Ana's workspace.
+func open(t *testing.T, options docs.Options) *docs.Library {
+	t.Parallel()
+	return reopen(pgtest.Store(t), options)
+}
+
+// reopen returns a library as another process would have it.
+func reopen(db *store.Store, options docs.Options) *docs.Library {
+	if options.Servers == nil {
+		options.Servers = serving("slack:T1")
+	}
+	return docs.New(db, options)
+}
+
+func serving(servers ...string) func(context.Context) ([]string, error) {
+	return func(context.Context) ([]string, error) { return servers, nil }
+}
+
+// shown is what a model gets for a query.
+func shown(t testing.TB, library *docs.Library, query string) string {
+	t.Helper()
+	return tooltest.Succeeds(t, library.Tool(), ana, tooltest.Arguments{"query": query}.String()).Text
+}
+
 func write(t testing.TB, root string, files map[string]string) {
 	t.Helper()
 	for name, text := range files {
@@ -46,28 +69,28 @@ func folder(t testing.TB, files map[string]string) string {
 }
 
 // add returns what was reported of each file, by its base name.
-func add(t testing.TB, db *store.Store, options docs.AddOptions) map[string]string {
+func add(t testing.TB, library *docs.Library, options docs.AddOptions) map[string]string {
 	t.Helper()
 	reports := map[string]string{}
 	options.Progress = func(p docs.Progress) {
 		reports[filepath.Base(p.Path)] = strings.TrimSpace(string(p.Change) + " " + p.Problem)
 	}
-	_, err := docs.Add(t.Context(), db, options)
+	_, err := library.Add(t.Context(), options)
 	check(t, err)
 	return reports
 }
 
-func sources(t testing.TB, db *store.Store, call tools.Call, query string) []string {
+func sources(t testing.TB, library *docs.Library, call tools.Call, query string) []string {
 	t.Helper()
 	var titles []string
-	for _, source := range tooltest.Succeeds(t, docs.Search(), tooltest.In(db, call), fmt.Sprintf(`{"query": %q}`, query)).Sources {
+	for _, source := range tooltest.Succeeds(t, library.Tool(), call, fmt.Sprintf(`{"query": %q}`, query)).Sources {
 		titles = append(titles, source.Title)
 	}
 	return titles
 }
 
 func TestAQuestionFindsItsPassage(t *testing.T) {
-	db := pgtest.Store(t)
+	library := open(t, docs.Options{})
 	files := map[string]string{
 		"leave.md":  "# Holidays\n\nEveryone gets 25 days.\n\n# Sabbatical\n\nAfter five years, take three months off.",
 		"it/vpn.md": "# Errors\n\nOn ERR_TUNNEL_42, restart the “gateway”—twice. See <runbook>, under laptop/phone.",
@@ -77,7 +100,7 @@ func TestAQuestionFindsItsPassage(t *testing.T) {
 	for i := range 20 {
 		files[fmt.Sprintf("memo%d.txt", i)] = "Company policy for employees: every employee follows the company policy."
 	}
-	add(t, db, docs.AddOptions{Paths: []string{folder(t, files)}})
+	add(t, library, docs.AddOptions{Paths: []string{folder(t, files)}})
 	for question, want := range map[string]string{
 		"What is the company policy on sabbaticals for employees?": "team/leave.md, Sabbatical",
 		"how many holiday days do I get, roughly?":                 "team/leave.md, Holidays",
@@ -90,84 +113,36 @@ func TestAQuestionFindsItsPassage(t *testing.T) {
 		"休暇":                       "team/büro.txt",
 		`zeppelin' & !(dock:* | \`: "team/long.txt",
 	} {
-		if got := sources(t, db, ana, question); len(got) == 0 || got[0] != want {
+		if got := sources(t, library, ana, question); len(got) == 0 || got[0] != want {
 			t.Errorf("%q found %q, want %q first", question, got, want)
 		}
 	}
 	for _, question := range []string{"what is it?", "?!", "unicorn"} {
-		if got := sources(t, db, ana, question); len(got) > 0 {
+		if got := sources(t, library, ana, question); len(got) > 0 {
 			t.Errorf("%q found %q", question, got)
 		}
 	}
-	if got := tooltest.Succeeds(t, docs.Search(), tooltest.In(db, ana), `{"query": "zeppelin"}`).Text; len(got) > 1300 || !strings.HasSuffix(got, "docks on the roof.") {
+	if got := tooltest.Succeeds(t, library.Tool(), ana, `{"query": "zeppelin"}`).Text; len(got) > 1400 || !strings.HasSuffix(got, "docks on the roof.") {
 		t.Errorf("got %q", got)
 	}
-	tooltest.MustFail(t, docs.Search(), tooltest.In(db, ana), `{"query": " "}`, "empty")
-	tooltest.MustFail(t, docs.Search(), tooltest.In(db, ana), `{"query": "`+strings.Repeat("a", 1001)+`"}`, "limit")
-}
-
-func TestWhoMaySearchACollection(t *testing.T) {
-	db := pgtest.Store(t)
-	add(t, db, docs.AddOptions{Paths: []string{folder(t, map[string]string{"open.txt": "salary"})}})
-	add(t, db, docs.AddOptions{Collection: "hr", Channels: []string{"CHR"}, Paths: []string{folder(t, map[string]string{"hr.txt": "salary"})}})
-
-	for name, c := range map[string]struct {
-		channel string
-		change  func(*chat.Question)
-		want    string
-	}{
-		"member":                {"C1", func(*chat.Question) {}, "team/open.txt"},
-		"member, listed":        {"CHR", func(*chat.Question) {}, "team/hr.txt team/open.txt"},
-		"private thread":        {"9", func(m *chat.Question) { m.Channel.Parent = "CHR" }, "team/hr.txt team/open.txt"},
-		"named like the listed": {"C1", func(m *chat.Question) { m.Channel.Name = "CHR" }, "team/open.txt"},
-		"API thread named so":   {"CHR", func(m *chat.Question) { m.Traits.Hosted = false }, "team/open.txt"},
-		"guest":                 {"C1", func(m *chat.Question) { m.Author.Guest = true }, ""},
-		"guest, listed":         {"CHR", func(m *chat.Question) { m.Author.Guest = true }, "team/hr.txt"},
-		"shared":                {"C1", func(m *chat.Question) { m.Channel.Shared = true }, ""},
-		"shared, listed":        {"CHR", func(m *chat.Question) { m.Channel.Shared = true }, "team/hr.txt"},
-	} {
-		call := tooltest.From("Ana", c.channel)
-		c.change(&call.Question)
-		if got := strings.Join(slices.Sorted(slices.Values(sources(t, db, call, "salary"))), " "); got != c.want {
-			t.Errorf("%s: found %q, want %q", name, got, c.want)
-		}
-	}
-}
-
-func TestAChannelLimitChangesOnlyOnRequest(t *testing.T) {
-	db := pgtest.Store(t)
-	paths := []string{folder(t, map[string]string{"pay.txt": "salary"})}
-	add(t, db, docs.AddOptions{Channels: []string{"CHR"}, Paths: paths})
-	add(t, db, docs.AddOptions{Paths: paths})
-	for channel, want := range map[string]string{"C1": "is open to CHR", "#hr": "not a channel ID"} {
-		_, err := docs.Add(t.Context(), db, docs.AddOptions{Channels: []string{"CHR", channel}, Paths: paths})
-		if err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("%s: got %v", channel, err)
-		}
-	}
-	if got := sources(t, db, ana, "salary"); len(got) > 0 {
-		t.Fatalf("the limit was lifted: %q", got)
-	}
-	add(t, db, docs.AddOptions{ReplaceChannels: true})
-	if got := sources(t, db, ana, "salary"); len(got) != 1 {
-		t.Errorf("the limit was not lifted: %q", got)
-	}
+	tooltest.MustFail(t, library.Tool(), ana, `{"query": " "}`, "empty")
+	tooltest.MustFail(t, library.Tool(), ana, `{"query": "`+strings.Repeat("a", 1001)+`"}`, "limit")
 }
 
 func TestAddingAgainUpdates(t *testing.T) {
-	db := pgtest.Store(t)
+	library := open(t, docs.Options{})
 	root := folder(t, map[string]string{
 		"same.txt": "apple", "edit.txt": "banana", "sub/gone.txt": "cherry", "emptied.txt": "damson", "breaks.txt": "elder",
 		".env": "hidden", ".git/config": "hidden",
 	})
 	write(t, root+"2", map[string]string{"beside.txt": "fig", "linked.txt": "hidden"})
 	check(t, os.Symlink(filepath.Join(root+"2", "linked.txt"), filepath.Join(root, "link.txt")))
-	add(t, db, docs.AddOptions{Paths: []string{root, filepath.Join(root+"2", "beside.txt")}})
+	add(t, library, docs.AddOptions{Paths: []string{root, filepath.Join(root+"2", "beside.txt")}})
 
 	write(t, root, map[string]string{"edit.txt": "grape", "new.txt": "hazel", "emptied.txt": "", "breaks.txt": "PK\x03\x04"})
 	check(t, os.RemoveAll(filepath.Join(root, "sub")))
 	check(t, os.RemoveAll(root+"2"))
-	got := add(t, db, docs.AddOptions{Paths: []string{root}})
+	got := add(t, library, docs.AddOptions{Paths: []string{root}})
 	want := map[string]string{
 		"same.txt": "unchanged", "edit.txt": "updated", "new.txt": "added", "gone.txt": "dropped",
 		"emptied.txt": "updated It is empty", "breaks.txt": "skipped The file is damaged", "link.txt": "skipped links",
@@ -176,45 +151,136 @@ func TestAddingAgainUpdates(t *testing.T) {
 		t.Errorf("got %v\nwant %v", got, want)
 	}
 	for word, want := range map[string]int{"apple": 1, "banana": 0, "cherry": 0, "damson": 0, "elder": 1, "fig": 1, "grape": 1, "hazel": 1, "hidden": 0} {
-		if got := sources(t, db, ana, word); len(got) != want {
+		if got := sources(t, library, ana, word); len(got) != want {
 			t.Errorf("%s is in %q, want %d files", word, got, want)
 		}
 	}
-	if _, err := docs.Add(t.Context(), db, docs.AddOptions{Paths: []string{root + "2"}}); err == nil || len(sources(t, db, ana, "fig")) != 1 {
+	if _, err := library.Add(t.Context(), docs.AddOptions{Paths: []string{root + "2"}}); err == nil || len(sources(t, library, ana, "fig")) != 1 {
 		t.Errorf("a missing folder gave %v, or lost its documents", err)
 	}
 }
 
 func TestSecretsAreNotStored(t *testing.T) {
-	db := pgtest.Store(t)
+	library := open(t, docs.Options{Redactor: redact.New("swordfish99")})
 	root := folder(t, map[string]string{"setup.txt": "The token is swordfish99."})
-	add(t, db, docs.AddOptions{Paths: []string{root}, Redact: redact.New("swordfish99").String})
-	if got := tooltest.Succeeds(t, docs.Search(), tooltest.In(db, ana), `{"query": "token"}`).Text; !strings.HasSuffix(got, "is [redacted].") {
+	add(t, library, docs.AddOptions{Paths: []string{root}})
+	if got := tooltest.Succeeds(t, library.Tool(), ana, `{"query": "token"}`).Text; !strings.HasSuffix(got, "is [redacted].") {
 		t.Errorf("got %q", got)
 	}
 }
 
 func TestRemove(t *testing.T) {
-	db := pgtest.Store(t)
+	library := open(t, docs.Options{})
 	root := folder(t, map[string]string{"a.txt": "x", "sub/b.txt": "x", "sub/c.txt": "x", "subway.txt": "x"})
-	add(t, db, docs.AddOptions{Paths: []string{root}})
+	add(t, library, docs.AddOptions{Paths: []string{root}})
 
-	if _, err := docs.Remove(t.Context(), db, "other", nil); err == nil {
+	if _, err := library.Remove(t.Context(), "other", nil); err == nil {
 		t.Error("removed a collection that does not exist")
 	}
-	if _, err := docs.Remove(t.Context(), db, docs.DefaultCollection, []string{root, "typo"}); err == nil {
+	if _, err := library.Remove(t.Context(), docs.DefaultCollection, []string{root, "typo"}); err == nil {
 		t.Error("removed a file that does not exist")
 	}
-	removed, err := docs.Remove(t.Context(), db, docs.DefaultCollection, []string{filepath.Join(root, "sub"), "team/a.txt"})
+	removed, err := library.Remove(t.Context(), docs.DefaultCollection, []string{filepath.Join(root, "sub"), "team/a.txt"})
 	check(t, err)
-	left, err := docs.List(t.Context(), db)
+	left, err := library.List(t.Context())
 	check(t, err)
 	if removed != 3 || len(left) != 1 || len(left[0].Documents) != 1 || left[0].Documents[0].Name != "team/subway.txt" {
 		t.Fatalf("removed %d, leaving %+v", removed, left)
 	}
-	_, err = docs.Remove(t.Context(), db, docs.DefaultCollection, nil)
+	_, err = library.Remove(t.Context(), docs.DefaultCollection, nil)
 	check(t, err)
-	if left, err := docs.List(t.Context(), db); len(left) > 0 || err != nil {
+	if left, err := library.List(t.Context()); len(left) > 0 || err != nil {
 		t.Errorf("removing the collection left %+v (%v)", left, err)
+	}
+}
+
+func TestWordsAreFoundInEveryLanguage(t *testing.T) {
+	library := open(t, docs.Options{})
+	cases := []struct{ language, text, query string }{
+		{"de", "Die Häuser und die Gärten werden von der Firma gepflegt.", "Wer hat das Haus?"},
+		{"de-compound", "Der Urlaubsantrag ist bei der Leitung und nicht im Büro abzugeben.", "Urlaub"},
+		{"fr", "Les chevaux de la ferme sont dans le pré.", "Où est le cheval ?"},
+		{"es", "Las nóminas se pagan el día uno de cada mes y no antes.", "nomina"},
+		{"tr", "Bu ve şu kitapları da kütüphaneden alın.", "kitap"},
+		{"pl", "Pracownikom przysługuje zwrot kosztów.", "pracownik"},
+		{"ru", "Сотрудники обязаны пользоваться ноутбуками.", "где ноутбук?"},
+		{"el", "Οι άδειες εγκρίνονται γρήγορα.", "αδεια"},
+		{"ar", "يحصل الموظفون على الإجازات السنوية.", "إجازات"},
+		{"he", "העובדים מקבלים חופשה בקיץ.", "עובדים"},
+		{"hi", "कर्मचारियों को वेतन मिलता है।", "कर्मचारी"},
+		{"zh", "员工每年可以申请报销差旅费。", "怎么报销"},
+		{"zh-decoy", "销售部的报告在周一发布。", "销售报告"},
+		{"ja", "パスワードは毎月変更してください。", "ﾊﾟｽﾜｰﾄﾞ"},
+		{"ko", "직원들은 휴가를 신청할 수 있습니다.", "휴가는"},
+		{"th", "พนักงานมีสิทธิลาพักร้อนปีละสิบวัน", "ลาพักร้อนกี่วัน"},
+		{"en", "The re\u00adimbursement is in the portal.", "What was reimbursed?"},
+	}
+	files := map[string]string{}
+	for _, c := range cases {
+		files[c.language+".txt"] = c.text
+	}
+	add(t, library, docs.AddOptions{Paths: []string{folder(t, files)}})
+	for _, c := range cases {
+		if got := sources(t, library, ana, c.query); len(got) == 0 || got[0] != "team/"+c.language+".txt" {
+			t.Errorf("%s: %q found %q", c.language, c.query, got)
+		}
+	}
+}
+
+func TestEveryPassageIsRanked(t *testing.T) {
+	library := open(t, docs.Options{})
+	// The best is in the middle of the second shard, and has only words that thousands have.
+	filler := strings.Repeat("# Paint\n\nred paint dries slowly outdoors\n\n# Paint\n\ngreen paint dries slowly indoors\n\n", 1050)
+	add(t, library, docs.AddOptions{Paths: []string{folder(t, map[string]string{"a.md": filler, "b.md": filler[:len(filler)/10] + "# Wanted\n\nred green\n\n" + filler[:len(filler)/10]})}})
+	for _, query := range []string{"red", "red green", "green unicorn"} {
+		if got := sources(t, library, ana, query); len(got) == 0 || got[0] != "team/b.md, Wanted" {
+			t.Errorf("%q found %q", query, got)
+		}
+	}
+}
+
+func TestLinksWithinAFolderAreFollowed(t *testing.T) {
+	library := open(t, docs.Options{})
+	root := folder(t, map[string]string{"..2027_01/leave.md": "apple", "..2027_01/it/vpn.md": "banana", ".env": "cherry"})
+	for link, target := range map[string]string{
+		"..data": "..2027_01", "leave.md": "..data/leave.md", "it": "..data/it", "env.txt": ".env", "loop": ".", "up": "..",
+	} {
+		check(t, os.Symlink(target, filepath.Join(root, link)))
+	}
+	got := add(t, library, docs.AddOptions{Paths: []string{root}})
+	want := map[string]string{"leave.md": "added", "vpn.md": "added", "env.txt": "skipped links", "up": "skipped links"}
+	if !maps.EqualFunc(got, want, strings.HasPrefix) {
+		t.Errorf("got %v\nwant %v", got, want)
+	}
+	tooltest.Contains(t, shown(t, library, "banana"), "team/it/vpn.md")
+}
+
+func TestADocumentThatBecameUnreadableIsMarked(t *testing.T) {
+	library := open(t, docs.Options{})
+	root := t.TempDir()
+	for _, step := range []struct {
+		content string
+		stale   bool
+	}{{"apple", false}, {"PK\x03\x04", true}, {"apple", false}} {
+		write(t, root, map[string]string{"a.txt": step.content})
+		add(t, library, docs.AddOptions{Paths: []string{root}})
+		if got := shown(t, library, "apple"); !strings.HasSuffix(got, "apple") || strings.Contains(got, "may be out of date") != step.stale {
+			t.Errorf("after %q: %q", step.content, got)
+		}
+	}
+}
+
+func TestAnUploadReplacesItsNamesake(t *testing.T) {
+	library := open(t, docs.Options{})
+	for i, want := range []docs.Change{docs.Added, docs.Updated} {
+		outcome, err := library.Upload(t.Context(), "", "rota.md", fmt.Append(nil, "Rota number ", i))
+		if check(t, err); outcome.Change != want {
+			t.Errorf("got %+v, want %s", outcome, want)
+		}
+	}
+	collections, err := library.List(t.Context())
+	check(t, err)
+	if text, err := library.Text(t.Context(), collections[0].Documents[0]); text != "Rota number 1" {
+		t.Errorf("got %q, %v", text, err)
 	}
 }

@@ -24,9 +24,15 @@ const (
 	embedProblem = "documents: embedding problem"
 )
 
-// Embed gives a vector to each passage that lacks one of the present model's, and reports its
-// progress if given a function. It commits as it goes, so the next call continues after an interruption.
-func (l *Library) Embed(ctx context.Context, progress func(done, total int)) error {
+// EmbedProgress has functions, either of which may be nil, to be told of the model's bytes and of passages.
+type EmbedProgress struct {
+	Download func(done, total int64)
+	Passages func(done, total int)
+}
+
+// Embed gives a vector to each passage that lacks one of the present model's.
+// It commits as it goes, so the next call continues after an interruption.
+func (l *Library) Embed(ctx context.Context, progress EmbedProgress) error {
 	l.embedding.Lock()
 	defer l.embedding.Unlock()
 	return l.embed(ctx, progress)
@@ -49,10 +55,10 @@ func (l *Library) CatchUp(ctx context.Context) error {
 	if time.Since(l.failedAt) < retryEvery {
 		return err
 	}
-	return errors.Join(err, l.embed(ctx, nil))
+	return errors.Join(err, l.embed(ctx, EmbedProgress{}))
 }
 
-func (l *Library) embed(ctx context.Context, progress func(done, total int)) error {
+func (l *Library) embed(ctx context.Context, progress EmbedProgress) error {
 	if err := l.indexes.update(ctx); err != nil || l.options.Model == nil {
 		return err
 	}
@@ -66,10 +72,11 @@ func (l *Library) embed(ctx context.Context, progress func(done, total int)) err
 		total += shard.Passages - shard.Embedded
 	}
 	advance := func(passages int) {
-		if done = min(done+passages, total); progress != nil {
-			progress(done, total)
+		if done = min(done+passages, total); progress.Passages != nil {
+			progress.Passages(done, total)
 		}
 	}
+	err = l.prepare(ctx, progress.Download)
 	for i := 0; i < len(shards) && err == nil; i++ {
 		err = l.embedShard(ctx, shards[i], advance)
 	}
@@ -132,8 +139,8 @@ type localModel interface {
 	Prepare(ctx context.Context, progress func(done, total int64)) error
 }
 
-// Prepare downloads and loads the model, if it is one that runs here.
-func (l *Library) Prepare(ctx context.Context, progress func(done, total int64)) error {
+// prepare downloads and loads the model, if it is one that runs here.
+func (l *Library) prepare(ctx context.Context, progress func(done, total int64)) error {
 	if local, ok := l.options.Model.(localModel); ok {
 		return local.Prepare(ctx, progress)
 	}
@@ -168,7 +175,7 @@ func (l *Library) load(ctx context.Context) error {
 	if err != nil || !set.HasVectors() {
 		return err
 	}
-	return l.Prepare(ctx, nil)
+	return l.prepare(ctx, nil)
 }
 
 // WordsOnly says why some or all of these collections can be searched only by their words, or returns "".

@@ -1,7 +1,7 @@
 package docs
 
 import (
-	"context"
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -12,17 +12,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/tmc/langchaingo/textsplitter"
-
 	"github.com/errandbot/errand/internal/document"
-	"github.com/errandbot/errand/internal/store"
-	"github.com/errandbot/errand/internal/textutil"
-)
-
-const (
-	passageCharacters = 1200
-	overlapCharacters = 150
-	maxLabelBytes     = 200
 )
 
 // file is something that was named, or found in a folder.
@@ -32,6 +22,8 @@ type file struct {
 	path, name string
 	// problem is why it cannot be read, if that is already known.
 	problem error
+	// isFolder marks one that could not be listed.
+	isFolder bool
 }
 
 // findFiles fails if one of the paths does not exist, which is more likely a
@@ -61,48 +53,79 @@ func findFiles(paths []string) ([]file, error) {
 	return slices.CompactFunc(files, func(a, b file) bool { return a.path == b.path }), nil
 }
 
+// filesUnder passes over hidden files and folders.
 func filesUnder(root string) ([]file, error) {
+	realRoot, err := filepath.EvalSymlinks(root)
+	if err != nil {
+		return nil, err
+	}
 	var files []file
-	err := fs.WalkDir(os.DirFS(root), ".", func(name string, entry fs.DirEntry, err error) error {
-		found := file{path: filepath.Join(root, name), name: path.Join(filepath.Base(root), name), problem: err}
-		hidden := name != "." && strings.HasPrefix(path.Base(name), ".")
-		switch {
-		case err != nil:
-			files = append(files, found)
-		case hidden && entry.IsDir():
-			return fs.SkipDir
-		case !hidden && !entry.IsDir():
-			found.problem = irregular(entry.Type())
-			files = append(files, found)
+	entered := map[string]bool{realRoot: true}
+	var walk func(folder string)
+	walk = func(folder string) {
+		entries, err := os.ReadDir(filepath.Join(root, folder))
+		if err != nil {
+			files = append(files, file{path: filepath.Join(root, folder), name: path.Join(filepath.Base(root), folder), problem: err, isFolder: true})
 		}
-		return nil
-	})
-	return files, err
+		for _, entry := range entries {
+			if strings.HasPrefix(entry.Name(), ".") {
+				continue
+			}
+			name := path.Join(folder, entry.Name())
+			found := file{path: filepath.Join(root, name), name: path.Join(filepath.Base(root), name)}
+			target, mode, err := resolve(realRoot, found.path)
+			switch {
+			case err != nil || !mode.IsDir():
+				found.problem = cmp.Or(err, irregular(mode))
+				files = append(files, found)
+			case !entered[target]:
+				entered[target] = true
+				walk(name)
+			}
+		}
+	}
+	walk(".")
+	return files, nil
 }
 
-// irregular keeps a link in a folder from publishing a file outside it.
+// resolve follows links, but keeps them from publishing what is outside a folder or hidden in it.
+// Kubernetes mounts a volume's files as links into a folder whose name starts with two dots.
+func resolve(root, link string) (target string, mode fs.FileMode, err error) {
+	if target, err = filepath.EvalSymlinks(link); errors.Is(err, fs.ErrNotExist) {
+		return "", 0, errors.New("links that lead nowhere are passed over")
+	} else if err != nil {
+		return "", 0, err
+	}
+	isHidden := func(part string) bool { return strings.HasPrefix(part, ".") && !strings.HasPrefix(part, "..") }
+	if !within(target, root) || slices.ContainsFunc(strings.Split(target[len(root):], string(filepath.Separator)), isHidden) {
+		return "", 0, errors.New("links to what is outside the folder, or hidden, are not followed; name it by itself to add it")
+	}
+	info, err := os.Stat(target)
+	if err != nil {
+		return "", 0, err
+	}
+	return target, info.Mode(), nil
+}
+
 func irregular(mode fs.FileMode) error {
-	switch {
-	case mode.IsRegular():
+	if mode.IsRegular() {
 		return nil
-	case mode&fs.ModeSymlink != 0:
-		return errors.New("links inside a folder are not followed; name it by itself to add it")
 	}
 	return errors.New("it is not an ordinary file")
 }
 
 // goneFrom returns the documents under these paths whose files no longer exist.
 // Those in a folder that merely cannot be read are not among them.
-func goneFrom(paths []string, documents []store.Document) []string {
+func goneFrom(paths []string, known byPath) []string {
 	var gone []string
 	for _, given := range paths {
 		root, _ := filepath.Abs(given) // findFiles has checked it
-		for _, known := range documents {
-			if !within(known.Path, root) {
+		for path := range known {
+			if !within(path, root) {
 				continue
 			}
-			if _, err := os.Stat(known.Path); errors.Is(err, fs.ErrNotExist) {
-				gone = append(gone, known.Path)
+			if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+				gone = append(gone, path)
 			}
 		}
 	}
@@ -120,33 +143,4 @@ func (f file) read() ([]byte, error) {
 		return nil, fmt.Errorf("it is over the limit of %d MB; split it", document.MaxBytes>>20)
 	}
 	return os.ReadFile(f.path)
-}
-
-// split returns a file's passages, and what the reader had to leave out. No
-// passage crosses a section, so each has one place to be cited by.
-func split(ctx context.Context, name string, data []byte, clean func(string) string) (passages []store.Passage, cut string, err error) {
-	if len(data) == 0 {
-		return nil, "It is empty.", nil // stored all the same, so that emptying a file unpublishes its text
-	}
-	read, err := document.ReadWithoutImages(ctx, name, "", data)
-	if errors.Is(err, document.ErrImage) {
-		return nil, "", errors.New("an image has no text to search")
-	} else if err != nil {
-		return nil, "", err
-	}
-	splitter := textsplitter.NewRecursiveCharacter(
-		textsplitter.WithChunkSize(passageCharacters),
-		textsplitter.WithChunkOverlap(overlapCharacters),
-	)
-	for _, section := range read.Sections {
-		texts, err := splitter.SplitText(clean(section.Text))
-		if err != nil {
-			return nil, "", err
-		}
-		label := textutil.Shorten(clean(section.Label), maxLabelBytes)
-		for _, text := range texts {
-			passages = append(passages, store.Passage{Label: label, Text: text})
-		}
-	}
-	return passages, read.Cut, nil
 }

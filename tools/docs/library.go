@@ -14,6 +14,7 @@ import (
 
 	"github.com/errandbot/errand/chat"
 	"github.com/errandbot/errand/internal/embed"
+	"github.com/errandbot/errand/internal/follow"
 	"github.com/errandbot/errand/internal/redact"
 	"github.com/errandbot/errand/internal/store"
 )
@@ -29,6 +30,10 @@ type Options struct {
 	MayEmbed func(chat.Question) bool
 	// Servers lists the chat servers that this process answers in, each as "platform:ID".
 	Servers func(context.Context) ([]string, error)
+	// Sources are followed as Follow says, each under a lease that Lead waits for.
+	Sources []Source
+	Follow  follow.Options
+	Lead    func(ctx context.Context, name string, lead func(context.Context) error) error
 	// Redactor takes secrets out of text before it is stored.
 	Redactor redact.Redactor
 	Logger   *slog.Logger
@@ -43,6 +48,8 @@ type Library struct {
 	embedding sync.Mutex
 	// failedAt is when that last failed. embedding guards it.
 	failedAt time.Time
+	// syncing has a lock for each source.
+	syncing []sync.Mutex
 	// lacksModel tells KeepReady that a search found the model missing from this machine.
 	lacksModel chan struct{}
 }
@@ -51,6 +58,7 @@ type Library struct {
 func New(db *store.Store, options Options) *Library {
 	options.Logger = cmp.Or(options.Logger, slog.New(slog.DiscardHandler))
 	l := &Library{db: db, options: options, indexes: &indexes{db: db}, lacksModel: make(chan struct{}, 1)}
+	l.syncing = make([]sync.Mutex, len(options.Sources))
 	if options.Model != nil {
 		l.indexes.model = options.Model.Name()
 	}
@@ -63,6 +71,16 @@ type Collection struct {
 	Documents []store.Document
 	// Embedded is how many of its Passages can be found by meaning.
 	Passages, Embedded int
+}
+
+// Unreadable counts the documents of which a later version could not be read.
+func (c Collection) Unreadable() (count int) {
+	for _, d := range c.Documents {
+		if d.Problem != "" {
+			count++
+		}
+	}
+	return count
 }
 
 // List returns every collection, sorted by name.
@@ -109,6 +127,9 @@ func (l *Library) Remove(ctx context.Context, name string, paths []string) (int,
 		return 0, err
 	}
 	if len(paths) == 0 {
+		if source, ok := l.followedInto(name, false); ok {
+			return 0, errFollowed(source)
+		}
 		return len(documents), l.db.Do(ctx, store.DeleteCollection(collection.ID))
 	}
 	var matched []string
@@ -120,6 +141,9 @@ func (l *Library) Remove(ctx context.Context, name string, paths []string) (int,
 		before := len(matched)
 		for _, document := range documents {
 			if within(document.Path, absolute) || document.Name == path || document.Path == path {
+				if document.Source != "" {
+					return 0, errFollowed(document.Source)
+				}
 				matched = append(matched, document.Path)
 			}
 		}
@@ -132,6 +156,10 @@ func (l *Library) Remove(ctx context.Context, name string, paths []string) (int,
 		return 0, err
 	}
 	return len(matched), l.indexes.update(ctx)
+}
+
+func errFollowed(source string) error {
+	return fmt.Errorf("source %s would bring that back; delete it there, or take the source out of bot.yaml", source)
 }
 
 // within reports whether path is root or lies under it.

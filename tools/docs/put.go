@@ -39,10 +39,6 @@ type content struct {
 // It returns an error only for a fault that would stop other documents too.
 func (l *Library) put(ctx context.Context, d store.Document, c content, known bool) (Outcome, error) {
 	read, page, err := l.read(ctx, d, c)
-	var passages []store.Passage
-	if err == nil {
-		passages, err = passage.Split(d.Name, read, page)
-	}
 	if err != nil {
 		return l.skip(ctx, d, err)
 	}
@@ -50,7 +46,7 @@ func (l *Library) put(ctx context.Context, d store.Document, c content, known bo
 	if known {
 		outcome.Change = Updated
 	}
-	return outcome, l.db.Do(ctx, store.PutDocument(d, read.Text(), passages)...)
+	return outcome, l.db.Do(ctx, store.PutDocument(d, read.Text(), passage.Split(d.Name, read, page))...)
 }
 
 // skip marks the version that is stored, if there is one, as stale.

@@ -10,9 +10,10 @@ import (
 type candidate struct {
 	id store.PassageID
 	// words is its scaled BM25 score. cosine counts only if it is embedded.
-	words, cosine     float32
-	embedded, foreign bool
-	score             float32
+	words, cosine float32
+	embedded      bool
+	section       int
+	score         float32
 }
 
 // ranking puts the passages that may answer a query in order.
@@ -23,6 +24,7 @@ type ranking struct {
 	usual float32
 }
 
+var repeatShare float32 = 0.6
 var Dump func(usual float32, ids []store.PassageID, rows [][3]float32)
 
 func (r ranking) sort() {
@@ -35,11 +37,18 @@ func (r ranking) sort() {
 	if Dump != nil {
 		var rows [][3]float32
 		for _, c := range r.candidates {
-			f := float32(0)
-			if c.foreign { f = 1 }
+			f := float32(c.section)
 			rows = append(rows, [3]float32{c.words, c.cosine, f})
 		}
 		Dump(r.usual, r.ids(1000), rows)
+	}
+	slices.SortStableFunc(r.candidates, func(a, b candidate) int { return cmp.Compare(b.score, a.score) })
+	seen := map[int]bool{}
+	for i, c := range r.candidates {
+		if seen[c.section] {
+			r.candidates[i].score *= repeatShare
+		}
+		seen[c.section] = true
 	}
 	slices.SortStableFunc(r.candidates, func(a, b candidate) int { return cmp.Compare(b.score, a.score) })
 }

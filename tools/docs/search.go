@@ -132,8 +132,8 @@ func (l *Library) rank(ctx context.Context, set index.Set, byWords, meaning []fl
 		numbers, r.byMeaning = slices.Compact(slices.Sorted(slices.Values(append(numbers, similar...)))), len(similar) > 0
 	}
 	for _, number := range numbers {
-		document, position, foreign := set.Passage(number)
-		r.candidates = append(r.candidates, candidate{id: store.PassageID{Document: document, Position: position}, words: byWords[number], foreign: foreign})
+		document, position, section := set.Place(number)
+		r.candidates = append(r.candidates, candidate{id: store.PassageID{Document: document, Position: position}, words: byWords[number], section: section})
 	}
 	if r.byMeaning {
 		vectors, err := l.db.Vectors(ctx, l.indexes.model, r.ids(len(numbers)))

@@ -16,8 +16,12 @@ import (
 // Format must change whenever the same passages would give another index. Stored ones are then built again.
 const Format = "1"
 
-// A word counts this many times in a heading or in a document's name.
-const titleWeight = 2
+const (
+	// A word counts this many times in a heading or in a document's name.
+	titleWeight = 2
+	// A section with more passages counts as several, or an answer would be lost in a long text without headings.
+	sectionPassages = 4
+)
 
 // Passage is what an index is built from. Those of one document follow each other.
 type Passage struct {
@@ -34,7 +38,8 @@ type Index struct {
 	Documents []int64
 	Positions []int32
 	Lengths   []uint32
-	Foreign   []bool
+	// Continues says that it is of the same section as the one before.
+	Continues []bool
 
 	Languages []string
 	// Terms are sorted. The postings of the i-th lie between Starts[i] and Starts[i+1]. Each is
@@ -50,12 +55,17 @@ type Index struct {
 func Build(ctx context.Context, stemmer words.Stemmer, passages []Passage) (*Index, error) {
 	x := &Index{Sketches: sketch(passages)}
 	var texts [][]string
+	section := 0
 	for i, p := range passages {
 		if i == 0 || p.Document != passages[i-1].Document {
 			texts = append(texts, nil)
 		}
 		texts[len(texts)-1] = append(texts[len(texts)-1], p.Title, p.Text)
 		x.Documents, x.Positions = append(x.Documents, p.Document), append(x.Positions, p.Position)
+		if i-section == sectionPassages || p.Document != passages[section].Document || p.Title != passages[section].Title {
+			section = i
+		}
+		x.Continues = append(x.Continues, i > section)
 	}
 	documents, err := words.Analyse(ctx, stemmer, texts)
 	if err != nil {
@@ -71,29 +81,30 @@ func Build(ctx context.Context, stemmer words.Stemmer, passages []Passage) (*Ind
 			title, text := pair[0], pair[1]
 			lists.add(len(x.Lengths), title, titleWeight)
 			lists.add(len(x.Lengths), text, 1)
-			x.Lengths, x.Foreign = append(x.Lengths, uint32(len(title)+len(text))), append(x.Foreign, document.Foreign)
+			x.Lengths = append(x.Lengths, uint32(len(title)+len(text)))
 		}
 	}
 	x.Terms, x.Starts = slices.Sorted(maps.Keys(lists)), []uint32{0}
 	for _, term := range x.Terms {
 		var previous uint32
 		for _, p := range lists[term] {
-			x.Postings = binary.AppendUvarint(binary.AppendUvarint(x.Postings, uint64(p.passage-previous)), uint64(p.count))
-			previous = p.passage
+			x.Postings = binary.AppendUvarint(binary.AppendUvarint(x.Postings, uint64(p.number-previous)), uint64(p.count))
+			previous = p.number
 		}
 		x.Starts = append(x.Starts, uint32(len(x.Postings)))
 	}
 	return x, nil
 }
 
-type posting struct{ passage, count uint32 }
+// posting says how often a passage or a section has a term.
+type posting struct{ number, count uint32 }
 
 type postingLists map[words.Term][]posting
 
 func (l postingLists) add(passage int, tokens []words.Token, weight uint32) {
 	for _, token := range tokens {
 		for _, term := range [...]words.Term{token.Exact, token.Loose} {
-			if list := l[term]; len(list) > 0 && list[len(list)-1].passage == uint32(passage) {
+			if list := l[term]; len(list) > 0 && list[len(list)-1].number == uint32(passage) {
 				list[len(list)-1].count += weight
 			} else if term != 0 {
 				l[term] = append(list, posting{uint32(passage), weight})

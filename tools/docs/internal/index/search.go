@@ -1,18 +1,8 @@
 package index
 
 import (
-	"math"
 	"slices"
 	"sort"
-
-	"github.com/errandbot/errand/tools/docs/internal/words"
-)
-
-// BM25's parameters, and the share of a word's weight that its loose form has.
-var (
-	K1         = 1.2
-	B          = 0.75
-	LooseShare = 0.4
 )
 
 // Set is the indexes that one search reads, with their passages numbered in one run. Words
@@ -46,54 +36,15 @@ func (s Set) HasVectors() bool {
 	return slices.ContainsFunc(s.indexes, func(x *Index) bool { return len(x.Sketches.Passages) > 0 })
 }
 
-// Passage says which passage has a number, and whether its document is in anything but English.
-func (s Set) Passage(number int) (document int64, position int32, foreign bool) {
+// Place says which passage has a number. Those of one section have the same section, which is the number of its first.
+func (s Set) Place(number int) (document int64, position int32, section int) {
 	i := sort.SearchInts(s.firsts, number+1) - 1
 	x, own := s.indexes[i], number-s.firsts[i]
-	return x.Documents[own], x.Positions[own], x.Foreign[own]
-}
-
-// ByWords returns each passage's BM25 score, scaled so that one of average length with each word of the query once has 1.
-func (s Set) ByWords(query words.Query) []float32 {
-	dampers, tokens := make([]float32, 0, s.size), 1.0
-	for _, x := range s.indexes {
-		for _, length := range x.Lengths {
-			dampers, tokens = append(dampers, float32(length)), tokens+float64(length)
-		}
+	first := own
+	for x.Continues[first] {
+		first--
 	}
-	for i, length := range dampers {
-		dampers[i] = float32(K1 * (1 - B + B*float64(length)*float64(s.size)/tokens))
-	}
-
-	scores, whole := make([]float32, s.size), 0.0
-	var postings []posting
-	add := func(forms []words.Token, share float64, termOf func(words.Token) words.Term) {
-		if termOf(forms[0]) == 0 {
-			return
-		}
-		postings = postings[:0]
-		for i, x := range s.indexes {
-			for _, form := range forms {
-				postings = x.appendPostings(postings, termOf(form), s.firsts[i])
-			}
-		}
-		found := float64(max(len(postings), 1))
-		weight := share * math.Log(1+(float64(s.size)-found+0.5)/(found+0.5))
-		whole += weight
-		for _, p := range postings {
-			scores[p.passage] += float32(weight*(K1+1)) * float32(p.count) / (float32(p.count) + dampers[p.passage])
-		}
-	}
-	for _, forms := range query.Words {
-		add(forms, 1-LooseShare, func(t words.Token) words.Term { return t.Exact })
-		add(forms, LooseShare, func(t words.Token) words.Term { return t.Loose })
-	}
-	for i, score := range scores {
-		if score > 0 {
-			scores[i] = score / float32(whole)
-		}
-	}
-	return scores
+	return x.Documents[own], x.Positions[own], s.firsts[i] + first
 }
 
 // NoVector is the estimate for a passage that has none.

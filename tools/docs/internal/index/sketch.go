@@ -45,6 +45,8 @@ type Sketches struct {
 	// Passages are the numbers of those that have a vector.
 	Passages []uint32
 	Bits     []byte
+	// Leans are their products with Mean, which are too large a part of a cosine to be estimated.
+	Leans []float32
 	// Mean and Spread have an item for each dimension. Spread is the mean distance from Mean.
 	Mean, Spread []float32
 }
@@ -74,7 +76,7 @@ func sketch(passages []Passage) (s Sketches) {
 				bits[d/8] |= 1 << (d % 8)
 			}
 		}
-		s.Bits = append(s.Bits, bits...)
+		s.Bits, s.Leans = append(s.Bits, bits...), append(s.Leans, Dot(vector, s.Mean))
 	}
 	return s
 }
@@ -83,9 +85,9 @@ func sketch(passages []Passage) (s Sketches) {
 func (s Sketches) estimate(query, cosines []float32) (mean float32) {
 	mean = Dot(query, s.Mean)
 	// What each value of each byte of a sketch adds, so that a passage costs one addition for eight dimensions.
-	tables, base := make([][256]float32, (len(query)+7)/8), mean
+	tables, base := make([][256]float32, (len(query)+7)/8), mean-Dot(s.Mean, s.Mean)
 	for d, value := range query {
-		step, bit, table := value*s.Spread[d], 1<<(d%8), &tables[d/8]
+		step, bit, table := (value-s.Mean[d])*s.Spread[d], 1<<(d%8), &tables[d/8]
 		base -= step
 		for lower := range bit {
 			table[bit|lower] = table[lower] + 2*step
@@ -93,7 +95,7 @@ func (s Sketches) estimate(query, cosines []float32) (mean float32) {
 	}
 	number := 0
 	for bits := range slices.Chunk(s.Bits, len(tables)) {
-		sum := base
+		sum := base + s.Leans[number]
 		for i, value := range bits {
 			sum += tables[i][value]
 		}

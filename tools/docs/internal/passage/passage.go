@@ -6,28 +6,19 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/tmc/langchaingo/textsplitter"
-
 	"github.com/errandbot/errand/internal/document"
 	"github.com/errandbot/errand/internal/store"
 	"github.com/errandbot/errand/internal/textutil"
 )
 
 const (
-	passageCharacters = 1200
-	overlapCharacters = 150
-	maxLabelBytes     = 200
-	separator         = " › "
+	maxLabelBytes = 200
+	separator     = " › "
 )
 
 // Split returns a document's passages. None crosses a section, so each has one place to
 // be cited by. name shows the format, and page is the HTML that it was read from, if any.
-func Split(name string, doc document.Document, page []byte) ([]store.Passage, error) {
-	splitter := textsplitter.NewRecursiveCharacter(
-		textsplitter.WithChunkSize(passageCharacters),
-		textsplitter.WithChunkOverlap(overlapCharacters),
-		textsplitter.WithSeparators([]string{"\n\n", "\n", " ", ""}),
-	)
+func Split(name string, doc document.Document, page []byte) []store.Passage {
 	format := strings.ToLower(path.Ext(name))
 	title, sections := outline(doc, format)
 	anchorOf := anchors(format, page)
@@ -47,15 +38,11 @@ func Split(name string, doc document.Document, page []byte) ([]store.Passage, er
 		if alone || len(plainHeading(s.heading)) > maxLabelBytes {
 			s.body = strings.TrimSpace(s.heading + "\n\n" + s.body)
 		}
-		texts, err := splitter.SplitText(s.body)
-		if err != nil {
-			return nil, err
-		}
-		for _, p.Text = range texts {
+		for _, p.Text = range cut(s.body) {
 			passages = append(passages, p)
 		}
 	}
-	return passages, nil
+	return passages
 }
 
 func (s section) label() string { return textutil.Shorten(plainHeading(s.heading), maxLabelBytes) }

@@ -13,9 +13,7 @@ var languages = []string{"english", "german", "french", "spanish", "portuguese",
 type Document struct {
 	// Language is the one that its Latin letters were stemmed in.
 	Language string
-	// Foreign says that it is mostly not in English.
-	Foreign bool
-	Texts   [][]Token
+	Texts    [][]Token
 }
 
 // Analyse takes documents, each as any number of texts.
@@ -28,7 +26,7 @@ func Analyse(ctx context.Context, stemmer Stemmer, documents [][]string) ([]Docu
 			texts[i] = append(texts[i], split(text))
 		}
 		tallies[i] = tallyOf(texts[i]...)
-		for text := range tallies[i].short {
+		for text := range tallies[i] {
 			if _, asked := short[spelling{languages[0], text}]; !asked {
 				for _, language := range languages {
 					short[spelling{language, text}] = Token{}
@@ -42,7 +40,7 @@ func Analyse(ctx context.Context, stemmer Stemmer, documents [][]string) ([]Docu
 
 	analysed, all := make([]Document, len(documents)), lexicon{}
 	for i := range documents {
-		analysed[i].Language, analysed[i].Foreign = tallies[i].language(short, languages)
+		analysed[i].Language = tallies[i].language(short, languages)
 		for _, words := range texts[i] {
 			all.want(words, analysed[i].Language)
 		}
@@ -62,39 +60,28 @@ func Analyse(ctx context.Context, stemmer Stemmer, documents [][]string) ([]Docu
 	return analysed, nil
 }
 
-// tally is what tells the language of some words.
-type tally struct {
-	// short counts each word that is short enough to be one of the commonest stop words.
-	short map[string]int
-	// words leaves out numbers. letters counts their bytes, and unusual those of the words with letters that English lacks.
-	words, letters, unusual int
-}
+// tally counts each word that is short enough to be one of the commonest stop words.
+type tally map[string]int
 
 func tallyOf(texts ...[]word) tally {
-	t := tally{short: map[string]int{}}
+	t := tally{}
 	for _, words := range texts {
 		for _, w := range words {
-			if w.script == latin && !w.isStemmed() {
-				continue
-			}
-			if t.words, t.letters = t.words+1, t.letters+len(w.text); !isASCII(w.text) {
-				t.unusual += len(w.text)
-			}
 			// Single letters are stop words in most languages, and also number lists.
-			if length := utf8.RuneCountInString(w.text); w.script == latin && length > 1 && length <= 4 {
-				t.short[w.text]++
+			if length := utf8.RuneCountInString(w.text); w.script == latin && length > 1 && length <= 4 && w.isStemmed() {
+				t[w.text]++
 			}
 		}
 	}
 	return t
 }
 
-// language returns the candidate with the most stop words, and whether the words are in anything but English.
-func (t tally) language(l lexicon, candidates []string) (best string, foreign bool) {
+// language returns the candidate with the most stop words.
+func (t tally) language(l lexicon, candidates []string) string {
 	best, most := candidates[0], 0
 	for _, language := range candidates {
 		stops, distinct := 0, 0
-		for text, count := range t.short {
+		for text, count := range t {
 			if l[spelling{language, text}] == (Token{}) {
 				stops, distinct = stops+count, distinct+1
 			}
@@ -104,17 +91,11 @@ func (t tally) language(l lexicon, candidates []string) (best string, foreign bo
 			best, most = language, stops
 		}
 	}
-	const prose = 50
-	return best, best != languages[0] || 5*t.unusual > t.letters || t.words >= prose && 50*most < t.words
+	return best
 }
 
-// Query is what a search looks for.
-type Query struct {
-	// Words has the forms of each of its words: a token for each language that it may be in.
-	Words [][]Token
-	// Foreign says that its letters or its stop words show it not to be in English.
-	Foreign bool
-}
+// Query has the forms of each word that a search looks for: a token for each language that it may be in.
+type Query [][]Token
 
 // Parse reads a query for documents in some languages. It is too short to show its own, so it is stemmed in each.
 func Parse(ctx context.Context, stemmer Stemmer, text string, among []string) (Query, error) {
@@ -126,10 +107,10 @@ func Parse(ctx context.Context, stemmer Stemmer, text string, among []string) (Q
 		l.want(words, language)
 	}
 	if err := l.lookUp(ctx, stemmer); err != nil {
-		return Query{}, err
+		return nil, err
 	}
-	own, foreign := tallyOf(words).language(l, candidates)
-	query := Query{Foreign: foreign}
+	own := tallyOf(words).language(l, candidates)
+	var query Query
 	for _, w := range words {
 		// Its own stop words would otherwise count as rare words of another language.
 		for _, token := range l.appendTokens(nil, w, own) {
@@ -139,8 +120,8 @@ func Parse(ctx context.Context, stemmer Stemmer, text string, among []string) (Q
 					forms = l.appendTokens(forms, w, language)
 				}
 			}
-			if !slices.ContainsFunc(query.Words, func(earlier []Token) bool { return earlier[0] == token }) {
-				query.Words = append(query.Words, forms)
+			if !slices.ContainsFunc(query, func(earlier []Token) bool { return earlier[0] == token }) {
+				query = append(query, forms)
 			}
 		}
 	}

@@ -102,7 +102,3 @@ func (w word) languageIn(document string) string {
 	}
 	return w.script.language
 }
-
-func isASCII(text string) bool {
-	return !strings.ContainsFunc(text, func(r rune) bool { return r >= utf8.RuneSelf })
-}

@@ -25,6 +25,9 @@ type Token struct {
 	Exact, Loose Term
 }
 
+// looseLetters of a word tell it from most others, and are the same in most of its forms.
+const looseLetters = 5
+
 func termOf(parts ...string) Term {
 	hash := fnv.New64a()
 	_, _ = hash.Write([]byte(strings.Join(parts, " ")))
@@ -49,11 +52,26 @@ func (l lexicon) lookUp(ctx context.Context, stemmer Stemmer) error {
 	for language, list := range asked {
 		for i, stem := range stems[language] {
 			if stem != "" {
-				l[spelling{language, list[i]}] = Token{termOf(language, stem), termOf(language, "~", startOf(stem))}
+				s := spelling{language, list[i]}
+				l[s] = Token{termOf(language, stem), termOf(language, "~", s.loosely(stem))}
 			}
 		}
 	}
 	return nil
+}
+
+// loosely returns what the word shares with its relatives.
+func (s spelling) loosely(stem string) string {
+	if s.language != "arabic" {
+		return startOf(stem, looseLetters)
+	}
+	// The stemmer often takes a word one way with its article, and another way without.
+	for _, article := range []string{"وال", "بال", "كال", "فال", "لل", "ال"} {
+		if rest, ok := strings.CutPrefix(s.word, article); ok && utf8.RuneCountInString(rest) > 2 {
+			return startOf(rest, looseLetters-1)
+		}
+	}
+	return startOf(s.word, looseLetters-1) // short vowels are not written
 }
 
 // want notes the words that need looking up, where Latin letters are in one language.
@@ -76,7 +94,7 @@ func (l lexicon) appendTokens(tokens []Token, w word, language string) []Token {
 		}
 		return tokens
 	case w.script == other:
-		return append(tokens, Token{termOf(w.text), termOf("~", startOf(w.text))})
+		return append(tokens, Token{termOf(w.text), termOf("~", startOf(w.text, looseLetters))})
 	}
 	return append(tokens, Token{termOf(w.text), termOf("~", w.text)})
 }
@@ -100,12 +118,12 @@ func appendGrams(tokens []Token, text string, size int) []Token {
 	return tokens
 }
 
-// startOf returns the first five letters of a word, without accents.
-func startOf(stem string) string {
+// startOf returns the first letters of a word, without accents.
+func startOf(stem string, length int) string {
 	var start []byte
 	letters := 0
 	for _, r := range norm.NFD.String(stem) {
-		if !unicode.Is(unicode.Inherited, r) && letters < 5 {
+		if !unicode.Is(unicode.Inherited, r) && letters < length {
 			start, letters = utf8.AppendRune(start, r), letters+1
 		}
 	}
