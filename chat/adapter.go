@@ -81,6 +81,10 @@ type Service interface {
 	Recent(ctx context.Context, message Message, root MessageID, period Period, limit int) ([]Message, error)
 	// Linked returns the message that a link leads to, if that is in the room of message and its author may read it. Otherwise it returns nil.
 	Linked(ctx context.Context, message Message, link string) (*Message, error)
+	// Replies returns the first replies to a message at the top of a channel, as the bot sees them.
+	Replies(ctx context.Context, message Message) ([]Message, error)
+	// Locate returns a message with no ID at the top of the channel with this ID.
+	Locate(ctx context.Context, channel string) (Message, error)
 	// Transcript returns the platform's own transcript of an audio file, or "" if it has none.
 	Transcript(ctx context.Context, file Attachment) (string, error)
 	// LookUp returns a person as they are now, with their groups.
@@ -103,6 +107,8 @@ type Period struct{ Since, Until time.Time }
 // Inbox is the core, as an adapter sees it. Every method is safe for concurrent
 // use and to repeat, and returns nil only once its effect is committed.
 type Inbox interface {
+	// Watches reports, at no cost, whether messages at the top of a room can matter though they do not address the bot.
+	Watches(room Room) bool
 	// Interest says what Receive would make of a message. It reads only the IDs of the
 	// message, its thread and its author, and its audience, which cost no look-up.
 	Interest(ctx context.Context, message Message) (Interest, error)

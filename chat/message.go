@@ -54,6 +54,8 @@ type Channel struct {
 	Direct bool `json:"direct,omitempty"`
 	// Personal marks a DM among several people, and a question asked in private.
 	Personal bool `json:"personal,omitempty"`
+	// Forum marks a channel that has no top: all its messages are in threads.
+	Forum bool `json:"forum,omitempty"`
 	// Shared marks a channel that people of other organisations can read.
 	Shared bool `json:"shared,omitempty"`
 }
@@ -75,8 +77,10 @@ type Person struct {
 	// Stranger marks someone from another organisation. Their words are
 	// context in a thread that others started, and they get no answers.
 	Stranger bool `json:"stranger,omitempty"`
-	// Bot marks any bot or webhook. It never starts a turn.
+	// Bot marks any bot or webhook. Its posts start a turn only through a trigger.
 	Bot bool `json:"bot,omitempty"`
+	// Trigger marks a trigger, which asks in its own name.
+	Trigger bool `json:"trigger,omitempty"`
 	// Self marks Errand itself, in history read from the platform.
 	Self bool `json:"self,omitempty"`
 }
@@ -183,6 +187,8 @@ const (
 	Deny       Verb = "deny"
 	ThumbsUp   Verb = "up"
 	ThumbsDown Verb = "down"
+	Solved     Verb = "solved"
+	NeedHelp   Verb = "unsolved"
 )
 
 // Action is a press of a button. The core checks that By may press it, and

@@ -21,9 +21,9 @@ type Delivery struct {
 	// Turn is the target of the reply's Stop and thumbs buttons. It is zero for
 	// a notice, which has no buttons.
 	Turn int64
-	// Kind is why the turn exists. A scheduled answer gives way to those that people are waiting for.
+	// Kind is why the turn exists. An answer that is not awaited gives way to those that are.
 	Kind Kind
-	// Question is the message being answered. For a scheduled prompt it has no
+	// Question is the message being answered. Unless its kind is written, it has no
 	// ID: the reply goes to its thread, or to the top of the channel when the
 	// thread has no root.
 	Question Message
@@ -106,6 +106,8 @@ type Answer struct {
 	Approval int64
 	// Awaits says what a turn with an Approval is parked for.
 	Awaits Awaited
+	// AsksIfSolved puts the buttons of a help channel in place of the thumbs.
+	AsksIfSolved bool
 	// Mentions are the IDs of people and groups to notify. Only code and admins name them.
 	Mentions []string
 	// Notify says that the answer needs attention, and so must be a new message: an edit notifies nobody.

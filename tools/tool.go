@@ -99,8 +99,10 @@ type Call struct {
 	// Now is the current time in the asker's zone.
 	Now time.Time
 	// Key is the same on every attempt at this call, and on no other call.
-	Key          string
-	Conversation Conversation
+	Key string
+	// AfterOutsideContent says that a model made the call after reading text from outside the team.
+	AfterOutsideContent bool
+	Conversation        Conversation
 	// Store is the database. For a local call it is the transaction that records the result.
 	Store *store.Store
 	// Loadable returns the tools with a Group that the asker may use here.
@@ -155,6 +157,8 @@ type Result struct {
 	Sources []Source `json:"sources,omitempty"`
 	// Credit is a Markdown line that the data's licence demands under the answer.
 	Credit string `json:"credit,omitempty"`
+	// Notice is a Markdown line that code puts under the answer, for what must not depend on the model's telling.
+	Notice string `json:"notice,omitempty"`
 	// Files are posted with the answer, and become sources of the thread.
 	Files []chat.File `json:"files,omitempty"`
 	// Loads names tools to offer from now on, the best first.
@@ -182,6 +186,12 @@ type Mixed interface {
 	ReadOnly() bool
 }
 
+// Mild is implemented by the input of a local tool when some of its calls can do no more than the answer itself.
+// Those need no approval after outside content.
+type Mild interface {
+	Harmless() bool
+}
+
 // Func is the body of a tool. Its error goes to the model and may be shown to
 // the person, so it says what went wrong and what would fix it.
 type Func[In any] func(ctx context.Context, call Call, in In) (Result, error)
@@ -202,6 +212,8 @@ type Invocation struct {
 	Arguments json.RawMessage
 	// Effect is that of this call: the tool's, unless its input is Mixed.
 	Effect Effect
+	// Harmless is Mild.Harmless.
+	Harmless bool
 	// Title describes the call in a line of progress.
 	Title string
 	// NeedsApproval is Cautious.NeedsApproval; it is never nil.
@@ -263,6 +275,9 @@ func NewWithSchema[In any](spec Spec, schema *jsonschema.Schema, run Func[In]) (
 		}
 		if mixed, ok := any(in).(Mixed); ok && mixed.ReadOnly() {
 			invocation.Effect = Read
+		}
+		if mild, ok := any(in).(Mild); ok {
+			invocation.Harmless = mild.Harmless()
 		}
 		return invocation, nil
 	}

@@ -79,6 +79,6 @@ func (o outlet) owns(c chain, known []chat.MessageID, first posting.Part) bool {
 	if c[0].Reference.MessageID != o.question {
 		return false
 	}
-	cutShort := o.delivery.Turn != 0 && o.delivery.Kind != chat.Scheduled && (len(c) > 1 || len(c[0].Content) > noticeLength)
+	cutShort := o.delivery.Turn != 0 && o.delivery.Question.ID != "" && (len(c) > 1 || len(c[0].Content) > noticeLength)
 	return cutShort || c[0].posted().Shows(first)
 }

@@ -158,9 +158,10 @@ func (a *Adapter) checkPermissions(ctx context.Context, joined *discordgo.UserGu
 	return check
 }
 
-// Locate returns a message with no ID at the top of a channel, from someone who may read there.
+// Locate implements chat.Service.
 func (a *Adapter) Locate(ctx context.Context, id string) (chat.Message, error) {
-	c, err := value(a.rest.with(ctx).Channel(id))
+	const someServer = "any" // a channel is found by its ID alone
+	c, err := a.dir.channel(ctx, someServer, id)
 	bot, botErr := a.dir.bot(ctx)
 	if err := cmp.Or(err, botErr); err != nil {
 		return chat.Message{}, chat.OrOutOfSight(err)
@@ -168,7 +169,10 @@ func (a *Adapter) Locate(ctx context.Context, id string) (chat.Message, error) {
 	if c.Type != discordgo.ChannelTypeGuildText && c.Type != discordgo.ChannelTypeGuildNews {
 		return chat.Message{}, errors.New("it is not a server's text channel")
 	}
-	s, self, err := a.admit(ctx, channel{c}.thread("").Room, chat.UserID(bot.ID), 0)
+	s, self, err := a.admit(ctx, c.thread("").Room, chat.UserID(bot.ID), 0)
+	if err == nil && self.Stranger {
+		err = fmt.Errorf("%w, or its server is not in DISCORD_GUILDS", chat.ErrOutOfSight)
+	}
 	return chat.Message{Thread: s.thread(""), Channel: s.about, Author: self}, err
 }
 

@@ -305,7 +305,7 @@ func (d *directory) site(ctx context.Context, c channel) (site, error) {
 			return s, err
 		}
 	}
-	s.about.Name = room.Name
+	s.about.Name, s.about.Forum = room.Name, room.isForum()
 	if c.isPrivateThread() {
 		s.about.Parent = c.ParentID
 	}

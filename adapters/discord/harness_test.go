@@ -320,3 +320,5 @@ func (*core) Interest(context.Context, chat.Message) (chat.Interest, error) {
 func (*core) Missed(context.Context, chat.Room) error { return nil }
 
 func (*core) DeleteFile(context.Context, chat.ThreadID, string) error { return nil }
+
+func (*core) Watches(chat.Room) bool { return false }

@@ -118,6 +118,12 @@ func (a *Adapter) Recent(ctx context.Context, m chat.Message, root chat.MessageI
 		ctx = limit.Background(ctx)
 		checking = ctx
 	}
+	if m.Author.Trigger { // an admin has put it in this room, so it reads what the bot may
+		bot, err := a.dir.bot(ctx)
+		if m.Author.ID = chat.UserID(bot.ID); err != nil {
+			return nil, err
+		}
+	}
 	s, asker, err := a.admit(checking, m.Thread.Room, m.Author.ID, discordgo.PermissionReadMessageHistory)
 	if err != nil {
 		return nil, err
@@ -139,6 +145,26 @@ func (a *Adapter) Recent(ctx context.Context, m chat.Message, root chat.MessageI
 	}
 	found, err := a.messagesBefore(ctx, s.ID, snowflakeAt(period.Until.Add(time.Millisecond)), snowflakeAt(period.Since), n)
 	return a.convertHistory(ctx, s, found), err
+}
+
+// Replies implements chat.Service. People reply in a thread, or in the channel itself.
+func (a *Adapter) Replies(ctx context.Context, to chat.Message) ([]chat.Message, error) {
+	ctx, id, in := limit.Background(ctx), string(to.ID), channelOf(to)
+	c, err := a.dir.channel(ctx, to.Thread.Workspace, in)
+	s, siteErr := a.dir.site(ctx, c)
+	// From the question itself on, which says whether it has a thread.
+	found, readErr := a.page(ctx, in, "after", parseSnowflake(id)-1, historyPage)
+	if err = cmp.Or(err, siteErr, readErr); err != nil {
+		return nil, err
+	}
+	hasThread := len(found) > 0 && found[0].ID == id && found[0].Flags&discordgo.MessageFlagsHasThread != 0
+	found = slices.DeleteFunc(found, func(m *message) bool { return m.ID == id || in != id && m.Reference.MessageID != id })
+	if hasThread && in != id {
+		var inThread []*message
+		inThread, err = a.page(ctx, id, "after", parseSnowflake(id), historyPage)
+		found = append(found, inThread...)
+	}
+	return a.convertHistory(ctx, s, slices.DeleteFunc(found, func(m *message) bool { return !m.spoken() })), err
 }
 
 var messageLink = regexp.MustCompile(`discord(?:app)?\.com/channels/[^/\s]+/(\d+)/(\d+)`)

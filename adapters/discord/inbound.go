@@ -140,13 +140,14 @@ func (a *Adapter) inlineRoot(ctx context.Context, s site, m *message) (string, e
 		if previous == nil || previous.Author.ID != s.bot.ID && at.Author.ID != s.bot.ID {
 			break
 		}
+		if buttons := previous.buttons(); previous.Author.ID == s.bot.ID && len(buttons) > 0 && buttons[0].root != "" {
+			return buttons[0].root, nil
+		}
+		if previous.Type != discordgo.MessageTypeReply { // a question, or an answer that started a thread
+			return previous.ID, nil
+		}
 		if previous.Author.ID != s.bot.ID {
 			root = previous.ID
-		} else if buttons := previous.buttons(); len(buttons) > 0 {
-			return cmp.Or(buttons[0].root, root), nil
-		}
-		if previous.Type != discordgo.MessageTypeReply {
-			break
 		}
 		// Discord nests one level only, so the next link takes a lookup.
 		var err error

@@ -36,6 +36,8 @@ var buttonLooks = map[chat.Verb]discordgo.Button{
 	chat.Deny:       {Label: "Deny", Style: discordgo.DangerButton},
 	chat.ThumbsUp:   {Label: "👍", Style: discordgo.SecondaryButton},
 	chat.ThumbsDown: {Label: "👎", Style: discordgo.SecondaryButton},
+	chat.Solved:     {Label: "That solved it", Style: discordgo.SuccessButton},
+	chat.NeedHelp:   {Label: "I still need help", Style: discordgo.SecondaryButton},
 }
 
 func parseButton(customID string) (button, bool) {

@@ -33,12 +33,14 @@ type reply struct {
 	typedAt time.Time
 }
 
-// Reply implements chat.Adapter. It starts the thread while the model works.
+// Reply implements chat.Adapter. If someone is waiting, it starts the thread while the model works.
 func (a *Adapter) Reply(ctx context.Context, delivery chat.Delivery) chat.Reply {
 	r := &reply{Adapter: a, rest: a.rest.confirming(delivery.Confirm), delivery: delivery, opened: make(chan struct{})}
 	go func() {
 		defer close(r.opened)
-		_ = r.place(ctx) // open tries again
+		if !delivery.Kind.Unasked() {
+			_ = r.place(ctx) // open tries again
+		}
 	}()
 	return r
 }
@@ -72,10 +74,16 @@ func (r *reply) place(ctx context.Context) error {
 		r.posts = posting.New(newPrivateOutlet(r.rest, r.delivery), limits, r.delivery, r.logger)
 	case question.Thread.Root == "":
 		r.use(r.inline())
-	case r.delivery.Kind == chat.Scheduled:
+	case r.delivery.Kind == chat.Triggered:
+		if err := r.useExistingThread(ctx); err != nil || r.in != question.Thread.Channel {
+			return err
+		}
+		r.posts = nil
+		return r.startThread(ctx, question.Author.Name)
+	case question.ID == "":
 		return r.useExistingThread(limit.Background(ctx))
 	case question.ID == question.Thread.Root && in == question.Thread.Channel:
-		return r.startThread(ctx)
+		return r.startThread(ctx, question.Text)
 	default:
 		r.use(r.outlet(in, question.ID))
 	}
@@ -83,7 +91,7 @@ func (r *reply) place(ctx context.Context) error {
 }
 
 // startThread is safe to repeat. Where Discord will have no thread, or not soon, the answer goes inline.
-func (r *reply) startThread(ctx context.Context) error {
+func (r *reply) startThread(ctx context.Context, name string) error {
 	const nameLimit = 50 // Discord allows 100 UTF-16 units
 	question := r.delivery.Question
 	if r.delivery.Resumed { // an earlier attempt may have had to do without
@@ -94,11 +102,11 @@ func (r *reply) startThread(ctx context.Context) error {
 			return err
 		}
 	}
-	start := &discordgo.ThreadStart{Name: cmp.Or(textutil.Excerpt(question.Text, nameLimit), "Errand")}
-	_, err := r.rest.with(limit.Within(ctx, startPatience)).MessageThreadStartComplex(question.Thread.Channel, string(question.ID), start)
+	start := &discordgo.ThreadStart{Name: cmp.Or(textutil.Excerpt(name, nameLimit), "Errand")}
+	_, err := r.rest.with(limit.Within(ctx, startPatience)).MessageThreadStartComplex(question.Thread.Channel, string(question.Thread.Root), start)
 	switch {
 	case err == nil, hasCode(err, discordgo.ErrCodeThreadAlreadyCreatedForThisMessage):
-		r.use(r.outlet(string(question.ID), ""))
+		r.use(r.outlet(string(question.Thread.Root), ""))
 		return nil
 	case chat.Refused(err), limit.Exceeded(err):
 		r.logger.Warn("cannot start a thread", "error", httpx.WithoutURL(err))
@@ -152,7 +160,7 @@ func (r *reply) Draft(ctx context.Context, draft chat.Draft) error {
 
 // Finish implements chat.Reply.
 func (r *reply) Finish(ctx context.Context, answer chat.Answer) error {
-	if r.delivery.Kind == chat.Scheduled {
+	if r.delivery.Turn != 0 && !r.delivery.Kind.Awaited() {
 		ctx = limit.Background(ctx)
 	}
 	if err := r.open(ctx); err != nil {
@@ -161,7 +169,7 @@ func (r *reply) Finish(ctx context.Context, answer chat.Answer) error {
 	answer.Mentions = r.withRoles(ctx, r.delivery.Question.Thread.Workspace, answer.Mentions)
 	err := r.posts.Finish(ctx, answer)
 	// Starting a thread and writing in one are separate permissions.
-	if question := r.delivery.Question; r.in == string(question.ID) && channelOf(question) != r.in &&
+	if question := r.delivery.Question; (r.in == string(question.ID) && channelOf(question) != r.in || r.delivery.Kind == chat.Triggered) &&
 		hasCode(err, discordgo.ErrCodeMissingPermissions, discordgo.ErrCodeMissingAccess) {
 		r.logger.Warn("cannot write in a thread", "error", err)
 		r.use(r.inline())

@@ -113,6 +113,7 @@ func sections(text string, limit int) (blocks []slackgo.Block) {
 
 var buttonLabels = map[chat.Verb]string{
 	chat.Stop: "Stop", chat.Approve: "Approve", chat.Deny: "Deny", chat.ThumbsUp: "Helpful", chat.ThumbsDown: "Not helpful",
+	chat.Solved: "That solved it", chat.NeedHelp: "I still need help",
 }
 
 func (b body) buttonBlock() slackgo.Block {

@@ -305,3 +305,5 @@ func same[T comparable](t testing.TB, what string, got []T, want ...T) {
 func stillOurs() error { return nil }
 
 func (*core) DeleteFile(context.Context, chat.ThreadID, string) error { return nil }
+
+func (*core) Watches(chat.Room) bool { return false }

@@ -150,6 +150,16 @@ func (a *Adapter) Recent(ctx context.Context, to chat.Message, root chat.Message
 	return a.context(context.WithoutCancel(ctx), self, to, found), err
 }
 
+// Replies implements chat.Service.
+func (a *Adapter) Replies(ctx context.Context, to chat.Message) ([]chat.Message, error) {
+	self, err := a.directory.identity(ctx)
+	if err != nil {
+		return nil, err
+	}
+	found, err := a.api.readAll(limit.Background(ctx), span{channel: to.Thread.Channel, root: string(to.ID), after: string(to.ID)})
+	return a.context(ctx, self, to, speech(found)), err
+}
+
 var permalink = regexp.MustCompile(`/archives/(\w+)/p(\d{10})(\d{6})`)
 
 // Linked implements chat.Service. It takes the first link to the room that is in a text.
@@ -173,7 +183,7 @@ func (a *Adapter) Linked(ctx context.Context, from chat.Message, text string) (*
 // checkReader fails unless a message's author may read its room. Having just
 // written there is proof enough.
 func (a *Adapter) checkReader(ctx context.Context, m chat.Message) error {
-	if isPosted(m) {
+	if isPosted(m) || m.Author.Trigger { // which an admin has put in this room
 		return nil
 	}
 	room, err := a.directory.channel(ctx, m.Thread.Channel)

@@ -192,7 +192,7 @@ func (r *receiver) takeMention(ctx context.Context, c *callback) error {
 // interest costs no call to Slack and, for most of a channel's talk, none to the inbox.
 func (r *receiver) interest(ctx context.Context, e *event) (chat.Interest, error) {
 	switch m := r.outline(e, &e.message); {
-	case r.committed.Contains(e.key()), m.Audience != chat.ToBot && !e.isReply():
+	case r.committed.Contains(e.key()), m.Audience != chat.ToBot && !e.isReply() && !r.inbox.Watches(m.Thread.Room):
 		return chat.Ignored, nil
 	case m.Audience == chat.ToBot && e.Type == "message":
 		return chat.Decisive, nil

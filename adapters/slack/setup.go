@@ -146,7 +146,7 @@ func checkScopes(name string, missing []string) chat.Check {
 	return chat.Check{Name: name, Detail: "missing " + strings.Join(missing, ", "), Fix: fixScopes}
 }
 
-// Locate returns a message with no ID at the top of a channel, from someone to whom an answer can be streamed.
+// Locate implements chat.Service. The author is someone to whom an answer can be streamed.
 func (a *Adapter) Locate(ctx context.Context, id string) (chat.Message, error) {
 	self, err := a.directory.identity(ctx)
 	room, roomErr := a.directory.channel(ctx, id)

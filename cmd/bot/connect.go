@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"net/http"
 	"slices"
 	"strconv"
 
@@ -39,11 +40,10 @@ func (e *environment) openAccounts() error {
 }
 
 // serveExternal serves what must be reachable from outside, and nothing else, until the command ends.
-func (e *environment) serveExternal(listener net.Listener, connected func(context.Context, store.Account)) {
-	pages := e.accounts.Pages(connected)
+func (e *environment) serveExternal(listener net.Listener, handler http.Handler) {
 	e.inBackground(func(ctx context.Context) {
-		if err := httpx.Serve(ctx, listener, "/", pages.ServeHTTP, e.logger); err != nil {
-			e.logger.Error("the sign-in pages have stopped", "error", err)
+		if err := httpx.Serve(ctx, listener, "/", handler.ServeHTTP, e.logger); err != nil {
+			e.logger.Error("the listener for sign-ins and webhooks has stopped", "error", err)
 		}
 	})
 }
@@ -80,7 +80,7 @@ func (c connectCmd) Run(env *environment) error {
 		return err
 	}
 	if listener != nil {
-		env.serveExternal(listener, func(context.Context, store.Account) {})
+		env.serveExternal(listener, env.accounts.Pages(func(context.Context, store.Account) {}))
 	}
 	link, err := env.accounts.Link(env.ctx, server.Name, chat.Terminal, person)
 	if err != nil {

@@ -21,19 +21,21 @@ import (
 var version string
 
 type commands struct {
-	Default defaultCmd `cmd:"" default:"1" hidden:""`
-	Serve   serveCmd   `cmd:"" help:"Connect to Slack and Discord, and serve the console and the API."`
-	Chat    chatCmd    `cmd:"" help:"Talk to the bot in this terminal."`
-	Ask     askCmd     `cmd:"" help:"Ask one question and print the answer."`
-	Tool    toolCmd    `cmd:"" help:"List tools, or run one."`
-	Audit   auditCmd   `cmd:"" help:"Review, export and verify the log of tool calls."`
-	Docs    docsCmd    `cmd:"" help:"Manage the documents that the bot can search."`
-	Connect connectCmd `cmd:"" help:"Sign in to an MCP server: for everyone if it is shared, and otherwise for this terminal's user."`
-	Forget  forgetCmd  `cmd:"" help:"Erase what is held about a person or a channel."`
-	Setup   setupCmd   `cmd:"" help:"Print the steps that connect Slack or Discord."`
-	Doctor  doctorCmd  `cmd:"" help:"Check the settings and everything that the bot depends on."`
-	Version versionCmd `cmd:"" help:"Print the version."`
-	Health  healthCmd  `cmd:"" hidden:"" help:"Ask a running bot whether it is alive, for container health checks."`
+	Default   defaultCmd   `cmd:"" default:"1" hidden:""`
+	Serve     serveCmd     `cmd:"" help:"Connect to Slack and Discord, and serve the console and the API."`
+	Chat      chatCmd      `cmd:"" help:"Talk to the bot in this terminal."`
+	Ask       askCmd       `cmd:"" help:"Ask one question and print the answer."`
+	Tool      toolCmd      `cmd:"" help:"List tools, or run one."`
+	Audit     auditCmd     `cmd:"" help:"Review, export and verify the log of tool calls."`
+	Docs      docsCmd      `cmd:"" help:"Manage the documents that the bot can search."`
+	Questions questionsCmd `cmd:"" help:"List what became of the questions in help channels, or the gaps in the documents."`
+	Trigger   triggerCmd   `cmd:"" help:"Try a trigger."`
+	Connect   connectCmd   `cmd:"" help:"Sign in to an MCP server: for everyone if it is shared, and otherwise for this terminal's user."`
+	Forget    forgetCmd    `cmd:"" help:"Erase what is held about a person or a channel."`
+	Setup     setupCmd     `cmd:"" help:"Print the steps that connect Slack or Discord."`
+	Doctor    doctorCmd    `cmd:"" help:"Check the settings and everything that the bot depends on."`
+	Version   versionCmd   `cmd:"" help:"Print the version."`
+	Health    healthCmd    `cmd:"" hidden:"" help:"Ask a running bot whether it is alive, for container health checks."`
 }
 
 // errReported ends the program with a failure that it has already described.

@@ -18,6 +18,8 @@ import (
 	"github.com/errandbot/errand/internal/admin"
 	"github.com/errandbot/errand/internal/config"
 	"github.com/errandbot/errand/internal/erase"
+	"github.com/errandbot/errand/internal/store"
+	"github.com/errandbot/errand/internal/trigger"
 	"github.com/errandbot/errand/internal/turn"
 	"github.com/errandbot/errand/migrations"
 )
@@ -44,24 +46,23 @@ func (serveCmd) Run(env *environment) error {
 	for _, service := range env.services(options.Node) {
 		services = append(services, service)
 	}
-	options.Services = services
+	options.Services, options.Triggers = services, cfg.Triggers
 	if options.Chores, err = env.knowledgeChores(); err != nil {
 		return err
 	}
 	options.Chores = append(options.Chores, turn.Chore{Name: "retention", Every: time.Hour, Run: func(ctx context.Context) error {
-		return erase.Expire(ctx, options.Store, options.Audit, cfg.Retention, time.Now())
+		return errors.Join(erase.Expire(ctx, options.Store, options.Audit, cfg.Retention, time.Now()),
+			options.Store.Do(ctx, store.ExpireEvents(time.Now().Add(-trigger.DeliveryLife))))
 	}})
 	if options.Tools, err = env.toolbox(services); err != nil {
 		return err
 	}
 
+	var external net.Listener
 	if cfg.ExternalListen != "" {
-		external, err := net.Listen("tcp", cfg.ExternalListen)
-		if err != nil {
+		if external, err = net.Listen("tcp", cfg.ExternalListen); err != nil {
 			return fmt.Errorf("BOT_EXTERNAL_LISTEN cannot be used; stop what holds that address or choose another: %w", err)
 		}
-		env.serveExternal(external, env.listAfterSignIn)
-		env.logger.Info("serving sign-ins", "external_listen", external.Addr().String(), "external_url", cfg.ExternalURL)
 	}
 
 	health := newHealth(intake, options.Store, services, env.redactor, options.Metrics)
@@ -78,6 +79,14 @@ func (serveCmd) Run(env *environment) error {
 	engine, err := turn.Start(env.ctx, options)
 	if err != nil {
 		return err
+	}
+
+	if external != nil {
+		outside := http.NewServeMux()
+		outside.Handle("/", env.accounts.Pages(env.listAfterSignIn))
+		outside.Handle(trigger.Pattern, cfg.Triggers.Handler(engine.Accept, env.logger))
+		env.serveExternal(external, outside)
+		env.logger.Info("serving sign-ins and webhooks", "external_listen", external.Addr().String(), "external_url", cfg.ExternalURL)
 	}
 
 	mux := http.NewServeMux()

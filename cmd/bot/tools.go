@@ -49,7 +49,7 @@ func (e *environment) toolbox(services []chat.Service) (*tools.Registry, error) 
 		channel.New(services),
 		notes.Remember(),
 		notes.Forget(),
-		schedule.New(),
+		schedule.New(cfg.Policy.IsAdmin),
 		finder.New(),
 	}
 	for _, spec := range cfg.Actions {

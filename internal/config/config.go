@@ -14,6 +14,7 @@ import (
 	"github.com/errandbot/errand/internal/localpg"
 	"github.com/errandbot/errand/internal/policy"
 	"github.com/errandbot/errand/internal/redact"
+	"github.com/errandbot/errand/internal/trigger"
 	"github.com/errandbot/errand/models"
 	"github.com/errandbot/errand/tools/action"
 	"github.com/errandbot/errand/tools/fetch"
@@ -49,6 +50,7 @@ type Config struct {
 	// Python is a path or a name in PATH, or empty if it is turned off.
 	Python string
 
+	Triggers  trigger.Set
 	Policy    policy.Policy
 	Limits    Limits
 	Retention erase.Retention
@@ -68,7 +70,7 @@ type Config struct {
 	Listen string
 	// PublicURL is where people open the console, without a trailing slash.
 	PublicURL string
-	// ExternalListen is the listener for what must be reachable from outside, and ExternalURL its public address. Both or neither are empty.
+	// ExternalListen is the listener for what must be reachable from outside, and ExternalURL its public address. Only sign-ins need that.
 	ExternalListen, ExternalURL string
 	// APIToken is empty when the HTTP API is off.
 	APIToken string
@@ -102,6 +104,9 @@ func (c *Config) read(env *environment) {
 	c.readProviders(env)
 	c.readTools(env)
 	c.readFile(env)
+	if c.ExternalListen != "" && env.text("BOT_EXTERNAL_URL", "") == "" && len(c.Triggers) == 0 {
+		env.refuse("BOT_EXTERNAL_LISTEN", "needs BOT_EXTERNAL_URL, the address at which people's browsers reach it, such as https://errand.example.com")
+	}
 	c.readPython(env)
 	c.chooseModels(env)
 	c.checkPrices(env)

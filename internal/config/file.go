@@ -10,8 +10,10 @@ import (
 	"time"
 
 	"github.com/errandbot/errand/agent"
+	"github.com/errandbot/errand/chat"
 	"github.com/errandbot/errand/internal/erase"
 	"github.com/errandbot/errand/internal/policy"
+	"github.com/errandbot/errand/internal/trigger"
 	"github.com/errandbot/errand/models"
 	"github.com/errandbot/errand/tools/action"
 	"github.com/errandbot/errand/tools/fetch"
@@ -24,10 +26,11 @@ type file struct {
 	Model         models.Settings `yaml:"model"`
 	Limits        Limits          `yaml:"limits"`
 	policy.Policy `yaml:",inline"`
-	MCP           []mcp.Server  `yaml:"mcp"`
-	Actions       []action.Spec `yaml:"actions"`
-	Fetch         fetch.Options `yaml:"fetch"`
-	Retention     retention     `yaml:"retention"`
+	MCP           []mcp.Server   `yaml:"mcp"`
+	Actions       []action.Spec  `yaml:"actions"`
+	Triggers      []trigger.Spec `yaml:"triggers"`
+	Fetch         fetch.Options  `yaml:"fetch"`
+	Retention     retention      `yaml:"retention"`
 }
 
 // Limits bound one turn.
@@ -118,8 +121,21 @@ func (c *Config) readFile(env *environment) {
 		env.keepPassword(spec.URL)
 	}
 	c.File, c.SystemPrompt, c.Models.Settings, c.Limits, c.Policy = path, f.SystemPrompt, f.Model, f.Limits, f.Policy
+	c.takeTriggers(env, f.Triggers)
 	c.MCP, c.Actions, c.Fetch = f.MCP, f.Actions, f.Fetch
 	c.Retention = erase.Retention{Conversations: time.Duration(f.Retention.Conversations), Audit: time.Duration(f.Retention.Audit)}
+}
+
+// takeTriggers gives each trigger its place in the policy.
+func (c *Config) takeTriggers(env *environment, specs []trigger.Spec) {
+	c.Triggers, _ = trigger.NewSet(specs) // an expression that does not compile has been reported on its line
+	for _, spec := range specs {
+		if c.Policy.Triggers == nil {
+			c.Policy.Triggers = map[chat.UserID]policy.Trigger{}
+		}
+		c.Policy.Triggers[policy.TriggerNamed(spec.Name).ID] = policy.Trigger{Tools: spec.Tools, Approvers: spec.Approvers}
+		env.keepSecret(spec.Webhook.Secret)
+	}
 }
 
 // checker makes the checks that take more than the value itself.
@@ -146,6 +162,11 @@ func (c *Config) checker() func(value any) error {
 			return usable("fallback", value.Fallback)
 		case mcp.Server:
 			return claim("server " + value.Name)
+		case trigger.Spec:
+			if value.IsWebhook() && c.ExternalListen == "" {
+				c.Warnings = append(c.Warnings, "the webhook of trigger "+value.Name+" is not served: set BOT_EXTERNAL_LISTEN")
+			}
+			return claim("trigger " + value.Name)
 		case action.Spec:
 			return claim("action " + value.Name)
 		}

@@ -60,8 +60,6 @@ func (c *Config) readExternal(env *environment) {
 	switch hasURL := env.text("BOT_EXTERNAL_URL", "") != ""; {
 	case hasURL && c.ExternalListen == "":
 		env.refuse("BOT_EXTERNAL_URL", "needs BOT_EXTERNAL_LISTEN, the address that it leads to, such as 127.0.0.1:8081")
-	case !hasURL && c.ExternalListen != "":
-		env.refuse("BOT_EXTERNAL_LISTEN", "needs BOT_EXTERNAL_URL, the address at which people's browsers reach it, such as https://errand.example.com")
 	case c.ExternalURL != "" && !oauth.Secure(c.ExternalURL):
 		env.refuse("BOT_EXTERNAL_URL", "must start with https://, unless it is on localhost: sign-ins pass through it")
 	}

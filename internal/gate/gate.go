@@ -154,7 +154,7 @@ func (g *Gate) examine(call agent.Call) request {
 	r := request{
 		key: call.Key, model: call.Model, arguments: textutil.Shorten(clean(call.Arguments), tools.MaxArgumentBytes), view: view, seen: view.Seen(),
 		facts: facts{
-			asked: q.Message, tool: textutil.Shorten(clean(call.Name), 100), rule: g.keeper.Policy.Tool(q.Message, call.Name),
+			asked: q.Message, kind: q.Kind, tool: textutil.Shorten(clean(call.Name), 100), rule: g.keeper.Policy.Tool(q.Message, call.Name),
 			overLimit: call.Refusal, holdsSecret: g.keeper.Redactor.Finds(call.Arguments),
 			afterOutsideContent: call.Model != "" && view.HoldsOutside(), // a command is the person's own wish
 		},
@@ -163,6 +163,7 @@ func (g *Gate) examine(call agent.Call) request {
 			Conversation: view, Store: g.keeper.Store, Loadable: func() []*tools.Tool { return g.menu().loadable },
 		},
 	}
+	r.call.AfterOutsideContent = r.afterOutsideContent
 	tool := g.find(call.Name)
 	if tool == nil {
 		r.offered = g.menu().standing()
@@ -186,7 +187,7 @@ func (g *Gate) examine(call agent.Call) request {
 	}
 	// Escapes in the JSON can spell a secret that only shows once decoded.
 	decoded := string(r.invocation.Arguments)
-	r.effect, r.arguments, r.caution = r.invocation.Effect, clean(decoded), r.invocation.NeedsApproval(r.call)
+	r.effect, r.arguments, r.caution, r.harmless = r.invocation.Effect, clean(decoded), r.invocation.NeedsApproval(r.call), r.invocation.Harmless
 	r.holdsSecret = r.holdsSecret || g.keeper.Redactor.Finds(decoded)
 	g.mu.Lock()
 	defer g.mu.Unlock()

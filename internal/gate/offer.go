@@ -4,6 +4,8 @@ import (
 	"slices"
 
 	"github.com/errandbot/errand/agent"
+	"github.com/errandbot/errand/chat"
+	"github.com/errandbot/errand/internal/helpdesk"
 	"github.com/errandbot/errand/internal/policy"
 	"github.com/errandbot/errand/internal/store"
 	"github.com/errandbot/errand/internal/textutil"
@@ -61,6 +63,9 @@ func (g *Gate) menu() (m menu) {
 }
 
 func (g *Gate) available(tool *tools.Tool) bool {
+	if g.question.Kind == chat.Volunteered {
+		return tool.Name == helpdesk.Tool
+	}
 	return tool.Available == nil || tool.Available(g.question.Traits)
 }
 

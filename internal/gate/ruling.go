@@ -12,6 +12,7 @@ import (
 // facts are all that the ruling on a call depends on. Who is asking comes from the message, never from the call.
 type facts struct {
 	asked chat.Message
+	kind  chat.Kind
 	tool  string
 	// effect is empty for a tool that does not exist, and offered then names those that do.
 	effect  tools.Effect
@@ -23,6 +24,8 @@ type facts struct {
 	holdsSecret             bool
 	// caution, if not empty, is the tool's own reason to ask about this call.
 	caution string
+	// harmless says that the call needs no approval for having followed outside content.
+	harmless bool
 	// byModel is false for the call that a command makes.
 	byModel bool
 	// afterOutsideContent says that a model made the call after reading text from outside the team.
@@ -79,6 +82,10 @@ func rule(f facts) ruling {
 		return refuse("The same call may already have taken effect, so it is not repeated. Ask the person to check.")
 	case f.effect == tools.Local && f.byModel && f.asked.Private && !f.asked.Channel.Direct:
 		return refuse("This question is private, but everyone here would see a note or a reminder. The person can ask in a DM with you, or mention you here.")
+	case f.kind.Unasked() && f.account.Personal:
+		return refuse("This tool acts through a person's own account, and no person asked for this.")
+	case f.kind.Unasked() && ask != "" && len(approvers) == 0:
+		return refuse("This call needs approval, and an admin has named no approvers. " + ask)
 	case ask != "" && unseen && len(approvers) > 0 && !approvers.Has(f.asked.Thread.Platform, f.asked.Author):
 		return refuse("This call needs one of its named approvers, who cannot see this conversation. Ask in a channel that they are in.")
 	case ask != "" && writes && f.asked.Author.Guest && len(approvers) == 0:
@@ -105,13 +112,15 @@ func reasonToAsk(f facts) string {
 		return f.caution
 	case f.effect == tools.Local && f.afterRestrictedResult && !f.asked.Channel.Direct:
 		return "Everyone here can read notes and schedules, and this conversation holds a result that not everyone may see."
+	case f.kind.Unasked() && f.effect != tools.Read:
+		return "It changes something, and no person asked for it."
 	case f.rule.Verdict == policy.Allow:
 		return ""
 	case f.rule.Verdict == policy.Ask:
 		return "An admin requires approval for this tool."
 	case f.effect == tools.Write:
 		return "It changes something outside this chat."
-	case f.effect == tools.Local && f.afterOutsideContent:
+	case f.effect == tools.Local && f.afterOutsideContent && !f.harmless:
 		return "This conversation holds text from the web, a file, a bot or a guest, which could have prompted it."
 	}
 	return ""

@@ -1,4 +1,4 @@
-// Package helpdesk tells, without a model, which messages in a help channel are worth looking up.
+// Package helpdesk has the rules of help channels: which messages are worth looking up, how many, and what counts as an answer.
 package helpdesk
 
 import (

@@ -19,8 +19,6 @@ import (
 // Service is a chat service that can be checked.
 type Service interface {
 	chat.Service
-	// Locate returns a message with no ID at the top of a channel.
-	Locate(ctx context.Context, channel string) (chat.Message, error)
 	// Clear deletes the bot's messages in a thread, given those that carry text, and then its root.
 	Clear(ctx context.Context, thread chat.ThreadID, sent []chat.MessageID) error
 }

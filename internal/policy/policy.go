@@ -23,6 +23,8 @@ type Policy struct {
 	Channels map[Place]Channel        `yaml:"channels"`
 	Tools    map[ToolPattern]ToolRule `yaml:"tools"`
 	Spending []Cap                    `yaml:"caps"`
+	// Triggers go by the ID of their TriggerNamed. They come from a section of their own.
+	Triggers map[chat.UserID]Trigger `yaml:"-"`
 }
 
 // Place is "slack:ID" or "discord:ID" for a channel, or a platform's bare name
@@ -51,6 +53,8 @@ type Channel struct {
 	Tools []ToolPattern `yaml:"tools"`
 	// Caps replace the installation's caps per channel for the same period.
 	Caps []Cap `yaml:"caps"`
+	// Help is never inherited, so read it with HelpIn.
+	Help `yaml:",inline"`
 }
 
 // Validate refuses a fallback for no model, and caps that count what is spent outside the channel.
@@ -63,7 +67,7 @@ func (c Channel) Validate() error {
 			return fmt.Errorf("a cap per %s counts every channel: move it to the top-level caps, or write `per: channel`", limit.Scope)
 		}
 	}
-	return nil
+	return c.check()
 }
 
 // Admits reports whether the author may use the bot. Outside a chat service,
@@ -71,6 +75,10 @@ func (c Channel) Validate() error {
 func (p *Policy) Admits(traits chat.Traits, m chat.Message) bool {
 	if !traits.Hosted {
 		return true
+	}
+	if m.Author.Trigger {
+		_, known := p.Triggers[m.Author.ID]
+		return known && !p.Blocked.wrote(m)
 	}
 	return !m.Author.Bot && !m.Author.Stranger && !p.Blocked.mayHaveWritten(m) && (p.Users == nil || p.Users.wrote(m) || p.IsAdmin(m))
 }
@@ -86,7 +94,7 @@ func OpensCollection(q chat.Question, channels []string) bool {
 
 // IsAdmin reports whether the author is one of the named admins.
 func (p *Policy) IsAdmin(m chat.Message) bool {
-	return Who(p.Admins).wrote(m) && !p.Blocked.mayHaveWritten(m) && !m.Author.Stranger && !m.Author.Bot
+	return Who(p.Admins).wrote(m) && !p.Blocked.mayHaveWritten(m) && !m.Author.Stranger && !m.Author.Bot && !m.Author.Trigger
 }
 
 // Channel takes each setting from the narrowest place that has it: the room,

@@ -113,15 +113,22 @@ func (r ToolRule) verdict(m chat.Message) Verdict {
 // FindTools names the one tool that a channel need not list, since it only leads to those that are listed.
 const FindTools = "find_tools"
 
-// Tool denies a tool that the channel does not list. Otherwise every rule that
+func lists(patterns []ToolPattern, name string) bool {
+	return name == FindTools || slices.ContainsFunc(patterns, func(t ToolPattern) bool { return t.matches(name) })
+}
+
+// Tool denies a tool that the channel, or a trigger that asks, does not list. Otherwise every rule that
 // matches applies and the strictest verdict wins, so adding a rule never undoes
-// a denial. The approvers are those of the narrowest rule that has any.
+// a denial. The approvers are those of the narrowest rule that has any, or else the trigger's.
 func (p *Policy) Tool(m chat.Message, name string) Rule {
-	offered := p.Channel(m).Tools
-	if offered != nil && name != FindTools && !slices.ContainsFunc(offered, func(t ToolPattern) bool { return t.matches(name) }) {
+	offered, trigger := p.Channel(m).Tools, p.Triggers[m.Author.ID]
+	if offered != nil && !lists(offered, name) || m.Author.Trigger && !lists(trigger.Tools, name) {
 		return Rule{Verdict: Deny}
 	}
 	var combined Rule
+	if m.Author.Trigger {
+		combined.Approvers = trigger.Approvers
+	}
 	var approversFrom ToolPattern
 	for pattern, rule := range p.Tools {
 		if !pattern.matches(name) {
@@ -155,6 +162,11 @@ func (p *Policy) ToolNames() []string {
 	}
 	for _, channel := range p.Channels {
 		for _, pattern := range channel.Tools {
+			names = append(names, string(pattern))
+		}
+	}
+	for _, trigger := range p.Triggers {
+		for _, pattern := range trigger.Tools {
 			names = append(names, string(pattern))
 		}
 	}

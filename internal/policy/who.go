@@ -10,19 +10,24 @@ import (
 )
 
 // Member is "slack:ID" for a person or user group, "discord:ID" for a person or
-// role, or a platform's bare name for everyone on it. Names are never used, as
-// people choose their own; and the terminal and the API have no IDs, as nobody
+// role, "trigger:NAME", or a platform's bare name for everyone on it. People's names are never used, as
+// they choose their own; and the terminal and the API have no IDs, as nobody
 // vouches for what their callers claim.
 type Member string
 
-var memberForm = regexp.MustCompile(`^(slack(:[UWS][A-Z0-9]+)?|discord(:[0-9]+)?|terminal|api)$`)
+var memberForm = regexp.MustCompile(`^(slack(:[UWS][A-Z0-9]+)?|discord(:[0-9]+)?|terminal|api|trigger:[A-Za-z0-9_-]+)$`)
 
 // Validate refuses what is not an ID.
 func (m Member) Validate() error {
 	if !memberForm.MatchString(string(m)) {
-		return fmt.Errorf("%q is not an ID: write slack:U0123ABCD for a person, slack:S0123ABCD for a user group, discord:1234567890 for a person or role, or slack, discord, terminal or api for everyone there", m)
+		return fmt.Errorf("%q is not an ID: write slack:U0123ABCD for a person, slack:S0123ABCD for a user group, discord:1234567890 for a person or role, trigger:NAME for a trigger, or slack, discord, terminal or api for everyone there", m)
 	}
 	return nil
+}
+
+// IsID reports whether it names a person, group or role, who can be notified.
+func (m Member) IsID() bool {
+	return strings.Contains(string(m), ":") && !strings.HasPrefix(string(m), triggerPrefix)
 }
 
 // Who is a list of people, Slack user groups and Discord roles.
@@ -32,7 +37,7 @@ type Who []Member
 func (w Who) Has(platform chat.Platform, p chat.Person) bool {
 	return slices.ContainsFunc(w, func(member Member) bool {
 		on, id, one := strings.Cut(string(member), ":")
-		return chat.Platform(on) == platform && (!one || id == string(p.ID) || slices.Contains(p.Groups, id))
+		return p.Trigger && member == Member(p.ID) || chat.Platform(on) == platform && (!one || id == string(p.ID) || slices.Contains(p.Groups, id))
 	})
 }
 

@@ -52,7 +52,7 @@ func (r *Reply) Deliver(answer chat.Answer) ([]chat.MessageID, error) {
 
 // Apologise tells the asker privately that the platform has refused their answer.
 func (r *Reply) Apologise(cause error) {
-	if r.adapter.Traits().Hosted && r.delivery.Kind != chat.Scheduled && chat.Refused(cause) {
+	if r.adapter.Traits().Hosted && r.delivery.Kind.Awaited() && chat.Refused(cause) {
 		ctx, cancel := context.WithTimeout(r.ctx, draftTimeout)
 		defer cancel()
 		_ = r.adapter.Whisper(ctx, r.delivery.Question, undelivered(r.redactor.String(cause.Error()))) // the log has the cause in any case

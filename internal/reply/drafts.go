@@ -65,10 +65,10 @@ func Start(ctx context.Context, adapter chat.Adapter, turn *store.Turn, q chat.Q
 		delivery: chat.Delivery{Key: q.Key("answer"), Turn: turn.ID, Kind: q.Kind, Question: q.Message, Resumed: turn.Resumed, Sent: turn.Sent, Confirm: j.Confirm},
 		dirty:    true, afterPause: true, next: time.Now().Add(signOfLifeDelay),
 	}
-	if q.Kind == chat.Scheduled {
+	if !q.Kind.Written() {
 		r.delivery.Question.ID = "" // there is no message to reply to
-		r.stopped = true            // nobody is watching, and a draft would take the answer's notification
 	}
+	r.stopped = !q.Kind.Awaited() // nobody is watching, and a draft would take the answer's notification
 	r.reply = adapter.Reply(ctx, r.delivery)
 	r.mu.Lock()
 	defer r.mu.Unlock()

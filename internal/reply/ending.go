@@ -23,6 +23,10 @@ type Ending struct {
 	Rounds []agent.Round
 	// SignIn names the server to which a parked turn's asker needs a link.
 	SignIn string
+	// Hidden says that nothing is to be shown.
+	Hidden bool
+	// Cites says that the answer has sources, and Acted that a call may have changed something.
+	Cites, Acted bool
 }
 
 // Say is a plain answer.
@@ -79,8 +83,16 @@ func (r *Reply) Conclude(run Run, g *gate.Gate) Ending {
 		rounds = append(rounds, agent.Round{Text: "(No answer was completed. The person saw: " + end.Text + ")"})
 	}
 	for _, call := range agent.Calls(rounds) {
-		if notice := callNotice(g.Record(call.Key).Row, end.Failed); notice != "" && !slices.Contains(run.Notices, notice) {
-			run.Notices = append(run.Notices, notice)
+		record := g.Record(call.Key)
+		end.Acted = end.Acted || record.Row.Effect != "" && tools.Effect(record.Row.Effect) != tools.Read
+		notices := []string{callNotice(record.Row, end.Failed)}
+		if record.Row.Status == store.CallOK && !run.Verbatim {
+			notices = append(notices, record.Result.Notice)
+		}
+		for _, notice := range notices {
+			if notice != "" && !slices.Contains(run.Notices, notice) {
+				run.Notices = append(run.Notices, notice)
+			}
 		}
 	}
 	end.Notices = strings.Join(run.Notices, "\n")
@@ -136,6 +148,6 @@ func answer(run *Run, g *gate.Gate, question string) Ending {
 			credits = append(credits, result.Credit)
 		}
 	}
-	end.Text = paragraphs(end.Text, sourceList(sources, text), strings.Join(credits, "\n"))
+	end.Text, end.Cites = paragraphs(end.Text, sourceList(sources, text), strings.Join(credits, "\n")), len(sources) > 0
 	return end
 }

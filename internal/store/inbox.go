@@ -11,8 +11,8 @@ import (
 type Question struct {
 	chat.Question
 	Entry Entry
-	// Target is the message that it points at, which joins the thread just before it unless it is there already.
-	Target *Entry
+	// Before are the message that it points at, or a trigger's events. They join the thread just before it, unless they are there already.
+	Before []Entry
 	// Home is the thread whose order and memory the turn shares.
 	Home chat.ThreadID
 	// Joins says that the question brings the bot into its thread, and is remembered there.
@@ -20,17 +20,26 @@ type Question struct {
 	// Queue names the processes that can deliver the answer, and Node the only one, if there is just one.
 	Queue, Node string
 	Schedule    int64
+	// Skip says why a volunteered question is only recorded, if it is.
+	Skip string
 }
 
 // Ask locks a thread and adds a question with its turn. Turns run in the order
 // in which they commit, and a repeat adds nothing. One whose deletion came first is stopped.
-func Ask(q Question) Statement {
+func Ask(q Question) []Statement {
+	statements := []Statement{addQuestion(q)}
+	for i, entry := range q.Before {
+		statements = append(statements, addBefore(q, entry, len(q.Before)-i))
+	}
+	if q.Kind == chat.Volunteered {
+		statements = append(statements, addHelpQuestion(q))
+	}
+	return statements
+}
+
+func addQuestion(q Question) Statement {
 	envelope := q.Message
 	envelope.Text = "" // kept in one place only, where edits reach it
-	seqs := 1
-	if q.Target != nil { // a place is left for it
-		seqs++
-	}
 	var otherRoots []chat.MessageID
 	for _, m := range []*chat.Message{&q.Message, q.About} {
 		if m != nil && m.Thread.Root != "" && m.Thread != q.Home {
@@ -64,26 +73,23 @@ func Ask(q Question) Statement {
 		inThread(q.Home, withEntry(q.Entry, args{
 			"for_commands": q.Home != q.Thread, "joins": q.Joins, "private": q.Private, "time": q.Time,
 			"kind": q.Kind, "schedule": orNull(q.Schedule), "channel_name": q.Channel.Name, "direct": q.Channel.Confidential(),
-			"link": q.Link, "queue": q.Queue, "node": orNull(q.Node), "envelope": envelope, "seqs": seqs, "about": orNull(q.Entry.About),
+			"link": q.Link, "queue": q.Queue, "node": orNull(q.Node), "envelope": envelope, "seqs": 1 + len(q.Before), "about": orNull(q.Entry.About),
 			"other_roots": otherRoots,
 		})))
 }
 
-// AskWithTarget is Ask, and what must follow it in the same commit.
-func AskWithTarget(q Question) []Statement {
-	if q.Target == nil {
-		return []Statement{Ask(q)}
-	}
-	return []Statement{Ask(q), statement("add a message that a question points at", `
+// addBefore puts an entry in one of the places that addQuestion has left.
+func addBefore(q Question, entry Entry, back int) Statement {
+	return statement("add a message before a question", `
 		INSERT INTO messages (thread_id, seq, message_id, user_id, user_name, voice, text, stamp, files)
-		SELECT t.id, u.seq - 1, @message, @user, @user_name, @voice, @text, @stamp, @files FROM threads t JOIN turns u ON u.thread_id = t.id
+		SELECT t.id, u.seq - @back, @message, @user, @user_name, @voice, @text, @stamp, @files FROM threads t JOIN turns u ON u.thread_id = t.id
 		WHERE (t.platform, t.workspace, t.channel, t.root) = (@platform, @workspace, @channel, @root) AND u.message_id = @question AND u.created_at = now()
 		  AND NOT EXISTS (SELECT FROM turns WHERE thread_id = t.id AND @message = ANY(sent))
 		  AND NOT EXISTS (SELECT FROM retractions WHERE deleted AND (message_id, platform, channel) = (@message, @platform, @channel))
 		-- After a reset it has to be brought back.
 		ON CONFLICT ON CONSTRAINT messages_identity DO UPDATE SET seq = excluded.seq, rounds = NULL
 		WHERE messages.seq <= (SELECT reset_seq FROM threads WHERE id = excluded.thread_id)`,
-		inThread(q.Home, withEntry(*q.Target, args{"question": q.ID})))}
+		inThread(q.Home, withEntry(entry, args{"question": q.ID, "back": back})))
 }
 
 func withEntry(e Entry, a args) args {

@@ -43,6 +43,8 @@ type Target struct {
 // Turn is all that an attempt starts from. The table turns explains the flags.
 type Turn struct {
 	Fence
+	// Root is that of the thread whose order and memory it shares.
+	Root     chat.MessageID
 	ID       int64
 	Seq      int
 	Kind     chat.Kind
@@ -83,13 +85,13 @@ func (s *Store) Claim(ctx context.Context, lock []Statement, target Target, node
 		UPDATE threads t SET owner = @node, epoch = epoch + 1 FROM head u
 		WHERE t.id = (SELECT thread_id FROM head) AND t.owner IS NULL AND u.message_id = @message AND u.state = 'queued' AND u.crashes = @crashes
 		  AND (u.created_at = now() OR NOT @new)
-		RETURNING t.id, t.owner, t.epoch, u.id, u.seq, u.kind, coalesce(u.schedule_id, 0), u.envelope,
+		RETURNING t.id, t.owner, t.epoch, t.root, u.id, u.seq, u.kind, coalesce(u.schedule_id, 0), u.envelope,
 			u.seq IS NOT DISTINCT FROM t.first_seq, u.resumed, u.stop_asked, u.retracted OR u.outdated,
 			u.resumed AND EXISTS (SELECT FROM tool_calls WHERE turn_id = u.id AND status = 'approved'),
 			u.crashes, u.created_at, now(), u.checkpoint, u.sent,
 			ARRAY(SELECT e.created_at FROM turns e
 			      WHERE e.user_id = u.user_id AND e.platform = u.platform AND e.id <> u.id AND e.outcome IS DISTINCT FROM 'limited'
-			        AND e.created_at BETWEEN u.created_at - interval '1 minute' AND u.created_at
+			        AND e.kind IN ('asked', 'command') AND e.created_at BETWEEN u.created_at - interval '1 minute' AND u.created_at
 			      ORDER BY e.created_at DESC LIMIT @recent),
 			(SELECT json_agg(n ORDER BY n.id) FROM notes n WHERE (n.platform, n.workspace, n.channel) = (t.platform, t.workspace, t.channel)),
 			EXISTS (TABLE collections)`,

@@ -17,7 +17,7 @@ const (
 	Paused  ScheduleState = "paused"
 )
 
-// Schedule is a prompt to run later, where it was made and in its maker's name.
+// Schedule is a prompt to run or a reminder to deliver later, where it was made and in its maker's name.
 type Schedule struct {
 	ID int64
 	chat.ThreadID
@@ -28,17 +28,21 @@ type Schedule struct {
 	Cron, TimeZone string
 	NextRun        time.Time
 	State          ScheduleState
+	// The table schedules explains these.
+	Plain, Outside, Top bool
 }
 
 // AddSchedule returns the new schedule's ID.
 func (s *Store) AddSchedule(ctx context.Context, schedule Schedule) (int64, error) {
 	return one[int64](ctx, s, "add a schedule", `
-		INSERT INTO schedules (platform, workspace, channel, root, place, channel_name, direct, maker, user_id, user_name, prompt, cron, time_zone, next_run_at)
-		VALUES (@platform, @workspace, @channel, @root, @place, @channel_name, @direct, @maker, @user, @user_name, @prompt, @cron, @zone, @next)
+		INSERT INTO schedules (platform, workspace, channel, root, place, channel_name, direct, maker, user_id, user_name, prompt, cron, time_zone, next_run_at,
+		                       plain, outside, top)
+		VALUES (@platform, @workspace, @channel, @root, @place, @channel_name, @direct, @maker, @user, @user_name, @prompt, @cron, @zone, @next, @plain, @outside, @top)
 		RETURNING id`, inThread(schedule.ThreadID, args{
 		"place": schedule.Place, "channel_name": schedule.Place.Name, "direct": schedule.Place.Direct,
 		"maker": schedule.Maker, "user": schedule.Maker.ID, "user_name": schedule.Maker.Name,
 		"prompt": schedule.Prompt, "cron": schedule.Cron, "zone": schedule.TimeZone, "next": schedule.NextRun,
+		"plain": schedule.Plain, "outside": schedule.Outside, "top": schedule.Top,
 	}))
 }
 
@@ -54,12 +58,20 @@ func (s *Store) Schedules(ctx context.Context, limit int) ([]Schedule, error) {
 		SELECT * FROM schedule_details WHERE state <> 'started' ORDER BY next_run_at, id LIMIT @limit`, args{"limit": limit})
 }
 
-// RoomSchedules returns the schedules of one room, and those anywhere that are paused for one maker, if given. The next to run is first.
-func (s *Store) RoomSchedules(ctx context.Context, room chat.Room, pausedFor chat.UserID) ([]Schedule, error) {
-	return all[Schedule](ctx, s, "list a room's schedules", `
-		SELECT * FROM schedule_details WHERE platform = @platform
-		   AND ((workspace, channel) = (@workspace, @channel) AND state <> 'started' OR state = 'paused' AND maker->>'id' = @maker)
-		ORDER BY next_run_at, id`, inRoom(room, args{"maker": pausedFor}))
+// Reach is the schedules of a platform that someone deals with: those of a room, those that one
+// person made anywhere, if Maker is set, and all others in the room's workspace, if All is.
+type Reach struct {
+	chat.Room
+	Maker chat.UserID
+	All   bool
+}
+
+// SchedulesIn returns those within a reach, the next to run first. A DM may belong to no workspace, and then reaches all.
+func (s *Store) SchedulesIn(ctx context.Context, reach Reach) ([]Schedule, error) {
+	return all[Schedule](ctx, s, "list schedules within reach", `
+		SELECT * FROM schedule_details WHERE platform = @platform AND @workspace IN (workspace, '') AND state <> 'started'
+		   AND (channel = @channel OR maker->>'id' = @maker OR @all)
+		ORDER BY next_run_at, id`, inRoom(reach.Room, args{"maker": reach.Maker, "all": reach.All}))
 }
 
 // DueSchedules returns a platform's active schedules whose time has come.
@@ -93,17 +105,36 @@ func (s *Store) ResumeSchedule(ctx context.Context, thread chat.ThreadID, maker 
 	return err
 }
 
-// CancelSchedule returns ErrNotFound unless this person made the schedule, and it is in this room or is paused.
+// CancelSchedule returns ErrNotFound unless the schedule is in the room's workspace, and was made by this person or, given none, by anyone.
 func (s *Store) CancelSchedule(ctx context.Context, room chat.Room, maker chat.UserID, id int64) error {
 	_, err := one[int64](ctx, s, "cancel a schedule", `
-		DELETE FROM schedules WHERE id = @id AND platform = @platform AND user_id = @user
-		   AND ((workspace, channel) = (@workspace, @channel) OR state = 'paused') RETURNING id`, inRoom(room, args{"id": id, "user": maker}))
+		DELETE FROM schedules WHERE id = @id AND platform = @platform AND @workspace IN (workspace, '') AND @user IN (user_id, '') RETURNING id`,
+		args{"platform": room.Platform, "workspace": room.Workspace, "id": id, "user": maker})
 	return err
 }
 
-// DeleteSchedule removes a schedule if it is in one of these states.
-func DeleteSchedule(id int64, states ...ScheduleState) Statement {
-	return statement("delete a schedule", `DELETE FROM schedules WHERE id = @id AND state = ANY(@states)`, args{"id": id, "states": states})
+// ScheduleFailures returns how often a schedule's present run has failed, or ErrNotFound if it is paused or gone.
+func (s *Store) ScheduleFailures(ctx context.Context, id int64) (int, error) {
+	return one[int](ctx, s, "count a schedule's failures", `SELECT failures FROM schedules WHERE id = @id AND state <> 'paused'`, args{"id": id})
+}
+
+// RetrySchedule makes a schedule due again after a delay, unless it is paused.
+func RetrySchedule(id int64, failures int, delay time.Duration) Statement {
+	return statement("try a schedule again", `
+		UPDATE schedules SET state = 'active', failures = @failures, next_run_at = now() + @delay WHERE id = @id AND state <> 'paused'`,
+		args{"id": id, "failures": failures, "delay": delay})
+}
+
+// EndRun deletes a schedule that ran once, and clears the failures of one that repeats.
+func EndRun(id int64) Statement {
+	return statement("end a schedule's run", `
+		WITH once AS (DELETE FROM schedules WHERE id = @id AND state = 'started')
+		UPDATE schedules SET failures = 0 WHERE id = @id AND state <> 'started' AND failures > 0`, args{"id": id})
+}
+
+// DropSchedule removes a schedule, unless it is paused.
+func DropSchedule(id int64) Statement {
+	return statement("drop a schedule", `DELETE FROM schedules WHERE id = @id AND state <> 'paused'`, args{"id": id})
 }
 
 // RestartSchedule keeps a schedule that runs once, if this turn was its run and was abandoned. It is

@@ -49,7 +49,7 @@ func ask(id chat.MessageID) store.Statement {
 	return store.Ask(store.Question{
 		Question: chat.Question{Message: chat.Message{ID: id, Thread: thread, Author: ana, Time: time.Now()}, Kind: chat.Asked},
 		Entry:    store.Entry{ID: id, User: ana.ID, Voice: store.Member, Text: string(id)}, Home: thread, Joins: true, Queue: "queue",
-	})
+	})[0]
 }
 
 // claim commits a question, unless it is there already, and tries to claim it.

@@ -17,6 +17,8 @@ const (
 	Stopped     Outcome = "stopped"
 	Limited     Outcome = "limited"
 	Undelivered Outcome = "undelivered"
+	// Silent is a volunteered turn that showed nothing.
+	Silent Outcome = "silent"
 )
 
 // SaveCheckpoint stores a turn's work so far, as JSON, unless the turn has been erased.

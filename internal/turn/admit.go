@@ -29,6 +29,7 @@ func (s silence) Error() string { return s.cause.Error() }
 type admission struct {
 	policy    *policy.Policy
 	scribe    thread.Scribe
+	help      help
 	rateLimit int
 }
 
@@ -51,18 +52,20 @@ func (ad admission) admit(ctx context.Context, a *attempt) error {
 	if err == nil && !ad.policy.Admits(a.question.Traits, a.question.Message) {
 		err = reply.NotAdmitted
 		// Someone who is only missing from the list of users may be in a group that the bot cannot read just now.
-		if maker := a.question.Author; turn.Kind == chat.Scheduled && !maker.Stranger && !ad.policy.Blocked.Has(a.question.Thread.Platform, maker) {
+		if maker := a.question.Author; turn.Kind.Due() && !maker.Stranger && !ad.policy.Blocked.Has(a.question.Thread.Platform, maker) {
 			err = reply.Unconfirmed
 		}
 	}
-	switch scheduled := turn.Kind == chat.Scheduled; {
+	switch {
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
-	case err != nil && scheduled && !turn.Resumed:
+	case err == nil && turn.Kind == chat.Volunteered:
+		return ad.help.admit(ctx, a)
+	case err != nil && !turn.Kind.Written() && !turn.Resumed:
 		return silence{store.Limited, err}
 	case err != nil && !errors.Is(err, reply.NotAdmitted):
 		return reply.Unconfirmed
-	case err == nil && !scheduled && !turn.Resumed && ad.rateLimit > 0 && len(turn.Recent) >= ad.rateLimit:
+	case err == nil && turn.Kind.Awaited() && !turn.Resumed && ad.rateLimit > 0 && len(turn.Recent) >= ad.rateLimit:
 		return reply.RateLimited(ad.rateLimit, max(time.Until(turn.Recent[ad.rateLimit-1].Add(time.Minute)), time.Second))
 	}
 	return err
@@ -71,12 +74,12 @@ func (ad admission) admit(ctx context.Context, a *attempt) error {
 // refresh looks up the maker of a schedule, or an asker who has waited for approval.
 func (ad admission) refresh(ctx context.Context, a *attempt) error {
 	q, service := a.question.Message, a.platform.service
-	if !a.question.Traits.Hosted || a.turn.Kind != chat.Scheduled && !a.turn.Approved {
+	if !a.question.Traits.Hosted || q.Author.Trigger || !a.turn.Kind.Due() && !a.turn.Approved {
 		return nil
 	}
 	since := clock.Later(q.Time, time.Now().Add(-time.Minute)) // schedules that fall due together share their look-ups
 	err := reply.Retry(ctx, a.logger, func(ctx context.Context) (err error) {
-		if a.turn.Kind == chat.Scheduled {
+		if a.turn.Kind.Due() {
 			q.Author, q.Channel, err = service.Describe(ctx, q.Thread, a.question.Author.ID, since)
 		} else {
 			q.Author, err = service.LookUp(ctx, q.Thread.Room, a.question.Author.ID)

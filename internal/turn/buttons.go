@@ -19,6 +19,8 @@ func (in *inbox) Act(ctx context.Context, press chat.Action) (note string, err e
 		note, err = in.decide(ctx, press)
 	case chat.Stop:
 		note, err = in.stop(ctx, press)
+	case chat.Solved, chat.NeedHelp:
+		note, err = in.judge(ctx, press)
 	case chat.ThumbsUp, chat.ThumbsDown:
 		if _, err = in.store.TurnIn(ctx, press.Thread.Room, press.Target); err == nil && !press.By.Stranger {
 			err = in.store.Do(ctx, store.Rate(press.Target, press.By, press.Verb == chat.ThumbsUp))

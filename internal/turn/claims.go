@@ -91,17 +91,17 @@ func (cs *claims) commit(ctx context.Context, q store.Question) (started bool, e
 		}
 	})
 	if !hasPlace {
-		return false, cs.store.Do(ctx, store.AskWithTarget(q)...)
+		return false, cs.store.Do(ctx, store.Ask(q)...)
 	}
 	done := func() {
 		cs.locked(func() { cs.free[platform]++ })
 		cs.direct.Done()
 	}
 	loading, target := cs.loading, store.Target{ThreadID: q.Home, Message: q.ID, New: true}
-	if q.Home.Root == q.ID && q.Target == nil {
+	if q.Home.Root == q.ID && len(q.Before) == 0 {
 		loading.Entries = 0 // nothing comes before a thread's root, so there is no memory to read
 	}
-	c, err := cs.take(ctx, store.AskWithTarget(q), target, loading)
+	c, err := cs.take(ctx, store.Ask(q), target, loading)
 	if c == nil {
 		done()
 		return false, err

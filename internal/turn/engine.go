@@ -27,6 +27,7 @@ import (
 	"github.com/errandbot/errand/internal/spend"
 	"github.com/errandbot/errand/internal/store"
 	"github.com/errandbot/errand/internal/thread"
+	"github.com/errandbot/errand/internal/trigger"
 	"github.com/errandbot/errand/internal/turn/journal"
 	"github.com/errandbot/errand/models"
 	"github.com/errandbot/errand/tools"
@@ -63,6 +64,8 @@ type Options struct {
 	SignInLink func(ctx context.Context, platform chat.Platform, admin chat.Person) (string, error)
 	// Accounts keeps the sign-ins that tools act through.
 	Accounts *accounts.Keeper
+	// Triggers run on the services that this process has.
+	Triggers trigger.Set
 	// Chores are shared among the processes that have any.
 	Chores   []Chore
 	Redactor redact.Redactor
@@ -73,6 +76,8 @@ type Options struct {
 // Engine takes a process's messages, and works the turns that its adapters can deliver.
 type Engine struct {
 	chat.Inbox
+	// Accept takes the events of webhooks.
+	Accept trigger.Accept
 	claims *claims
 	queue  *queue
 	upkeep *upkeep
@@ -112,6 +117,9 @@ func Start(ctx context.Context, o Options) (_ *Engine, err error) {
 	for _, p := range in.platforms {
 		if p.Traits().Schedules {
 			e.upkeep.repeat(ctx, "schedules", func(ctx context.Context) error { return r.schedules.fireDue(ctx, p, time.Now()) })
+		}
+		if len(in.triggers.on(p.Platform())) > 0 {
+			e.upkeep.repeat(ctx, "triggers", in.triggers.firing(p))
 		}
 		if p.Traits().Hosted {
 			e.upkeep.running.Go(func() { e.join(ctx, p, workers) })
@@ -153,16 +161,18 @@ func assemble(o Options) (*Engine, *runner, *inbox) {
 		store: o.Store, node: o.Node.ID(), loading: store.Loading{Recent: o.RateLimit, Entries: thread.MaxEntries(o.HistoryTokens)},
 		inFlight: o.Metrics.TurnsInFlight, suspects: semaphore.NewWeighted(suspectsAtOnce), held: map[*claim]bool{}, free: free,
 	}
+	desk := help{store: o.Store, policy: o.Policy}
 	*in = inbox{
-		store: o.Store, audit: o.Audit, policy: o.Policy, scribe: scribe, platforms: all, claims: cs, queue: q,
-		waits: waits{store: o.Store, platforms: all, queue: q, accounts: o.Accounts, logger: o.Logger},
+		store: o.Store, audit: o.Audit, policy: o.Policy, scribe: scribe, platforms: all, claims: cs, queue: q, help: desk,
+		triggers: triggers{set: o.Triggers, store: o.Store, inbox: in, logger: logonce.New(o.Logger)},
+		waits:    waits{store: o.Store, platforms: all, queue: q, accounts: o.Accounts, logger: o.Logger},
 	}
 	r := &runner{
 		store: o.Store, node: o.Node, platforms: all, queue: q, waits: in.waits, redactor: o.Redactor, metrics: o.Metrics, logger: o.Logger,
-		admission: admission{policy: o.Policy, scribe: scribe, rateLimit: o.RateLimit},
+		help: desk, admission: admission{policy: o.Policy, scribe: scribe, help: desk, rateLimit: o.RateLimit},
 		schedules: schedules{store: o.Store, audit: o.Audit, inbox: in},
 		responder: responder{
-			policy: o.Policy, scribe: scribe, model: o.Model, persona: o.Persona, limits: o.Limits, historyTokens: o.HistoryTokens,
+			policy: o.Policy, scribe: scribe, help: desk, model: o.Model, persona: o.Persona, limits: o.Limits, historyTokens: o.HistoryTokens,
 			meters:   spend.Meters{Store: o.Store, Policy: o.Policy, Metrics: o.Metrics, Redactor: o.Redactor},
 			commands: command.Commands{Store: o.Store, Policy: o.Policy, SignInLink: o.SignInLink, Accounts: o.Accounts},
 			reader: thread.Reader{
@@ -177,7 +187,7 @@ func assemble(o Options) (*Engine, *runner, *inbox) {
 	}
 	cs.run = r.run
 	u := &upkeep{store: o.Store, node: o.Node, claims: cs, queue: q, metrics: o.Metrics, logger: o.Logger}
-	return &Engine{Inbox: in, claims: cs, queue: q, upkeep: u}, r, in
+	return &Engine{Inbox: in, Accept: in.triggers.accept, claims: cs, queue: q, upkeep: u}, r, in
 }
 
 func riverConfig(o Options, cs *claims, r responder) *river.Config {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -13,6 +14,7 @@ import (
 	"github.com/errandbot/errand/internal/policy"
 	"github.com/errandbot/errand/internal/store"
 	"github.com/errandbot/errand/internal/thread"
+	"github.com/errandbot/errand/internal/trigger"
 )
 
 // inbox is the chat.Inbox of a process.
@@ -25,6 +27,16 @@ type inbox struct {
 	claims    *claims
 	queue     *queue
 	waits     waits
+	help      help
+	triggers  triggers
+}
+
+// Watches implements chat.Inbox.
+func (in *inbox) Watches(room chat.Room) bool {
+	_, helps := in.policy.HelpIn(room)
+	return helps || slices.ContainsFunc(in.triggers.set, func(spec *trigger.Spec) bool {
+		return !spec.IsWebhook() && spec.Platform() == room.Platform && spec.ChannelID() == room.Channel
+	})
 }
 
 // Interest implements chat.Inbox.
@@ -32,7 +44,7 @@ func (in *inbox) Interest(ctx context.Context, m chat.Message) (chat.Interest, e
 	switch standing, err := in.store.StandingOf(ctx, m.Thread, m.ID); {
 	case err != nil, standing.Asked:
 		return chat.Ignored, err
-	case m.Audience == chat.ToBot, standing.Alone:
+	case m.Audience == chat.ToBot, standing.Alone, m.Thread.Root == m.ID && in.Watches(m.Thread.Room):
 		return chat.Decisive, nil
 	case standing.Joined:
 		return chat.Context, nil
@@ -59,19 +71,21 @@ func (in *inbox) Receive(ctx context.Context, m chat.Message) error {
 	if m.Author.Self {
 		return nil
 	}
+	person := !m.Author.Bot && !m.Author.Stranger
+	if m.Thread.Root == m.ID && (!person || m.Audience != chat.ToBot) {
+		return in.watch(ctx, p, m)
+	}
 	q, err := in.question(ctx, p, m, chat.Asked)
 	if err != nil {
 		return err
 	}
-	person := !m.Author.Bot && !m.Author.Stranger
 	if person && command.Name(q.Traits, q.Message) == command.Stop {
 		if stopped, err := in.stopByWord(ctx, q); stopped || err != nil {
 			return err
 		}
 	}
 	if !person || m.Audience != chat.ToBot {
-		// Most of a channel's talk is at its top, which is in none of our threads.
-		if m.Thread.Root == m.ID || m.Private {
+		if m.Private {
 			return nil
 		}
 		// While a thread is just one member and the bot, a message that names nobody is a question.
@@ -97,6 +111,36 @@ func (in *inbox) Receive(ctx context.Context, m chat.Message) error {
 	return err
 }
 
+// watch takes talk at the top of a channel, which is in none of our threads. It matters only to a trigger, or in a help channel.
+func (in *inbox) watch(ctx context.Context, p platform, m chat.Message) error {
+	if m.Author.Bot {
+		return in.triggers.overhear(ctx, m)
+	}
+	if _, helps := in.policy.HelpIn(m.Thread.Room); !helps || m.Author.Stranger {
+		return nil
+	}
+	q, err := in.question(ctx, p, m, chat.Volunteered)
+	if err != nil {
+		return err
+	}
+	if q.Skip = in.help.skip(q.Question); q.Skip != "" {
+		return in.store.Do(ctx, store.Ask(q)...)
+	}
+	if started, err := in.claims.commit(ctx, q); started || err != nil {
+		return err
+	}
+	return in.wake(ctx, q.Home)
+}
+
+// wake offers a thread's next turn.
+func (in *inbox) wake(ctx context.Context, thread chat.ThreadID) error {
+	key, err := in.store.ThreadKey(ctx, thread)
+	if err == nil {
+		in.queue.wake(ctx, key)
+	}
+	return err
+}
+
 // question prepares a message for its commit. An asked one may turn out to be a command.
 func (in *inbox) question(ctx context.Context, p platform, m chat.Message, kind chat.Kind) (q store.Question, err error) {
 	if m.About != nil && m.Private && m.Text == "" {
@@ -111,9 +155,13 @@ func (in *inbox) question(ctx context.Context, p platform, m chat.Message, kind 
 	}
 	q.Question = chat.Question{Message: in.scribe.Clean(m), Kind: kind, Traits: p.Traits()}
 	q.Entry, q.Home = in.scribe.Entry(q.Traits, q.Message), m.Thread
-	q.Joins = q.Entry.Voice != store.Outside || kind == chat.Scheduled
+	if kind == chat.Volunteered {
+		q.Entry.Voice = store.Outside
+	}
+	// In a help channel, the bot stays out of a thread until someone mentions it there.
+	q.Joins = q.Entry.Voice != store.Outside && kind != chat.Escalated || kind.Due()
 	if m.About != nil && q.Joins {
-		q.Target = new(in.scribe.Target(q.Traits, *m.About))
+		q.Before = []store.Entry{in.scribe.Target(q.Traits, *m.About)}
 	}
 	// What is private queues apart, so that it neither waits for a conversation nor becomes part of one.
 	if m.Private && (name != command.Reset || !m.Channel.Direct) {
@@ -147,7 +195,7 @@ func (in *inbox) stopByWord(ctx context.Context, word store.Question) (bool, err
 		return true, err
 	}
 	key := unfinished[0].Thread
-	writes := []store.Statement{store.Ask(word), store.Stop(turns...)}
+	writes := append(store.Ask(word), store.Stop(turns...))
 	if !word.Private { // a slash command must be answered
 		writes = append(writes, store.CloseQuestion(key, word.ID))
 	}
@@ -175,6 +223,11 @@ func (in *inbox) Edit(ctx context.Context, m chat.Message) error {
 		return err
 	}
 	// The mention may have been forgotten at first.
+	if in.Watches(m.Thread.Room) {
+		if err := in.store.Do(ctx, store.SetAsideSilence(m.Thread, m.ID)); err != nil {
+			return err
+		}
+	}
 	if interest, err := in.Interest(ctx, m); interest == chat.Ignored {
 		return err
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/errandbot/errand/chat"
 	"github.com/errandbot/errand/internal/command"
 	"github.com/errandbot/errand/internal/gate"
+	"github.com/errandbot/errand/internal/helpdesk"
 	"github.com/errandbot/errand/internal/panics"
 	"github.com/errandbot/errand/internal/policy"
 	"github.com/errandbot/errand/internal/reply"
@@ -32,6 +33,7 @@ type responder struct {
 	keeper      *gate.Keeper
 	transcriber *models.Transcriber
 	commands    command.Commands
+	help        help
 	meters      spend.Meters
 	model       func(policy.Channel) *models.Model
 	persona     string
@@ -50,6 +52,13 @@ func (r responder) respond(ctx context.Context, a *attempt, answer *reply.Reply,
 	}()
 	defer panics.Catch(a.logger, "working on a turn", &panicked)
 
+	switch {
+	case refusal != nil:
+	case a.turn.Kind == chat.Reminder:
+		return reply.Reminder(a.question)
+	case a.turn.Kind == chat.Escalated:
+		return r.help.escalation(a.question)
+	}
 	// Files may have to wait for memory, so the turn's own time starts after them.
 	notices, files := r.readEarlier(context.WithoutCancel(ctx), a), r.filesOf(a, answer)
 	if refusal == nil && a.turn.Kind != chat.Command {
@@ -73,6 +82,10 @@ func (r responder) respond(ctx context.Context, a *attempt, answer *reply.Reply,
 			return result.Ending
 		}
 	}
+	if a.turn.Kind == chat.Volunteered {
+		found := func(key string) bool { return len(g.Record(key).Result.Sources) > 0 }
+		result.Script = command.Script{Plan: helpdesk.Plan(a.question.Text, found), Directions: helpdesk.Directions}
+	}
 	if err == nil {
 		err = r.converse(ctx, a, g, files, result.Script, &run)
 	}
@@ -86,7 +99,7 @@ func (r responder) respond(ctx context.Context, a *attempt, answer *reply.Reply,
 // ends at once, since later turns will not. It returns a notice if it cannot.
 func (r responder) readEarlier(ctx context.Context, a *attempt) []string {
 	turn := a.turn
-	if !turn.First || !a.question.Traits.Hosted || turn.Kind == chat.Scheduled || a.question.Private || len(turn.Memory.Entries) == 0 || turn.Memory.Entries[0].Seq < 0 || turn.Memory.Summary.Text != "" || turn.Crashes >= maxCrashes {
+	if !turn.First || !a.question.Traits.Hosted || !turn.Kind.Awaited() || a.question.Private || len(turn.Memory.Entries) == 0 || turn.Memory.Entries[0].Seq < 0 || turn.Memory.Summary.Text != "" || turn.Crashes >= maxCrashes {
 		return nil
 	}
 	if err := r.scribe.ReadEarlier(ctx, a.platform.service, turn, a.question, a.journal); errors.Is(err, thread.ErrTooLong) {
@@ -134,6 +147,8 @@ func (r responder) converse(ctx context.Context, a *attempt, g *gate.Gate, files
 	switch {
 	case a.turn.Kind == chat.Scheduled:
 		task.Prompt.Directions += "That prompt was scheduled earlier and is due now. Carry it out; for a reminder, just give the reminder."
+	case a.turn.Kind == chat.Triggered:
+		task.Prompt.Directions += "That is an admin's standing prompt, for the events just before it. Nobody asked, and the channel will read your answer, so first say what happened."
 	case time.Since(a.question.Time) > 2*time.Minute && a.turn.Checkpoint == nil:
 		task.Prompt.Directions += "It is now " + r.scribe.Stamp(time.Now(), a.question.Author) + ". "
 	}
@@ -147,7 +162,7 @@ func (r responder) converse(ctx context.Context, a *attempt, g *gate.Gate, files
 
 func (r responder) needsCompacting(a *attempt, rounds []agent.Round) bool {
 	latest := agent.Exchange{Said: agent.Said{Text: a.question.Text}, Rounds: rounds}
-	return rounds != nil && !a.question.Private && agent.NeedsCompacting(append(slices.Clip(a.history), latest), r.historyTokens)
+	return rounds != nil && !a.question.Private && !a.postsAtTop() && agent.NeedsCompacting(append(slices.Clip(a.history), latest), r.historyTokens)
 }
 
 // compact is the work of a compactJob. If it fails, the turn that outgrows the budget does it instead.

@@ -11,7 +11,14 @@ import (
 	"github.com/errandbot/errand/internal/recur"
 	"github.com/errandbot/errand/internal/reply"
 	"github.com/errandbot/errand/internal/store"
+	"github.com/errandbot/errand/internal/turn/journal"
 )
+
+// A reminder that is more than this overdue says so.
+const late = 5 * time.Minute
+
+// retryDelays are short, because until the last try its maker has not even heard what was due.
+var retryDelays = []time.Duration{10 * time.Second, 30 * time.Second}
 
 // schedules turns due schedules into turns, and settles what becomes of them afterwards.
 type schedules struct {
@@ -52,45 +59,67 @@ func (s schedules) fire(ctx context.Context, p platform, schedule store.Schedule
 		}
 		next = rule.Next(now)
 	}
-	q, err := s.inbox.question(ctx, p, chat.Message{
+	m, kind := chat.Message{
 		ID:     chat.MessageID(fmt.Sprintf("schedule:%d:%d", schedule.ID, schedule.NextRun.UnixMicro())),
 		Thread: schedule.ThreadID, Channel: schedule.Place, Author: schedule.Maker, Audience: chat.ToBot, Text: schedule.Prompt, Time: now,
-	}, chat.Scheduled)
+	}, chat.Scheduled
+	if schedule.Plain {
+		if kind = chat.Reminder; now.Sub(schedule.NextRun) > late {
+			m.Text += "\n\n(This is late: it was due on " + s.inbox.scribe.Stamp(schedule.NextRun, schedule.Maker) + ".)"
+		}
+	}
+	if schedule.Top {
+		m.Thread.Root = ""
+	}
+	q, err := s.inbox.question(ctx, p, m, kind)
 	if err != nil {
 		return err
 	}
-	if q.Schedule = schedule.ID; q.Entry.Voice == store.Outside {
+	if q.Schedule = schedule.ID; schedule.Outside {
+		q.Entry.Voice = store.Outside
+	} else if q.Entry.Voice == store.Outside {
 		q.Entry.Voice = store.Member // its maker is looked up before it runs
+	}
+	if schedule.Top {
+		q.Home.Root = m.ID // until its answer has been posted, and becomes the root
 	}
 	err = s.store.InTx(ctx, func(tx *store.Store) error {
 		if err := tx.AdvanceSchedule(ctx, schedule, next); err != nil {
 			return err
 		}
-		return tx.Do(ctx, store.Ask(q))
+		return tx.Do(ctx, store.Ask(q)...)
 	})
 	if err != nil {
 		return err
 	}
-	key, err := s.store.ThreadKey(ctx, q.Home)
-	if err == nil {
-		s.inbox.queue.wake(ctx, key)
+	return s.inbox.wake(ctx, q.Home)
+}
+
+// afterFailure has a failed run tried again, unseen, if that can help and cannot repeat anything. Otherwise it says what was due.
+func (s schedules) afterFailure(a *attempt, end reply.Ending) reply.Ending {
+	if end.Outcome == store.Failed && !end.Acted && !a.turn.Resumed {
+		failures, err := journal.Read(a.journal, func(ctx context.Context) (int, error) { return s.store.ScheduleFailures(ctx, a.turn.Schedule) })
+		if err == nil && failures < len(retryDelays) {
+			a.last = append(a.last, store.RetrySchedule(a.turn.Schedule, failures+1, retryDelays[failures]))
+			return reply.Ending{Outcome: store.Failed, Hidden: true}
+		}
 	}
-	return err
+	return reply.ScheduleFailed(a.question, end)
 }
 
 // afterRun returns what becomes of a turn's schedule, given why the turn could show nothing, if so. Only a
 // maker who is known to have lost access loses it. If the bot cannot see or post there, it is paused and they are told.
-func (s schedules) afterRun(ctx context.Context, a *attempt, cause error) []store.Statement {
+func (s schedules) afterRun(ctx context.Context, a *attempt, end reply.Ending, cause error) []store.Statement {
 	id := a.turn.Schedule
 	event := store.Event{Actor: "Errand", Turn: a.turn.ID}
 	var write store.Statement
 	switch {
-	case a.turn.Kind != chat.Scheduled:
+	case !a.turn.Kind.Due() || end.Hidden:
 		return nil
 	case cause == nil, errors.Is(cause, reply.ErrStopped):
-		return []store.Statement{store.DeleteSchedule(id, store.Started)}
+		return []store.Statement{store.EndRun(id)}
 	case errors.Is(cause, reply.NotAdmitted):
-		write = store.DeleteSchedule(id, store.Started, store.Active)
+		write = store.DropSchedule(id)
 		event.Action, event.Detail = "schedule dropped", fmt.Sprintf("schedule %d: its maker has left, or may no longer use the bot", id)
 	default:
 		write = store.PauseSchedule(id)

@@ -10,6 +10,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"slices"
 	"time"
 
 	"github.com/errandbot/errand/agent"
@@ -34,7 +35,12 @@ type attempt struct {
 	logger   *slog.Logger
 	// history is the thread before the question, once it has been read.
 	history []agent.Exchange
+	// last are writes that must commit together with the turn's end.
+	last []store.Statement
 }
+
+// postsAtTop reports whether the answer starts a thread: the turn has one of its own, which is not yet on the platform.
+func (a *attempt) postsAtTop() bool { return a.turn.Root == a.question.ID && !a.turn.Kind.Written() }
 
 // runner runs the turns that this process has claimed.
 type runner struct {
@@ -45,6 +51,7 @@ type runner struct {
 	admission admission
 	responder responder
 	schedules schedules
+	help      help
 	waits     waits
 	redactor  redact.Redactor
 	metrics   *metrics.Metrics
@@ -76,7 +83,11 @@ func (r *runner) run(ctx context.Context, c *claim) {
 			answer.Withdraw(ctx, r.store)
 		}
 	}()
-	end := r.responder.respond(work, a, answer, refusal)
+	end := r.review(owned, a, r.responder.respond(work, a, answer, refusal))
+	if end.Hidden {
+		r.finish(owned, a, end, nil, nil)
+		return
+	}
 
 	sent, err := answer.Deliver(end.Answer)
 	if err != nil {
@@ -87,6 +98,19 @@ func (r *runner) run(ctx context.Context, c *claim) {
 	}
 	// A crash before the next commit is safe: the next attempt finishes the same messages.
 	r.finish(owned, a, end, sent, err)
+}
+
+// review has the last word on what a turn shows when nobody is waiting for it.
+func (r *runner) review(ctx context.Context, a *attempt, end reply.Ending) reply.Ending {
+	switch failed := end.Outcome == store.Failed || end.Outcome == store.Limited; {
+	case a.turn.Kind == chat.Volunteered:
+		return r.help.review(ctx, a, end)
+	case a.turn.Kind == chat.Scheduled && failed:
+		return r.schedules.afterFailure(a, end)
+	case a.turn.Kind == chat.Triggered && failed:
+		return reply.TriggerFailed(a.question, end)
+	}
+	return end
 }
 
 // load puts a claimed turn's question together. Its text is in memory, where edits reach it.
@@ -125,7 +149,10 @@ func (r *runner) finish(ctx context.Context, a *attempt, end reply.Ending, sent 
 		if len(end.Files) > 0 && end.Outcome != store.Undelivered {
 			writes = append(writes, store.Publish(a.turn.ID, chat.NamesOf(end.Files)))
 		}
-		writes = append(writes, r.schedules.afterRun(ctx, a, cause)...)
+		if a.postsAtTop() && len(sent) > 0 {
+			writes = append(writes, store.Reroot(a.turn.Thread, sent[0]))
+		}
+		writes = slices.Concat(writes, a.last, r.schedules.afterRun(ctx, a, end, cause), r.help.afterRun(a, end, cause))
 	}
 	if err := a.journal.Release(writes...); err != nil {
 		if ctx.Err() == nil {

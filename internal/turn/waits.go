@@ -64,7 +64,7 @@ func (w waits) invite(ctx context.Context, a *attempt, server string, call int64
 	if err == nil {
 		invitation := reply.Invitation(server, link, q.Message)
 		err = reply.Retry(ctx, a.logger, func(ctx context.Context) error {
-			if q.Kind == chat.Scheduled { // they may not be there to see a whisper
+			if !q.Kind.Awaited() { // they may not be there to see a whisper
 				return a.platform.service.Tell(ctx, q.Author.ID, invitation)
 			}
 			return a.platform.Whisper(ctx, q.Message, invitation)
@@ -85,7 +85,7 @@ func (w waits) tellBlocked(ctx context.Context, thread int64, only chat.MessageI
 	for _, turn := range blocked {
 		to, p := turn.Message, w.platforms[turn.Message.Thread.Platform]
 		switch {
-		case only != "" && to.ID != only, turn.TurnKind == chat.Scheduled:
+		case only != "" && to.ID != only, !turn.TurnKind.Awaited():
 		case p.Traits().Hosted && !to.Private: // anyone else's one reply is the answer
 			go func() {
 				if err := reply.Notify(context.WithoutCancel(ctx), p, to, reply.StillWaiting(turn.Wait, to.Author)); err != nil {

@@ -14,6 +14,7 @@ type Platform interface {
 	// Faults makes the service misbehave.
 	Faults() *Faults
 
+	BotID() chat.UserID
 	AddUser(user User) chat.UserID
 	// AddGroup adds a Slack user group or Discord role, and returns its ID.
 	AddGroup(name string, members ...chat.UserID) string

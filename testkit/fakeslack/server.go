@@ -101,6 +101,9 @@ func (s *Server) Close() {
 // Name implements fakechat.Platform.
 func (s *Server) Name() chat.Platform { return chat.Slack }
 
+// BotID implements fakechat.Platform.
+func (s *Server) BotID() chat.UserID { return BotUser }
+
 // APIURL is the base of the Web API, ending in "/api/".
 func (s *Server) APIURL() string { return s.http.URL + "/api/" }
 

@@ -1,4 +1,4 @@
-// Package schedule holds the tool that makes, lists and cancels prompts that run later.
+// Package schedule holds the tool that makes, lists and cancels reminders, and prompts that run later.
 package schedule
 
 import (
@@ -6,12 +6,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 	"unicode/utf8"
 
 	"github.com/errandbot/errand/chat"
+	"github.com/errandbot/errand/internal/markdown"
 	"github.com/errandbot/errand/internal/redact"
 	"github.com/errandbot/errand/internal/store"
 	"github.com/errandbot/errand/internal/textutil"
@@ -21,23 +21,27 @@ import (
 const (
 	maxPerPerson  = 25
 	maxCharacters = 2000
-	// With this much of each prompt, this many schedules fit in a result.
-	listedPromptBytes = 200
-	maxListed         = 60
 )
 
 type input struct {
 	Action   string `json:"action,omitempty" enum:"create,list,cancel,resume"`
-	Prompt   string `json:"prompt,omitempty" jsonschema:"What you will be told then, e.g. Remind me to call Bo"`
+	Text     string `json:"text,omitempty" jsonschema:"A reminder, posted as is"`
+	Prompt   string `json:"prompt,omitempty" jsonschema:"Or a task for you then"`
 	In       string `json:"in,omitempty" jsonschema:"Delay: 20m, 1h30m, 3d"`
 	At       string `json:"at,omitempty" jsonschema:"Local time: YYYY-MM-DD HH:MM, or HH:MM"`
 	Cron     string `json:"cron,omitempty" jsonschema:"To repeat: 0 8 * * MON-FRI"`
 	TimeZone string `json:"time_zone,omitempty" jsonschema:"IANA name; default the asker's"`
-	ID       int64  `json:"id,omitempty" jsonschema:"To cancel or resume"`
+	Top      bool   `json:"top,omitempty" jsonschema:"Post in the channel, not the thread"`
+	ID       int64  `json:"id,omitempty"`
 }
 
 // ReadOnly implements tools.Mixed.
 func (in input) ReadOnly() bool { return in.Action == "list" }
+
+// Harmless implements tools.Mild. A reminder only says later what the answer could say now.
+func (in input) Harmless() bool {
+	return cmp.Or(in.Action, "create") == "create" && in.Prompt == ""
+}
 
 // NeedsApproval implements tools.Cautious. When the prompt fires it counts as a
 // person's words, so an address in it would then open unasked.
@@ -54,141 +58,129 @@ func (in input) NeedsApproval(call tools.Call) string {
 	return ""
 }
 
-// New returns the schedule tool.
-func New() *tools.Tool {
+// New returns the schedule tool. An admin can cancel anyone's schedule.
+func New(isAdmin func(chat.Message) bool) *tools.Tool {
 	return tools.New(tools.Spec{
 		Name:        "schedule",
-		Description: "Reminders and recurring tasks here. To create, give prompt and one of in, at, cron.",
+		Description: "Reminders and later tasks. To create, give one of in, at, cron.",
 		Effect:      tools.Local,
 		Progress:    "Scheduling",
-		Subject:     "prompt",
 		Available:   func(traits chat.Traits) bool { return traits.Schedules },
-	}, run)
+	}, func(ctx context.Context, call tools.Call, in input) (tools.Result, error) {
+		switch in.Action {
+		case "list":
+			return list(ctx, call, isAdmin(call.Message))
+		case "cancel":
+			return cancel(ctx, call, in.ID, isAdmin(call.Message))
+		case "resume":
+			return resume(ctx, call, in.ID)
+		}
+		return create(ctx, call, in)
+	})
 }
 
-func run(ctx context.Context, call tools.Call, in input) (tools.Result, error) {
-	var result tools.Result
-	var err error
-	switch in.Action {
-	case "list":
-		return list(ctx, call)
-	case "cancel":
-		result.Text, err = cancel(ctx, call, in.ID)
-	case "resume":
-		result.Text, err = resume(ctx, call, in.ID)
-	default:
-		result.Text, err = create(ctx, call, in)
-	}
-	return result, err
-}
-
-func create(ctx context.Context, call tools.Call, in input) (string, error) {
-	prompt := strings.TrimSpace(redact.Redactor{}.String(in.Prompt))
-	switch length := utf8.RuneCountInString(prompt); {
+func (in input) check(call tools.Call, words string) error {
+	switch length := utf8.RuneCountInString(words); {
 	case !call.Traits.Schedules:
-		return "", errors.New("schedules cannot be made through the API, which has nowhere to deliver them; ask in chat")
+		return errors.New("schedules cannot be made through the API, which has nowhere to deliver them; ask in chat")
 	case call.Kind == chat.Scheduled:
-		return "", errors.New("this is already a scheduled run, which cannot make schedules; do what it asks now")
+		return errors.New("this is already a scheduled run, which cannot make schedules; do what it asks now")
+	case call.Kind.Unasked():
+		return errors.New("a schedule needs a person to own it, and nobody asked for this one")
 	case length == 0:
-		return "", errors.New("prompt is missing; say what to do when the time comes")
+		return errors.New("text or prompt is missing; give a reminder's words, or say what to do when the time comes")
+	case in.Text != "" && in.Prompt != "":
+		return errors.New("give only text, for a plain reminder, or only prompt, if you must look something up or act then")
 	case length > maxCharacters:
-		return "", fmt.Errorf("the prompt has %d characters, and the limit is %d; shorten it", length, maxCharacters)
+		return fmt.Errorf("it has %d characters, and the limit is %d; shorten it", length, maxCharacters)
+	case in.Top && call.Channel.Forum:
+		return errors.New("a forum has only posts, so it can land only in this one; leave out top")
+	}
+	return nil
+}
+
+func create(ctx context.Context, call tools.Call, in input) (result tools.Result, err error) {
+	words := strings.TrimSpace(redact.Redactor{}.String(in.Text + in.Prompt))
+	if err := in.check(call, words); err != nil {
+		return result, err
 	}
 	zone, err := in.zone(call.Now.Location())
 	if err != nil {
-		return "", err
+		return result, err
 	}
 	runs, err := in.runs(call.Now.In(zone))
 	if err != nil {
-		return "", err
+		return result, err
 	}
 	schedule := store.Schedule{
 		ThreadID: call.Thread,
 		Place:    call.Channel,
 		Maker:    call.Author,
-		Prompt:   prompt,
+		Prompt:   words,
 		Cron:     strings.Join(strings.Fields(in.Cron), " "),
 		TimeZone: zone.String(),
 		NextRun:  runs[0],
+		Plain:    in.Text != "",
+		Outside:  in.Text != "" && call.AfterOutsideContent,
+		// Other rooms are one conversation, or have no top of their own.
+		Top: in.Top && call.Traits.Hosted && !call.Channel.Direct && call.Thread.Root != "",
 	}
 	schedule.Maker.TimeZone = cmp.Or(schedule.Maker.TimeZone, in.TimeZone)
 	// The lock keeps the count true until this call commits.
 	if err := call.Store.Do(ctx, store.Lock("schedules of "+string(call.Author.ID))); err != nil {
-		return "", err
+		return result, err
 	}
 	if count, err := call.Store.CountSchedules(ctx, call.Thread.Platform, call.Author.ID); err != nil || count >= maxPerPerson {
-		return "", cmp.Or(err, fmt.Errorf("you already have %d schedules, which is the limit; cancel one, where you made it", maxPerPerson))
+		return result, cmp.Or(err, fmt.Errorf("you already have %d schedules, which is the limit; cancel one", maxPerPerson))
 	}
 	id, err := call.Store.AddSchedule(ctx, schedule)
 	if err != nil {
-		return "", err
+		return result, err
 	}
-	text := fmt.Sprintf("Schedule %d runs %s.", id, describe(schedule.Cron, runs...))
-	if schedule.Maker.TimeZone == "" && in.In == "" {
-		text += " Your own time zone is not known: if it is another, cancel this and name it."
+	result.Notice = fmt.Sprintf("Schedule %d runs %s, %s.", id, describe(schedule.Cron, runs...), markdown.Escape(where(schedule, call.Thread)))
+	if result.Text = result.Notice; schedule.Maker.TimeZone == "" && in.In == "" {
+		result.Text += " Your own time zone is not known: if it is another, cancel this and name it."
 	}
-	return text, nil
-}
-
-func list(ctx context.Context, call tools.Call) (result tools.Result, err error) {
-	var pausedFor chat.UserID
-	if call.Channel.Direct { // where they were told of the pause
-		pausedFor = call.Author.ID
-	}
-	all, err := call.Store.RoomSchedules(ctx, call.Thread.Room, pausedFor)
-	if len(all) == 0 {
-		return tools.Result{Text: "Nothing is scheduled here."}, err
-	}
-	// The asker's own come first, so that a long list never hides what they can cancel.
-	var own, others []string
-	for _, schedule := range all {
-		zone, err := time.LoadLocation(schedule.TimeZone)
-		if err != nil {
-			zone = time.UTC
-		}
-		when := "runs " + describe(schedule.Cron, schedule.NextRun.In(zone))
-		if schedule.State == store.Paused {
-			when = "is paused"
-		}
-		line := fmt.Sprintf("- Schedule %d, by %s, %s: %s", schedule.ID, schedule.Maker.Name, when,
-			textutil.Shorten(strings.Join(strings.Fields(schedule.Prompt), " "), listedPromptBytes))
-		if schedule.Maker.ID == call.Author.ID {
-			own = append(own, line)
-		} else {
-			others = append(others, line)
-			// As a quote, the prompt goes when its maker is erased.
-			result.Provenance.Quotes = append(result.Provenance.Quotes, chat.Quote{Message: chat.MessageID(fmt.Sprint("schedule:", schedule.ID)), Author: schedule.Maker.ID})
-			result.Provenance.Outside = result.Provenance.Outside || schedule.Maker.Guest
-		}
-	}
-	lines := slices.Concat(own, others)
-	if len(lines) > maxListed {
-		lines = append(lines[:maxListed], fmt.Sprintf("- and %d more by other people", len(lines)-maxListed))
-	}
-	result.Text = strings.Join(lines, "\n")
 	return result, nil
 }
 
-func cancel(ctx context.Context, call tools.Call, id int64) (string, error) {
-	if id == 0 {
-		return "", errors.New("id is missing; list the schedules to find it")
+// where says where a schedule lands, to someone in a thread.
+func where(schedule store.Schedule, from chat.ThreadID) string {
+	channel := "#" + textutil.Excerpt(schedule.Place.Name, 80)
+	switch {
+	case schedule.Top:
+		return "at the top of " + channel
+	case schedule.ThreadID == from && (schedule.Place.Direct || schedule.Place.Name == ""):
+		return "in this conversation"
+	case schedule.ThreadID == from:
+		return "in this thread"
+	case schedule.Place.Direct || schedule.Place.Name == "":
+		return "in a direct message"
 	}
-	err := call.Store.CancelSchedule(ctx, call.Thread.Room, call.Author.ID, id)
-	if errors.Is(err, store.ErrNotFound) {
-		return "", fmt.Errorf("you have no schedule %d here; only its maker can cancel one, where it was made", id)
-	}
-	if err != nil {
-		return "", err
-	}
-	return fmt.Sprintf("Cancelled schedule %d.", id), nil
+	return "in a thread of " + channel
 }
 
-func resume(ctx context.Context, call tools.Call, id int64) (string, error) {
+func cancel(ctx context.Context, call tools.Call, id int64, admin bool) (tools.Result, error) {
+	if id == 0 {
+		return tools.Result{}, errors.New("id is missing; list the schedules to find it")
+	}
+	maker := call.Author.ID
+	if admin {
+		maker = ""
+	}
+	err := call.Store.CancelSchedule(ctx, call.Thread.Room, maker, id)
+	if errors.Is(err, store.ErrNotFound) {
+		err = fmt.Errorf("you have no schedule %d; only its maker or an admin can cancel one", id)
+	}
+	return tools.Result{Text: fmt.Sprintf("Cancelled schedule %d.", id)}, err
+}
+
+func resume(ctx context.Context, call tools.Call, id int64) (tools.Result, error) {
 	err := call.Store.ResumeSchedule(ctx, call.Thread, call.Author.ID, id)
 	if errors.Is(err, store.ErrNotFound) {
-		return "", fmt.Errorf("you have no paused schedule %d here; only its maker can resume one, in the channel where it was made", id)
+		err = fmt.Errorf("you have no paused schedule %d here; only its maker can resume one, in the channel where it was made", id)
 	}
-	return fmt.Sprintf("Schedule %d is running again, in this thread.", id), err
+	return tools.Result{Text: fmt.Sprintf("Schedule %d is running again, from this thread.", id)}, err
 }
 
 // describe names the zone, so that a wrong one is noticed before a run is missed.

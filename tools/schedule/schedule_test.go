@@ -18,6 +18,8 @@ func TestMain(m *testing.M) { pgtest.Main(m) }
 // 14:00 in Oslo, on the Saturday before its clocks go forward.
 var start = time.Date(2027, 3, 27, 13, 0, 0, 0, time.UTC)
 
+func isAdmin(m chat.Message) bool { return m.Author.Name == "Admin" }
+
 func from(db *store.Store, user, channel string) tools.Call {
 	call := tooltest.In(db, tooltest.From(user, channel))
 	call.Author.TimeZone = "Europe/Oslo"
@@ -27,9 +29,9 @@ func from(db *store.Store, user, channel string) tools.Call {
 
 func TestConfirmations(t *testing.T) {
 	db := pgtest.Store(t)
-	tool, ana := schedule.New(), from(db, "Ana", "C1")
+	tool, ana := schedule.New(isAdmin), from(db, "Ana", "C1")
 	for when, want := range map[string]string{
-		`"in": "20m"`:                   "once, on Sat 27 Mar 2027 at 14:20 (Europe/Oslo).",
+		`"in": "20m"`:                   "once, on Sat 27 Mar 2027 at 14:20 (Europe/Oslo), in this",
 		`"in": "1 hour and 30 minutes"`: "Sat 27 Mar 2027 at 15:30",
 		`"in": "1d"`:                    "Sun 28 Mar 2027 at 14:00",
 		`"in": "24h"`:                   "Sun 28 Mar 2027 at 15:00",
@@ -41,7 +43,7 @@ func TestConfirmations(t *testing.T) {
 		`"at": "2027-05-09T10:00:00Z"`:  "Sun 9 May 2027 at 12:00",
 
 		`"at": "10:00", "time_zone": "America/New_York"`: "Sat 27 Mar 2027 at 10:00 (America/New_York)",
-		`"cron": "0 8 * * MON-FRI"`:                      "next on Mon 29 Mar 2027 at 08:00, then Tue 30 Mar 2027 at 08:00, then Wed 31 Mar 2027 at 08:00 (Europe/Oslo).",
+		`"cron": "0 8 * * MON-FRI"`:                      "next on Mon 29 Mar 2027 at 08:00, then Tue 30 Mar 2027 at 08:00, then Wed 31 Mar 2027 at 08:00 (Europe/Oslo), in this",
 	} {
 		if got := tooltest.Succeeds(t, tool, ana, `{"prompt": "tea", `+when+`}`).Text; !strings.Contains(got, want) {
 			t.Errorf("%s: got %q, want %q in it", when, got, want)
@@ -50,14 +52,14 @@ func TestConfirmations(t *testing.T) {
 
 	noZone := tooltest.In(db, tooltest.From("Bo", "C1"))
 	noZone.Now = start
-	if got := tooltest.Succeeds(t, tool, noZone, `{"prompt": "tea", "at": "16:00"}`).Text; !strings.Contains(got, "16:00 (UTC). Your own time zone is not known") {
+	if got := tooltest.Succeeds(t, tool, noZone, `{"prompt": "tea", "at": "16:00"}`).Text; !strings.Contains(got, ". Your own time zone is not known") {
 		t.Errorf("got %q", got)
 	}
 }
 
 func TestRefusals(t *testing.T) {
 	db := pgtest.Store(t)
-	tool, ana := schedule.New(), from(db, "Ana", "C1")
+	tool, ana := schedule.New(isAdmin), from(db, "Ana", "C1")
 	for when, want := range map[string]string{
 		`"action": "create"`:                    "exactly one",
 		`"in": "5m", "cron": "0 8 * * *"`:       "exactly one",
@@ -94,19 +96,19 @@ func TestRefusals(t *testing.T) {
 
 func TestListAndCancel(t *testing.T) {
 	db := pgtest.Store(t)
-	tool, ana := schedule.New(), from(db, "Ana", "C1")
+	tool, ana := schedule.New(isAdmin), from(db, "Ana", "C1")
 	bo := from(db, "Bo", "C1")
 	tooltest.Succeeds(t, tool, ana, `{"prompt": "the weather\nin Oslo", "cron": "0 8 * * *"}`)
 	tooltest.Succeeds(t, tool, from(db, "Ana", "D1"), `{"prompt": "a secret", "in": "5m"}`)
 
 	const list, cancel = `{"action": "list"}`, `{"action": "cancel", "id": 1}`
-	const want = "- Schedule 1, by Ana, runs at `0 8 * * *`, next on Sun 28 Mar 2027 at 08:00 (Europe/Oslo): the weather in Oslo"
+	const want = "- Schedule 1, by Ana, runs at `0 8 * * *`, next on Sun 28 Mar 2027 at 08:00 (Europe/Oslo), in this conversation: the weather in Oslo"
 	if got := tooltest.Succeeds(t, tool, bo, list).Text; got != want {
 		t.Errorf("got %q", got)
 	}
 	tooltest.MustFail(t, tool, bo, cancel, "only its maker")
-	tooltest.MustFail(t, tool, from(db, "Ana", "D1"), cancel, "no schedule 1 here")
-	tooltest.Succeeds(t, tool, ana, cancel)
+	tooltest.Succeeds(t, tool, from(db, "Ana", "D1"), cancel)
+	tooltest.Succeeds(t, tool, from(db, "Admin", "D2"), `{"action": "cancel", "id": 2}`)
 	if got := tooltest.Succeeds(t, tool, ana, list).Text; got != "Nothing is scheduled here." {
 		t.Errorf("got %q", got)
 	}

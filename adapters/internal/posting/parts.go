@@ -121,14 +121,17 @@ func (l Limits) answer(answer chat.Answer, turn int64) []Part {
 			parts[len(parts)-1].Files = append(parts[len(parts)-1].Files, file)
 		}
 	}
-	switch last := &parts[len(parts)-1]; {
+	last := &parts[len(parts)-1]
+	switch last.Mentions = mentions; {
+	case answer.AsksIfSolved:
+		last.offer(turn, chat.Solved, chat.NeedHelp)
 	case answer.Approval == 0:
 		last.offer(turn, chat.ThumbsUp, chat.ThumbsDown)
 	case answer.Awaits == chat.SignIn:
 		last.offer(turn, chat.Stop)
 	default:
 		last.offer(answer.Approval, chat.Approve, chat.Deny)
-		last.Many, last.Mentions = answer.Awaits == chat.ManyDecisions, mentions
+		last.Many = answer.Awaits == chat.ManyDecisions
 	}
 	return parts
 }
