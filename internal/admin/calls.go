@@ -151,7 +151,7 @@ func (c *Console) export(v *visit) error {
 		return refusal{http.StatusBadRequest, "The format must be csv or jsonl."}
 	}
 	file := download{w: v.w, mediaType: mediaType, name: fmt.Sprintf("errand-calls-%s.%s", c.now().Format("20060102-1504"), format)}
-	err = review.Export(v.Context(), c.store, c.log, &file, format, filter, v.session.actor())
+	err = review.Export(v.Context(), c.store, c.log, &file, format, filter, v.actor())
 	if err == nil {
 		file.begin()
 	} else if file.begun {

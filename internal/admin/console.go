@@ -4,6 +4,7 @@ package admin
 
 import (
 	"cmp"
+	"context"
 	"embed"
 	"errors"
 	"log/slog"
@@ -12,7 +13,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/errandbot/errand/chat"
 	"github.com/errandbot/errand/internal/audit"
+	"github.com/errandbot/errand/internal/policy"
 	"github.com/errandbot/errand/internal/store"
 )
 
@@ -42,6 +45,9 @@ type Options struct {
 	PublicURL string
 	// Location is the zone in which times are shown. The default is UTC.
 	Location *time.Location
+	// Policy names the admins, and Services say who those people are now.
+	Policy   *policy.Policy
+	Services []chat.Service
 	// Health may be nil.
 	Health func() []Connection
 }
@@ -59,6 +65,7 @@ type Console struct {
 // New makes a console. It does no work until the first request.
 func New(st *store.Store, log *audit.Log, options Options, logger *slog.Logger) *Console {
 	options.Location = cmp.Or(options.Location, time.UTC)
+	options.Policy = cmp.Or(options.Policy, &policy.Policy{})
 	options.PublicURL = strings.TrimSuffix(options.PublicURL, "/")
 	c := &Console{store: st, log: log, options: options, logger: logger, views: lazyViews(options.Location)}
 
@@ -107,28 +114,6 @@ func serveStatic(w http.ResponseWriter, r *http.Request) {
 	http.ServeFileFS(w, r, files, "static/"+r.PathValue("name"))
 }
 
-// visit is one request, with the session that made it, if any.
-type visit struct {
-	*http.Request
-	w       http.ResponseWriter
-	session *session
-}
-
-func (v *visit) redirect(to string) error {
-	http.Redirect(v.w, v.Request, to, http.StatusSeeOther)
-	return nil
-}
-
-// refusal is an error whose message is meant for the visitor.
-type refusal struct {
-	status  int
-	message string
-}
-
-func (r refusal) Error() string { return r.message }
-
-var errNoPage = refusal{http.StatusNotFound, "There is no such page."}
-
 // open serves anyone, and turns a handler's error into a page.
 func (c *Console) open(handle func(*visit) error) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -153,8 +138,18 @@ func (c *Console) open(handle func(*visit) error) http.Handler {
 
 // record adds an event in the name of the visit's admin.
 func (c *Console) record(v *visit, event store.Event) error {
-	event.Actor = v.session.actor()
+	event.Actor = v.actor()
 	return c.log.Record(v.Context(), event)
+}
+
+// commit makes a change together with its event, or neither.
+func (c *Console) commit(ctx context.Context, event store.Event, change func(tx *store.Store) error) error {
+	return c.store.InTx(ctx, func(tx *store.Store) error {
+		if err := change(tx); err != nil {
+			return err
+		}
+		return c.log.In(tx).Record(ctx, event)
+	})
 }
 
 func (c *Console) now() time.Time { return time.Now().In(c.options.Location) }

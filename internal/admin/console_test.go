@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/errandbot/errand/internal/admin"
+	"github.com/errandbot/errand/internal/policy"
 	"github.com/errandbot/errand/testkit/audittest"
 	"github.com/errandbot/errand/testkit/pgtest"
 )
@@ -37,6 +38,9 @@ func serve(t testing.TB, db audittest.DB, options admin.Options) site {
 	server := httptest.NewUnstartedServer(nil)
 	if options.PublicURL == "" {
 		options.PublicURL = "http://" + server.Listener.Addr().String()
+	}
+	if options.Policy == nil {
+		options.Policy = &policy.Policy{Admins: policy.Admins{"slack:U1"}}
 	}
 	console := admin.New(db.Store, db.Log, options, slog.New(slog.NewTextHandler(t.Output(), nil)))
 	server.Config.Handler = console

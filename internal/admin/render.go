@@ -45,7 +45,7 @@ type frame struct {
 	// Here is the page's own address, for forms that return to it.
 	Here    string
 	Zone    string
-	Session *session
+	Session *store.Pass
 	Page    any
 }
 

@@ -5,201 +5,158 @@ import (
 	"context"
 	"crypto/hmac"
 	"crypto/rand"
-	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"net/http"
-	"net/netip"
-	"net/url"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/errandbot/errand/chat"
+	"github.com/errandbot/errand/internal/policy"
 	"github.com/errandbot/errand/internal/store"
-	"github.com/errandbot/errand/internal/textutil"
 )
 
 const (
-	cookieName = "errand_session"
-
-	linkLife    = 10 * time.Minute
-	sessionLife = 12 * time.Hour
-	directLife  = 15 * time.Minute
+	linkLife = 10 * time.Minute
 
 	maxAttempts   = 10
 	attemptWindow = 5 * time.Minute
 )
 
-type session struct {
-	store.ConsoleSession
-	hash []byte
-}
+var errSpentLink = refusal{http.StatusUnauthorized, "That link was used or has expired. Send /errand admin in chat for a new one."}
 
-// actor holds the ID too, since people choose their own display names.
-func (s *session) actor() string {
-	if s.User == "" {
-		return "admin token"
-	}
-	return fmt.Sprintf("%s (%s %s)", s.Name, s.Platform, s.User)
-}
-
-// hash is keyed, so that whoever can write to the database still cannot make a pass.
-func (c *Console) hash(secret string) []byte {
-	mac := hmac.New(sha256.New, []byte(c.options.Token))
-	mac.Write([]byte(secret))
-	return mac.Sum(nil)
-}
-
-// SignInLink returns a link that signs the person in once, within ten minutes.
-// The caller checks that they are an admin, and shows it to nobody else.
+// SignInLink returns a link that signs the person in once, within ten minutes. The caller
+// shows it to nobody else. Anyone but an admin gets policy.ErrNotAdmin, which is recorded.
 func (c *Console) SignInLink(ctx context.Context, platform chat.Platform, person chat.Person) (string, error) {
+	holder := holderOf(platform, person)
+	if !c.isAdmin(platform, person) {
+		return "", cmp.Or(c.recordRefusal(ctx, holder, "asked for a link, and is not an admin"), policy.ErrNotAdmin)
+	}
 	if c.options.Token == "" || c.options.PublicURL == "" {
 		return "", errors.New("a sign-in link needs the admin token and the console's public URL")
 	}
-	secret := rand.Text()
-	holder := store.PassHolder{Platform: string(platform), User: string(person.ID), Name: textutil.Excerpt(person.Name, 80)}
-	if err := c.store.Do(ctx, store.AddPass(store.LinkPass, c.hash(secret), holder, linkLife)); err != nil {
+	code := rand.Text()
+	if err := c.store.Do(ctx, store.AddPass(store.Pass{Hash: c.hash(code), Kind: store.LinkPass, PassHolder: holder}, linkLife)); err != nil {
 		return "", fmt.Errorf("storing a sign-in link: %w", err)
 	}
-	return c.options.PublicURL + "/admin/sign-in?code=" + secret, nil
+	return c.options.PublicURL + "/admin/sign-in?code=" + code, nil
 }
 
-// private serves only those who are signed in.
-func (c *Console) private(handle func(*visit) error) http.Handler {
-	return c.open(func(v *visit) error {
-		if cookie, err := v.Cookie(cookieName); err == nil && c.options.Token != "" {
-			hash := c.hash(cookie.Value)
-			found, err := c.store.ConsoleSession(v.Context(), hash)
-			if err == nil {
-				v.session = &session{found, hash}
-				return handle(v)
-			}
-			if !errors.Is(err, store.ErrNotFound) {
-				return err
-			}
-		}
-		if v.Method != http.MethodGet || v.URL.RequestURI() == "/admin/" {
-			return v.redirect("/admin/sign-in")
-		}
-		return v.redirect("/admin/sign-in?next=" + url.QueryEscape(v.URL.RequestURI()))
-	})
-}
-
-// next is the form's destination, if that is in the console.
-func (v *visit) next() string {
-	to, err := url.Parse(v.FormValue("next"))
-	if err != nil || !strings.HasPrefix(to.Path, "/admin/") || strings.Contains(to.Path, "..") {
-		return "/admin/"
+// recordRefusal records only someone's first few in a while, so that they cannot flood the log.
+func (c *Console) recordRefusal(ctx context.Context, holder store.PassHolder, detail string) error {
+	refusals, err := c.store.CountSignIns(ctx, hex.EncodeToString(c.hash(holder.Platform+" "+holder.User)), 1, attemptWindow)
+	if err != nil || refusals > maxAttempts {
+		return err
 	}
-	return (&url.URL{Path: to.Path, RawQuery: to.RawQuery}).String()
+	return c.log.Record(ctx, store.Event{Actor: actor(holder), Action: "sign-in refused", Detail: detail})
 }
 
 type signInView struct {
 	Code, Next, Problem string
+	// Page is new each time that the form is shown, and so tells a double click from a second use of a link.
+	Page string
 }
 
 // signInPage only shows a link's button: a preview that fetches the link must not use it up.
 func (c *Console) signInPage(v *visit) error {
-	return c.render(v, http.StatusOK, "signin", "Sign in", signInView{Code: v.FormValue("code"), Next: v.next()})
+	return c.render(v, http.StatusOK, "signin", "Sign in", signInView{Code: v.FormValue("code"), Next: v.next(), Page: rand.Text()})
 }
 
 func (c *Console) signIn(v *visit) error {
-	admit := c.admitByToken
 	if v.PostFormValue("code") != "" {
-		admit = c.admitByLink
+		return c.enter(v, c.admitByLink)
 	}
-	holder, err := admit(v)
+	return c.enter(v, c.admitByToken)
+}
+
+// enter gives the visitor the secret of the session that admit begins, or says why there is none.
+func (c *Console) enter(v *visit, admit func(*visit) (secret string, err error)) error {
+	secret, err := admit(v)
 	if refused, ok := errors.AsType[refusal](err); ok {
 		return c.render(v, refused.status, "signin", "Sign in", signInView{Next: v.next(), Problem: refused.message})
 	}
 	if err != nil {
 		return err
 	}
-
-	secret := rand.Text()
-	admitted := session{store.ConsoleSession{PassHolder: holder}, c.hash(secret)}
-	if err := c.log.Record(v.Context(), store.Event{Actor: admitted.actor(), Action: "sign-in", Detail: "from " + v.source()}); err != nil {
-		return err
-	}
-	if err := c.store.Do(v.Context(), store.AddPass(store.SessionPass, admitted.hash, holder, sessionLife)); err != nil {
-		return err
-	}
-	c.setCookie(v, secret, int(sessionLife.Seconds()))
+	c.setCookie(v, sessionCookie, secret, sessionLife)
 	return v.redirect(v.next())
+}
+
+// beginSession stores a session, and records that, in a transaction.
+func (c *Console) beginSession(v *visit, tx *store.Store, secret string, holder store.PassHolder) error {
+	session := store.Pass{Hash: c.hash(secret), Kind: store.SessionPass, PassHolder: holder, Source: v.source(), Checked: time.Now()}
+	if err := tx.Do(v.Context(), store.AddPass(session, sessionLife)); err != nil {
+		return err
+	}
+	return c.log.In(tx).Record(v.Context(), store.Event{Actor: actor(holder), Action: "sign-in", Detail: "from " + v.source()})
 }
 
 // admitByLink is not throttled. A link cannot be guessed, and it must still work
 // while someone behind the same proxy guesses at the token.
-func (c *Console) admitByLink(v *visit) (store.PassHolder, error) {
-	holder, err := c.store.TakePass(v.Context(), store.LinkPass, c.hash(v.PostFormValue("code")))
-	if errors.Is(err, store.ErrNotFound) {
-		return holder, refusal{http.StatusUnauthorized, "That link was used or has expired. Send /errand admin in chat for a new one."}
+func (c *Console) admitByLink(v *visit) (string, error) {
+	ctx, code := v.Context(), v.PostFormValue("code")
+	// Both clicks of a double click make the same secret. Without the page, nobody else can.
+	secret := hex.EncodeToString(c.hash("session\n" + code + "\n" + cmp.Or(v.PostFormValue("page"), rand.Text())))
+
+	err := c.useLink(v, c.hash(code), secret)
+	if !errors.Is(err, store.ErrNotFound) {
+		return secret, err
 	}
-	return holder, err
+	if _, err := c.store.Pass(ctx, store.SessionPass, c.hash(secret)); !errors.Is(err, store.ErrNotFound) {
+		return secret, err
+	}
+	used, err := c.store.Pass(ctx, store.UsedLink, c.hash(code))
+	if err == nil {
+		err = c.recordRefusal(ctx, used.PassHolder, "their link was used again, from "+v.source())
+	}
+	if err != nil && !errors.Is(err, store.ErrNotFound) {
+		return "", err
+	}
+	return "", errSpentLink
 }
 
-func (c *Console) admitByToken(v *visit) (nobody store.PassHolder, err error) {
-	// Counted before it is judged, so that attempts made at once are counted too.
-	attempts, err := c.store.CountSignIns(v.Context(), v.source(), 1, attemptWindow)
+func (c *Console) useLink(v *visit, hash []byte, secret string) error {
+	ctx := v.Context()
+	link, err := c.store.Pass(ctx, store.LinkPass, hash)
 	if err != nil {
-		return nobody, err
+		return err
 	}
-	if attempts > maxAttempts {
-		v.w.Header().Set("Retry-After", strconv.Itoa(int(attemptWindow.Seconds())))
-		return nobody, refusal{http.StatusTooManyRequests, "Too many attempts. Wait five minutes, or send /errand admin in chat for a link."}
+	switch admin, err := c.stillAdmin(ctx, &link); {
+	case err != nil:
+		return err
+	case !admin:
+		err := c.recordRefusal(ctx, link.PassHolder, "used a link, and is no longer an admin, from "+v.source())
+		return cmp.Or[error](err, refusal{http.StatusForbidden, "You are no longer one of the admins named in bot.yaml."})
 	}
-	given := strings.TrimSpace(v.PostFormValue("token"))
-	if given != "" && hmac.Equal(c.hash(given), c.hash(strings.TrimSpace(c.options.Token))) {
-		_, err := c.store.CountSignIns(v.Context(), v.source(), -1, attemptWindow) // only wrong tokens count
-		return nobody, err
-	}
-	err = c.log.Record(v.Context(), store.Event{Actor: "unknown", Action: "sign-in refused", Detail: "a wrong token from " + v.source()})
-	return nobody, cmp.Or[error](err, refusal{http.StatusUnauthorized, "That is not the admin token."})
-}
-
-// source is the peer's address, or its /64, of which one host has every address.
-// Forwarding headers are ignored, since the visitor can write them.
-func (v *visit) source() string {
-	peer, err := netip.ParseAddrPort(v.RemoteAddr)
-	if err != nil {
-		return "an unknown address"
-	}
-	address := peer.Addr().Unmap()
-	if address.Is6() && !address.IsLoopback() {
-		return netip.PrefixFrom(address, 64).Masked().String()
-	}
-	return address.String()
-}
-
-func (c *Console) setCookie(v *visit, value string, seconds int) {
-	http.SetCookie(v.w, &http.Cookie{
-		Name: cookieName, Value: value, Path: "/admin", MaxAge: seconds, HttpOnly: true,
-		// Lax, so that an address pasted in chat opens signed in.
-		SameSite: http.SameSiteLaxMode,
-		Secure:   v.TLS != nil || strings.HasPrefix(c.options.PublicURL, "https:") || strings.HasPrefix(v.Header.Get("Origin"), "https:"),
+	return c.store.InTx(ctx, func(tx *store.Store) error {
+		if err := tx.UseLink(ctx, hash, sessionLife); err != nil {
+			return err
+		}
+		return c.beginSession(v, tx, secret, link.PassHolder)
 	})
 }
 
-func (c *Console) signOut(v *visit) error {
-	if _, err := c.store.TakePass(v.Context(), store.SessionPass, v.session.hash); err != nil && !errors.Is(err, store.ErrNotFound) {
-		return err
+func (c *Console) admitByToken(v *visit) (string, error) {
+	ctx := v.Context()
+	// Counted before it is judged, so that attempts made at once are counted too.
+	attempts, err := c.store.CountSignIns(ctx, v.source(), 1, attemptWindow)
+	if err != nil {
+		return "", err
 	}
-	c.setCookie(v, "", -1)
-	return v.redirect("/admin/sign-in")
-}
-
-// switchDirect shows or hides the content of direct messages. Each page that then shows some records that too.
-func (c *Console) switchDirect(v *visit) error {
-	var while time.Duration
-	if v.PostFormValue("show") == "yes" {
-		while = directLife
-		if err := c.record(v, store.Event{Action: "dm-unlock", Detail: "asked to see the content of direct messages"}); err != nil {
-			return err
-		}
+	if attempts > maxAttempts {
+		v.w.Header().Set("Retry-After", strconv.Itoa(int(attemptWindow.Seconds())))
+		return "", refusal{http.StatusTooManyRequests, "Too many attempts. Wait five minutes, or send /errand admin in chat for a link."}
 	}
-	if err := c.store.Do(v.Context(), store.ShowDirect(v.session.hash, while)); err != nil {
-		return err
+	given := strings.TrimSpace(v.PostFormValue("token"))
+	if given == "" || !hmac.Equal(c.hash(given), c.hash(strings.TrimSpace(c.options.Token))) {
+		err := c.log.Record(ctx, store.Event{Actor: "unknown", Action: "sign-in refused", Detail: "a wrong token from " + v.source()})
+		return "", cmp.Or[error](err, refusal{http.StatusUnauthorized, "That is not the admin token."})
 	}
-	return v.redirect(v.next())
+	if _, err := c.store.CountSignIns(ctx, v.source(), -1, attemptWindow); err != nil { // only wrong tokens count
+		return "", err
+	}
+	secret := rand.Text()
+	return secret, c.store.InTx(ctx, func(tx *store.Store) error { return c.beginSession(v, tx, secret, store.PassHolder{}) })
 }

@@ -4,10 +4,12 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/errandbot/errand/chat"
 	"github.com/errandbot/errand/internal/admin"
+	"github.com/errandbot/errand/internal/policy"
 	"github.com/errandbot/errand/testkit/audittest"
 )
 
@@ -96,6 +98,9 @@ func TestALinkWorksOnce(t *testing.T) {
 	s.post("/admin/export", "format", "csv").is(http.StatusOK)
 	wantEvents(t, db, 2, `actor = 'Ana (slack U1)'`)
 	s.post("/admin/sign-in", "code", code).is(http.StatusUnauthorized).has("used or has expired")
+	wantEvents(t, db, 1, `action = 'sign-in refused' AND actor = 'Ana (slack U1)' AND detail LIKE '%used again%'`)
+	s.post("/admin/sign-out")
+	wantEvents(t, db, 1, `action = 'sign-out' AND actor = 'Ana (slack U1)'`)
 
 	code = linkCode(t, s)
 	db.Exec(`UPDATE console_passes SET expires_at = expires_at - interval '10 minutes'`)
@@ -128,4 +133,46 @@ func TestOtherSitesCannotPost(t *testing.T) {
 	}
 	wantEvents(t, db, 1, `true`)
 	s.get("/admin/").is(http.StatusOK)
+}
+
+func TestADoubleClickSignsInOnce(t *testing.T) {
+	db := audittest.New(t)
+	s := serve(t, db, admin.Options{Token: token})
+	code := linkCode(t, s)
+	var clicks sync.WaitGroup
+	for range 4 {
+		clicks.Go(func() {
+			if got := s.post("/admin/sign-in", "code", code, "page", "one"); got.status != http.StatusSeeOther {
+				t.Errorf("a click got status %d", got.status)
+			}
+		})
+	}
+	clicks.Wait()
+	s.get("/admin/").is(http.StatusOK)
+	wantEvents(t, db, 1, `true`)
+	s.post("/admin/sign-in", "code", code, "page", "another").is(http.StatusUnauthorized)
+	s.post("/admin/sign-out")
+	s.post("/admin/sign-in", "code", code, "page", "one").is(http.StatusUnauthorized)
+}
+
+func TestARemovedAdminLosesSessionsAndLinks(t *testing.T) {
+	for name, rules := range map[string]*policy.Policy{
+		"removed": {Admins: policy.Admins{"slack:U2"}},
+		"blocked": {Admins: policy.Admins{"slack:U1"}, Blocked: policy.Who{"slack:U1"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			db := audittest.New(t)
+			before := serve(t, db, admin.Options{Token: token})
+			before.post("/admin/sign-in", "code", linkCode(t, before))
+			before.post("/admin/direct", "show", "yes").goesTo("/admin/")
+			unused := linkCode(t, before)
+
+			after := serve(t, db, admin.Options{Token: token, Policy: rules})
+			after.client = before.client
+			after.post("/admin/export", "format", "csv").goesTo("/admin/sign-in")
+			after.post("/admin/sign-in", "code", unused).is(http.StatusForbidden).has("no longer one of the admins")
+			before.get("/admin/").goesTo("/admin/sign-in")
+			wantEvents(t, db, 1, `action = 'session ended' AND detail LIKE 'Ana (slack U1)%'`)
+		})
+	}
 }
