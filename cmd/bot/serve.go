@@ -70,7 +70,9 @@ func (serveCmd) Run(env *environment) error {
 	if err != nil {
 		return err
 	}
-	console := admin.New(options.Store, options.Audit, admin.Options{Token: token, PublicURL: cfg.PublicURL, Location: cfg.TimeZone, Health: health.connections}, env.logger)
+	console := admin.New(options.Store, options.Audit, admin.Options{
+		Token: token, PublicURL: cfg.PublicURL, Location: cfg.TimeZone, Policy: options.Policy, Services: services, Health: health.connections,
+	}, env.logger)
 	options.SignInLink = console.SignInLink
 	api := httpapi.New(cfg.APIToken)
 	if cfg.APIToken != "" {

@@ -2,6 +2,7 @@ package command
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"strconv"
@@ -91,10 +92,10 @@ func signIn(ctx context.Context, c Commands, r Request) (Result, error) {
 	if !r.Traits.Hosted || c.SignInLink == nil {
 		return say("Run `bot serve`, open the address that it prints, and sign in with the admin token.")
 	}
-	if !c.Policy.IsAdmin(r.Message) {
+	link, err := c.SignInLink(ctx, r.Thread.Platform, r.Author)
+	if errors.Is(err, policy.ErrNotAdmin) {
 		return Result{}, reply.Refusal{Text: "Only the admins named in bot.yaml can sign in to the console."}
 	}
-	link, err := c.SignInLink(ctx, r.Thread.Platform, r.Author)
 	if err != nil {
 		return Result{}, err
 	}
