@@ -18,9 +18,11 @@ import (
 	"path/filepath"
 
 	"github.com/errandbot/errand/chat"
+	"github.com/errandbot/errand/internal/config"
 	"github.com/errandbot/errand/internal/embed"
 	"github.com/errandbot/errand/internal/store"
 	"github.com/errandbot/errand/migrations"
+	"github.com/errandbot/errand/models"
 	"github.com/errandbot/errand/testkit/pgtest"
 )
 
@@ -60,11 +62,9 @@ func run(ctx context.Context, name string, folders []string) (err error) {
 	if b.sets, err = readSets(folders, *only); err != nil {
 		return err
 	}
-	model := embed.NewLocal(embed.Options{Cache: *cache, Hub: os.Getenv("HF_ENDPOINT")})
-	if err := model.Prepare(ctx, nil); err != nil {
+	if b.model, err = openModel(ctx); err != nil {
 		return err
 	}
-	b.model = model
 	if b.scratch, err = os.MkdirTemp("", "errand-retrieval"); err != nil {
 		return err
 	}
@@ -79,6 +79,20 @@ func run(ctx context.Context, name string, folders []string) (err error) {
 	}
 	defer b.db.Close()
 	return measure(b, ctx)
+}
+
+// openModel returns the built-in model, unless BOT_EMBEDDING_MODEL names a provider's.
+func openModel(ctx context.Context) (embed.Model, error) {
+	cfg, err := config.Load(os.Environ(), *cache)
+	if err != nil {
+		return nil, err
+	}
+	if name := cfg.Knowledge.EmbeddingModel; name != "" {
+		return models.NewEmbedder(name, cfg.Models)
+	}
+	cfg.Knowledge.Local.Cache = *cache
+	model := embed.NewLocal(cfg.Knowledge.Local)
+	return model, model.Prepare(ctx, nil)
 }
 
 // writeFolder writes files into a new folder.

@@ -45,7 +45,6 @@ func (b *bench) quality(ctx context.Context) error {
 		if _, err := library.Add(ctx, docs.AddOptions{Paths: []string{folder}}); err != nil {
 			return err
 		}
-		if b.tune(ctx, library, s, baseline) { continue }
 		words, err := b.ask(ctx, library, s)
 		if err != nil {
 			return err
@@ -100,7 +99,6 @@ func (b *bench) baseline(ctx context.Context, s set) (nDCG float64, err error) {
 func (b *bench) ask(ctx context.Context, library *docs.Library, s set) (o outcome, err error) {
 	strays := b.unrelatedTo(s)
 	for i, question := range slices.Concat(s.questions, strays) {
-		b.dump(s, i, i >= len(s.questions), question)
 		found, err := library.Search(ctx, admin, question)
 		if err != nil {
 			return o, err

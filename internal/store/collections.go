@@ -50,9 +50,22 @@ func (s *Store) ServersSeen(ctx context.Context) ([]string, error) {
 		SELECT DISTINCT platform || ':' || workspace FROM threads WHERE platform IN ('slack', 'discord') AND workspace <> ''`, nil)
 }
 
-// HasGuests reports whether a message of a guest's is remembered in a room.
-func (s *Store) HasGuests(ctx context.Context, room chat.Room) (bool, error) {
-	return one[bool](ctx, s, "look for guests", `
-		SELECT EXISTS (SELECT FROM threads t JOIN messages m ON m.thread_id = t.id
-		               WHERE (t.platform, t.workspace, t.channel) = (@platform, @workspace, @channel) AND m.voice = 'guest')`, inRoom(room, args{}))
+// OpenTo returns the IDs of those of some collections whose audience admits a question. For a turn that nobody asked for, it
+// must admit the whole room. The platforms do not list a room's guests, so that goes by whether a message of one is remembered there.
+func (s *Store) OpenTo(ctx context.Context, q chat.Question, collections []Collection) (open []int32, _ error) {
+	if q.Kind.Unasked() {
+		hasGuests, err := one[bool](ctx, s, "look for guests", `
+			SELECT EXISTS (SELECT FROM threads t JOIN messages m ON m.thread_id = t.id
+			               WHERE (t.platform, t.workspace, t.channel) = (@platform, @workspace, @channel) AND m.voice = 'guest')`, inRoom(q.Thread.Room, args{}))
+		if err != nil {
+			return nil, err
+		}
+		q = policy.AnyoneIn(q, hasGuests)
+	}
+	for _, collection := range collections {
+		if collection.Audience.Admits(q) {
+			open = append(open, collection.ID)
+		}
+	}
+	return open, nil
 }

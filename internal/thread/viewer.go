@@ -50,10 +50,8 @@ func (r Rights) viewer(ctx context.Context, q chat.Question, withCollections boo
 		return v, nil
 	}
 	collections, err := r.Store.Collections(ctx)
-	for _, collection := range collections {
-		if collection.Audience.Admits(q) {
-			v.collections = append(v.collections, collection.ID)
-		}
+	if err == nil {
+		v.collections, err = r.Store.OpenTo(ctx, q, collections)
 	}
 	return v, err
 }

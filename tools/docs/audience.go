@@ -89,10 +89,3 @@ func ReachesNoChat(c store.Collection) bool {
 	return a != nil && len(a.Servers)+len(a.Groups)+len(a.Channels) == 0 &&
 		!slices.Contains(a.Platforms, string(chat.Slack)) && !slices.Contains(a.Platforms, string(chat.Discord))
 }
-
-// WholeRoom returns a question for which Search finds only what everyone in its room may read.
-// The platforms do not list a room's guests, so it goes by whether one has written to the bot there.
-func (l *Library) WholeRoom(ctx context.Context, q chat.Question) (chat.Question, error) {
-	hasGuests, err := l.db.HasGuests(ctx, q.Thread.Room)
-	return policy.AnyoneIn(q, hasGuests || err != nil), err
-}

@@ -66,8 +66,8 @@ func TestWhoMaySearchACollection(t *testing.T) {
 	} {
 		q := tooltest.From("Ana", c.channel).Question
 		c.change(&q)
-		room, err := library.WholeRoom(t.Context(), q)
-		check(t, err)
+		room := q
+		room.Kind = chat.Volunteered
 		if got, gotRoom := reach(t, library, q), reach(t, library, room); got != c.want || gotRoom != c.room {
 			t.Errorf("%s: found %q, and for the room %q; want %q and %q", name, got, gotRoom, c.want, c.room)
 		}

@@ -2,55 +2,124 @@ package docs
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	"github.com/errandbot/errand/internal/store"
+	"github.com/errandbot/errand/tools/docs/internal/index"
 )
 
+// The figures here were chosen with bench/retrieval; docs/knowledge.md says on which sets.
+
+// candidate is a passage that may answer a query.
 type candidate struct {
-	id store.PassageID
-	// words is its scaled BM25 score. cosine counts only if it is embedded.
-	words, cosine float32
-	embedded      bool
-	section       int
-	score         float32
+	id      store.PassageID
+	section int
+	// words is about the share of the query's words that it has, the rare ones counting most.
+	words float32
+	// cosine counts only if it is embedded.
+	cosine   float32
+	embedded bool
+	score    float32
 }
 
-// ranking puts the passages that may answer a query in order.
+// ranking puts candidates in order.
 type ranking struct {
 	candidates []candidate
-	byMeaning  bool
-	// usual is the query's mean cosine with all passages.
-	usual float32
+	// cosines describes the query's with all passages. It is zero in a search by words alone.
+	cosines index.Cosines
 }
 
-var repeatShare float32 = 0.6
-var Dump func(usual float32, ids []store.PassageID, rows [][3]float32)
+// A library with fewer vectors than this shows little about what a model's cosines usually are.
+const fewVectors = 30
 
+func (r ranking) byMeaning() bool { return r.cosines.Count > 0 }
+
+// meaning is 0 for a passage as near as any other, and 1 for the query itself, whatever the model.
+func (r ranking) meaning(c candidate) float32 {
+	if !c.embedded {
+		return 0
+	}
+	return (c.cosine - r.cosines.Mean) / max(1-r.cosines.Mean, 0.01)
+}
+
+// sort measures each kind of score against the fifth best of its kind, so that a clear winner
+// of either stands out. Where even that is poor, the kind counts for less.
 func (r ranking) sort() {
-	for i, c := range r.candidates {
-		r.candidates[i].score = c.words
-		if c.embedded {
-			r.candidates[i].score = 0.3*c.words + 0.7*(c.cosine-r.usual)/(1-r.usual)
+	const (
+		wordsShare             = 0.55
+		poorWords, poorMeaning = 0.4, 0.15
+		// A second passage of a section adds less than the first of another.
+		repeatShare = 0.6
+	)
+	r.sortBy(r.meaning)
+	meaningScale := max(r.meaning(r.fifth()), poorMeaning)
+	r.sortBy(func(c candidate) float32 { return c.words })
+	wordsScale, trust := max(r.fifth().words, poorWords), r.trust()
+	r.sortBy(func(c candidate) float32 {
+		words, meaning := c.words/wordsScale, r.meaning(c)/meaningScale
+		if !c.embedded {
+			meaning = words
 		}
-	}
-	if Dump != nil {
-		var rows [][3]float32
-		for _, c := range r.candidates {
-			f := float32(c.section)
-			rows = append(rows, [3]float32{c.words, c.cosine, f})
-		}
-		Dump(r.usual, r.ids(1000), rows)
-	}
-	slices.SortStableFunc(r.candidates, func(a, b candidate) int { return cmp.Compare(b.score, a.score) })
+		return wordsShare*words + (1-wordsShare)*trust*meaning
+	})
 	seen := map[int]bool{}
-	for i, c := range r.candidates {
+	r.sortBy(func(c candidate) float32 {
 		if seen[c.section] {
-			r.candidates[i].score *= repeatShare
+			return min(c.score, c.score*repeatShare)
 		}
 		seen[c.section] = true
+		return c.score
+	})
+}
+
+// sortBy scores the candidates in their present order, then puts the best first.
+func (r ranking) sortBy(score func(candidate) float32) {
+	for i, c := range r.candidates {
+		r.candidates[i].score = score(c)
 	}
 	slices.SortStableFunc(r.candidates, func(a, b candidate) int { return cmp.Compare(b.score, a.score) })
+}
+
+func (r ranking) fifth() candidate {
+	if len(r.candidates) < 5 {
+		return candidate{}
+	}
+	return r.candidates[4]
+}
+
+// trust needs the candidates sorted by their words. A model that finds the passages with the query's
+// words no nearer than others does not understand this language or subject, and must not overrule them.
+func (r ranking) trust() float32 {
+	var sum, weights float32
+	for _, c := range r.candidates[:min(10, len(r.candidates))] {
+		if c.embedded {
+			sum, weights = sum+c.words*c.words*(c.cosine-r.cosines.Mean), weights+c.words*c.words
+		}
+	}
+	if weights == 0 || r.cosines.Count < fewVectors || r.cosines.Deviation == 0 {
+		return 1
+	}
+	agrees := max(ramp(sum/weights/r.cosines.Deviation, 0.2, 0.8), 0.05)
+	// If no passage has many of the words, meaning is all there is to go by.
+	return 1 - (1-agrees)*ramp(r.candidates[0].words, 0.25, 0.5)
+}
+
+// ramp rises from 0 to 1 as x goes from low to high.
+func ramp(x, low, high float32) float32 { return min(max((x-low)/(high-low), 0), 1) }
+
+// isNear reports whether one of the best candidates seems to be about a query of so many characters.
+func (r ranking) isNear(length int) bool {
+	// A long message has many words that no answer would repeat.
+	const question = 80
+	allowance := float32(math.Sqrt(max(float64(length)/question, 1)))
+	return slices.ContainsFunc(r.candidates[:min(maxResults, len(r.candidates))], func(c candidate) bool {
+		words, meaning := c.words*allowance, r.meaning(c)
+		if !c.embedded {
+			return words >= 0.45
+		}
+		return 0.3*words+0.7*meaning >= 0.32 || meaning >= 0.35 || words >= 0.75 || words >= 0.55 && r.cosines.Count < fewVectors
+	})
 }
 
 func (r ranking) ids(limit int) (ids []store.PassageID) {
@@ -59,5 +128,3 @@ func (r ranking) ids(limit int) (ids []store.PassageID) {
 	}
 	return ids
 }
-
-func (r ranking) isNear() bool { return len(r.candidates) > 0 && r.candidates[0].score > 0.4 }

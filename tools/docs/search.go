@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 	"time"
+	"unicode/utf8"
 
 	"github.com/errandbot/errand/chat"
 	"github.com/errandbot/errand/internal/embed"
@@ -33,7 +34,8 @@ type Found struct {
 	Closed bool
 }
 
-// Search looks through all the documents that the asker may search where they ask. See also WholeRoom.
+// Search looks through all the documents that the asker may search where they ask.
+// For a turn that nobody asked for, those are the ones that everyone in the room may.
 func (l *Library) Search(ctx context.Context, asker chat.Question, query string) (found Found, err error) {
 	query = query[:min(len(query), MaxQueryBytes)]
 	// A document that is replaced during a search would be missing from its results.
@@ -66,7 +68,7 @@ func (l *Library) search(ctx context.Context, asker chat.Question, text string) 
 	// More than are returned, since some may be copies.
 	best := ranked.ids(4 * maxResults)
 	matches, err := l.db.Matches(ctx, best)
-	found = Found{Near: ranked.isNear(), ByMeaning: ranked.byMeaning}
+	found = Found{Near: ranked.isNear(utf8.RuneCountInString(text)), ByMeaning: ranked.byMeaning()}
 	for _, m := range matches {
 		isCopy := func(better store.Match) bool {
 			return better.Passage == m.Passage && len(m.Text) > 200 // a short one may hold for each of several things
@@ -86,12 +88,12 @@ func (l *Library) shardsOpenTo(ctx context.Context, asker chat.Question) (open [
 			collections, err = l.db.Collections(ctx)
 		}
 	}
-	admitted := map[int32]bool{}
-	for _, collection := range collections {
-		admitted[collection.ID] = collection.Audience.Admits(asker)
+	if err != nil {
+		return nil, false, err
 	}
+	admitted, err := l.db.OpenTo(ctx, asker, collections)
 	for _, shard := range shards {
-		if admitted[shard.Collection] {
+		if slices.Contains(admitted, shard.Collection) {
 			open = append(open, shard)
 		}
 	}
@@ -127,15 +129,20 @@ func (l *Library) rank(ctx context.Context, set index.Set, byWords, meaning []fl
 	var r ranking
 	if meaning != nil {
 		var estimates []float32
-		estimates, r.usual = set.ByMeaning(meaning)
+		estimates, r.cosines = set.ByMeaning(meaning)
 		similar := index.Best(estimates, index.NoVector, meaningCandidates)
-		numbers, r.byMeaning = slices.Compact(slices.Sorted(slices.Values(append(numbers, similar...)))), len(similar) > 0
+		numbers = slices.Compact(slices.Sorted(slices.Values(append(numbers, similar...))))
+	}
+	if _, builtIn := l.options.Model.(localModel); builtIn && r.cosines.Count < fewVectors {
+		// The few that there are may all be on the subject.
+		const unrelated = 0.56
+		r.cosines.Mean = unrelated
 	}
 	for _, number := range numbers {
 		document, position, section := set.Place(number)
 		r.candidates = append(r.candidates, candidate{id: store.PassageID{Document: document, Position: position}, words: byWords[number], section: section})
 	}
-	if r.byMeaning {
+	if r.byMeaning() {
 		vectors, err := l.db.Vectors(ctx, l.indexes.model, r.ids(len(numbers)))
 		if err != nil {
 			return r, err

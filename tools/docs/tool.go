@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/errandbot/errand/chat"
 	"github.com/errandbot/errand/internal/store"
 	"github.com/errandbot/errand/tools"
 )
@@ -38,12 +39,15 @@ func (l *Library) Tool() *tools.Tool {
 		if err != nil {
 			return tools.Result{}, err
 		}
-		return found.Result(), nil
+		if call.Kind == chat.Volunteered && !found.Near {
+			found.Matches = nil // so no model is asked
+		}
+		return found.result(), nil
 	})
 }
 
-// Result is what a model is shown of a search, with its sources and provenance.
-func (f Found) Result() tools.Result {
+// result is what a model is shown of a search, with its sources and provenance.
+func (f Found) result() tools.Result {
 	switch {
 	case f.Closed:
 		return tools.Result{Text: "No document is open to this person here. An admin can change that with `bot docs audience`."}

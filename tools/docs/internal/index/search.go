@@ -1,6 +1,7 @@
 package index
 
 import (
+	"math"
 	"slices"
 	"sort"
 )
@@ -50,16 +51,34 @@ func (s Set) Place(number int) (document int64, position int32, section int) {
 // NoVector is the estimate for a passage that has none.
 const NoVector = -2
 
-// ByMeaning estimates each passage's cosine with a vector of length one, and returns the mean of the real cosines.
-func (s Set) ByMeaning(query []float32) (cosines []float32, mean float32) {
-	cosines = slices.Repeat([]float32{NoVector}, s.size)
-	var sum, count float32
+// Cosines describes those of a query with all the passages that have a vector.
+type Cosines struct {
+	Count           int
+	Mean, Deviation float32
+}
+
+// ByMeaning estimates each passage's cosine with a vector of length one.
+func (s Set) ByMeaning(query []float32) (estimates []float32, all Cosines) {
+	estimates = slices.Repeat([]float32{NoVector}, s.size)
+	var sum float32
 	for i, x := range s.indexes {
-		if sketched := float32(len(x.Sketches.Passages)); sketched > 0 && len(x.Sketches.Mean) == len(query) {
-			sum, count = sum+sketched*x.Sketches.estimate(query, cosines[s.firsts[i]:]), count+sketched
+		if count := len(x.Sketches.Passages); count > 0 && len(x.Sketches.Mean) == len(query) {
+			sum, all.Count = sum+float32(count)*x.Sketches.estimate(query, estimates[s.firsts[i]:]), all.Count+count
 		}
 	}
-	return cosines, sum / max(count, 1)
+	if all.Count == 0 {
+		return estimates, all
+	}
+	all.Mean = sum / float32(all.Count)
+	var squares float64
+	for _, estimate := range estimates {
+		if estimate != NoVector {
+			squares += float64((estimate - all.Mean) * (estimate - all.Mean))
+		}
+	}
+	// A sign keeps 2/π of the variance of a normal variable.
+	all.Deviation = float32(math.Sqrt(squares / float64(all.Count) * math.Pi / 2))
+	return estimates, all
 }
 
 // Best returns the numbers of the passages with the highest scores above a floor, the best first.
