@@ -45,7 +45,7 @@ type Document struct {
 
 // Options are what sources share.
 type Options struct {
-	// Cache is a folder for copies of repositories and notes on websites. Losing
+	// Cache is a folder for copies of repositories and notes on the rest. Losing
 	// it costs only time, and replicas need not share it.
 	Cache string
 	// BaseDir is where relative paths start.
