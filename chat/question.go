@@ -22,7 +22,7 @@ const (
 )
 
 // Awaited reports whether someone is watching for the answer. Other turns have no drafts, and give way under rate limits.
-func (k Kind) Awaited() bool { return k == Asked || k == Command }
+func (k Kind) Awaited() bool { return !k.Due() && !k.Unasked() && k != Escalated }
 
 // Due reports whether a schedule made the turn.
 func (k Kind) Due() bool { return k == Scheduled || k == Reminder }

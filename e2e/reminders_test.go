@@ -3,6 +3,7 @@ package e2e
 import (
 	"net/http"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/errandbot/errand/testkit/fakechat"
@@ -54,6 +55,11 @@ func TestAReminderNeedsNoApprovalAndNoModel(t *testing.T) {
 func TestAScheduleAtTheTopIsTriedAgainAndStartsAThread(t *testing.T) {
 	onBoth(t, func(w *world) {
 		w.serve()
+		w.model.SetScript(func(request fakemodel.Request) fakemodel.Response {
+			response := obliging(request)
+			response.Text, _, _ = strings.Cut(response.Text, "\n") // so only code can confirm it
+			return response
+		})
 		made := w.ask(w.ana, w.channel, "Daily\n"+`call schedule {"prompt": "Report on zebras", "cron": "0 8 * * *", "top": true}`)
 		w.wantIn(made.Text, "at the top of", "general")
 		const due = `UPDATE schedules SET next_run_at = now()`

@@ -160,7 +160,7 @@ func (r *reply) Draft(ctx context.Context, draft chat.Draft) error {
 
 // Finish implements chat.Reply.
 func (r *reply) Finish(ctx context.Context, answer chat.Answer) error {
-	if r.delivery.Turn != 0 && !r.delivery.Kind.Awaited() {
+	if !r.delivery.Kind.Awaited() {
 		ctx = limit.Background(ctx)
 	}
 	if err := r.open(ctx); err != nil {

@@ -82,7 +82,7 @@ func (r *reply) showStatus(ctx context.Context, status string) {
 
 func (r *reply) Finish(ctx context.Context, answer chat.Answer) error {
 	o := r.outlet
-	if o.delivery.Turn != 0 && !o.delivery.Kind.Awaited() {
+	if !o.delivery.Kind.Awaited() {
 		ctx = limit.Background(ctx)
 	}
 	shown, abridged := answer, false

@@ -26,8 +26,8 @@ func TestAShortRunIsClean(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if v.answered < messages*3/4 {
-		t.Errorf("only %d of %d messages got a real answer", v.answered, messages)
+	if v.answered < messages*3/4 || v.unasked < messages/messagesPerCue*3/4 {
+		t.Errorf("only %d messages and %d cues got a real answer", v.answered, v.unasked)
 	}
 }
 
@@ -98,6 +98,9 @@ func TestEachCounterCanFail(t *testing.T) {
 		{"a draft left behind", show(func(r replies) replies { return append(r, fakechat.Message{Text: "q3x0"}) }), half},
 		{"an open stream", show(func(r replies) replies { r[0].Streaming = true; return r }), half},
 		{"a Stop button", show(func(r replies) replies { r[2].Buttons = []chat.Verb{chat.Stop}; return r }), half},
+		{"no reminder", func(o *outcome) { o.showings = []showing{{}} }, lost},
+		{"a webhook answered twice", func(o *outcome) { o.showings = []showing{{posts: 2}} }, doubled},
+		{"a post that is recorded as silence", func(o *outcome) { o.showings = []showing{{posts: 1, excuse: "held"}} }, doubled},
 		{"a read with another's row", func(o *outcome) { o.audit = o.audit[1:] }, unaudited},
 		{"a write that was refused", func(o *outcome) { o.audit[2].status = "refused" }, unaudited},
 		{"a write twice", func(o *outcome) {

@@ -23,9 +23,10 @@ type fleet struct {
 	dir, binary string
 	env         []string
 
-	mu      sync.Mutex
-	current [replicas]*replica
-	all     []*replica
+	mu        sync.Mutex
+	current   [replicas]*replica
+	all       []*replica
+	externals [replicas]string
 }
 
 type replica struct {
@@ -41,7 +42,11 @@ func (f *fleet) command(ctx context.Context, slot int, args ...string) *exec.Cmd
 	return cmd
 }
 
-var serving = regexp.MustCompile(`"listen":"([^"]+)".*"node":"([^"]+)"`)
+var (
+	serving = regexp.MustCompile(`"listen":"([^"]+)".*"node":"([^"]+)"`)
+	// servingHooks is logged first.
+	servingHooks = regexp.MustCompile(`"external_listen":"([^"]+)"`)
+)
 
 // start fills a slot. Like any supervisor it tries again, since the program
 // refuses to start while Postgres is away.
@@ -61,7 +66,9 @@ func (f *fleet) start(ctx context.Context, slot int) error {
 
 		match, err := process.WaitOutput(ctx, serving)
 		if err == nil {
-			r.address, r.node = match[1], match[2]
+			f.mu.Lock()
+			defer f.mu.Unlock()
+			r.address, r.node, f.externals[slot] = match[1], match[2], servingHooks.FindStringSubmatch(process.Output())[1]
 			return nil
 		}
 		if !pause(ctx, time.Second) {
@@ -74,6 +81,13 @@ func (f *fleet) replica(slot int) *replica {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	return f.current[slot]
+}
+
+// external returns where a slot takes webhooks. While its replica starts, that is where the one before it did.
+func (f *fleet) external(slot int) string {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.externals[slot]
 }
 
 // checkAlive fails if the replica has ended of its own accord.

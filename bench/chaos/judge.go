@@ -13,7 +13,8 @@ import (
 
 // outcome is the record of a run.
 type outcome struct {
-	threads []thread
+	threads  []thread
+	showings []showing
 	// requests are those that the tools' services received.
 	requests []toolUse
 	audit    []auditRow
@@ -66,7 +67,8 @@ type offence struct {
 
 type verdict struct {
 	offences []offence
-	answered int
+	// unasked counts the help answers, triggered answers and reminders.
+	answered, unasked int
 	// failures counts the visible failures by their text.
 	failures map[string]int
 }
@@ -84,6 +86,9 @@ func judge(o outcome) verdict {
 	v := verdict{failures: map[string]int{}}
 	for _, t := range o.threads {
 		v.judgeThread(t)
+	}
+	for _, s := range o.showings {
+		v.judgeShowing(s)
 	}
 	v.judgeTools(o.requests, o.audit)
 	if o.auditError != "" {

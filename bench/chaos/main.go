@@ -58,7 +58,8 @@ func run(ctx context.Context, p plan, out io.Writer) (v verdict, err error) {
 		return v, err
 	}
 
-	fmt.Fprintf(out, "Seed %d: %d messages and %d faults in %v.\n", p.seed, len(p.questions), len(p.faults), p.length.Round(time.Second))
+	fmt.Fprintf(out, "Seed %d: %d messages, %d help questions, webhooks and reminders, and %d faults in %v.\n",
+		p.seed, len(p.questions), len(p.cues), len(p.faults), p.length.Round(time.Second))
 	if err := w.play(ctx); err != nil {
 		return v, err
 	}

@@ -32,6 +32,9 @@ var argumentOf = map[string]string{weatherTool: "location", searchTool: "query",
 // respond is the model. It calls a question's tools until it is shown results,
 // as a real one would, so a turn that forgets a write makes it again.
 func (p plan) respond(request fakemodel.Request) fakemodel.Response {
+	if response, isCue := respondToCue(request); isCue {
+		return response
+	}
 	var q *question
 	var hasResults bool
 	for _, message := range request.Messages {

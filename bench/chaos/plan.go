@@ -32,6 +32,7 @@ type plan struct {
 	length    time.Duration
 	questions []question // by time, which is also by number
 	faults    []fault    // by time
+	cues      []cue      // by number
 }
 
 // question is one message, and how the model will answer it.
@@ -59,7 +60,10 @@ func newPlan(seed uint64, messages int) plan {
 	random := rand.New(rand.NewPCG(seed, 0))
 	// However few the messages, there is time for every kind of fault.
 	length := max(time.Duration(messages)*time.Second/messagesPerSecond, time.Duration(len(faultKinds)+1)*faultEvery)
-	return plan{seed: seed, length: length, questions: drawQuestions(random, messages, length), faults: drawFaults(random, length)}
+	return plan{
+		seed: seed, length: length, questions: drawQuestions(random, messages, length), faults: drawFaults(random, length),
+		cues: drawCues(random, messages/messagesPerCue, length),
+	}
 }
 
 func between(random *rand.Rand, least, most time.Duration) time.Duration {

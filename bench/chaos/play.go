@@ -26,6 +26,7 @@ func (w *world) play(ctx context.Context) error {
 	// The group's own context would end the timers as soon as the last fault is over.
 	var group errgroup.Group
 	group.Go(func() error { return w.talk(ctx, start) })
+	group.Go(func() error { return w.giveCues(ctx, start) })
 
 	tracks := map[string][]fault{}
 	for _, f := range w.plan.faults {
@@ -91,12 +92,13 @@ func (w *world) talk(ctx context.Context, start time.Time) error {
 // settle waits until nothing is owed and the replicas are idle, or nothing has
 // got better for stallTime.
 func (w *world) settle(ctx context.Context) error {
-	least, improved, wasBusy := len(w.sent), time.Now(), time.Now()
+	least, improved, wasBusy := len(w.sent)+len(w.cuedAt), time.Now(), time.Now()
 	for time.Since(wasBusy) < quietTime && time.Since(improved) < stallTime {
 		if !pause(ctx, time.Second) {
 			return ctx.Err()
 		}
-		v := judge(outcome{threads: w.threads()})
+		showings, _ := w.showings(ctx) // the next query fails too
+		v := judge(outcome{threads: w.threads(), showings: showings})
 		owed := len(v.of(lost)) + len(v.of(half))
 		if owed < least {
 			least, improved = owed, time.Now()

@@ -17,7 +17,11 @@ func (w *world) record(ctx context.Context) (outcome, error) {
 	if err := w.fleet.stop(); err != nil {
 		return outcome{}, err
 	}
-	o := outcome{threads: w.threads()}
+	showings, err := w.showings(ctx)
+	o := outcome{threads: w.threads(), showings: showings}
+	if err != nil {
+		return o, err
+	}
 	for tool, subjects := range map[string][]string{
 		// No place is asked about twice, and a forecast follows only from its look-up.
 		weatherTool: w.weather.Subjects(fakeweather.Geocoding),

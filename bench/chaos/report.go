@@ -93,7 +93,7 @@ func (w *world) report(ctx context.Context, out io.Writer, v verdict) {
 	printCounts(out, "Requests refused as malformed", refusals)
 	printCounts(out, "Visible failures", v.failures)
 	w.log.printRecoveries(out)
-	fmt.Fprintf(out, "\n%7d whole answers\n", v.answered)
+	fmt.Fprintf(out, "\n%7d whole answers\n%7d help questions, webhooks and reminders with their one post\n", v.answered, v.unasked)
 	for _, c := range counters {
 		fmt.Fprintf(out, "%7d %s\n", len(v.of(c)), c)
 	}

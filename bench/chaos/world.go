@@ -60,6 +60,8 @@ type world struct {
 	log  logbook
 	// sent has the message of each question.
 	sent []fakechat.Message
+	// cuedAt is where the post for each cue belongs.
+	cuedAt []fakechat.Place
 	// timers are the measurements of recovery that are under way.
 	timers sync.WaitGroup
 }
@@ -67,17 +69,23 @@ type world struct {
 // site is a platform and who is on it.
 type site struct {
 	fakechat.Platform
-	people   []chat.UserID
-	channels []fakechat.Place
+	people                 []chat.UserID
+	channels, help, alerts []fakechat.Place
 }
 
-func newSite(platform fakechat.Platform) *site {
+func newSite(platform fakechat.Platform, cues int) *site {
 	s := &site{Platform: platform}
 	for i := range people {
 		s.people = append(s.people, platform.AddUser(fakechat.User{Name: fmt.Sprint("Person ", i)}))
 	}
 	for i := range channels {
 		s.channels = append(s.channels, platform.AddChannel(fmt.Sprint("channel-", i)))
+	}
+	for i := range cues/cuesPerHelpChannel + 1 {
+		s.help = append(s.help, platform.AddChannel(fmt.Sprint("help-", i)))
+	}
+	for i := range cues/cuesPerTrigger + 1 {
+		s.alerts = append(s.alerts, platform.AddChannel(fmt.Sprint("alerts-", i)))
 	}
 	return s
 }
@@ -101,7 +109,7 @@ func newWorld(ctx context.Context, p plan) (*world, error) {
 		plan: p, fleet: &fleet{}, dice: dice{random: mathrand.New(mathrand.NewPCG(p.seed, 1))},
 		discord: fakediscord.New(), model: fakemodel.New(p.respond), weather: fakeweather.New(), search: fakesearch.New(), desk: newDesk(),
 	}
-	w.sites = map[chat.Platform]*site{chat.Slack: newSite(fakeslack.New()), chat.Discord: newSite(w.discord)}
+	w.sites = map[chat.Platform]*site{chat.Slack: newSite(fakeslack.New(), len(p.cues)), chat.Discord: newSite(w.discord, len(p.cues))}
 	for _, site := range w.sites {
 		site.EnforceLimits(0) // ten thousand answers would take hours
 	}
@@ -130,9 +138,15 @@ func (w *world) install(ctx context.Context) (err error) {
 		return err
 	}
 	f.env = slices.Concat(
-		[]string{"DATABASE_URL=" + w.postgres.URL(), "BOT_RATE_LIMIT=0", "BOT_AUDIT_KEY=" + strings.Repeat(rand.Text(), 2)},
+		[]string{"DATABASE_URL=" + w.postgres.URL(), "BOT_RATE_LIMIT=0", "BOT_EXTERNAL_LISTEN=127.0.0.1:0", "BOT_AUDIT_KEY=" + strings.Repeat(rand.Text(), 2)},
 		w.sites[chat.Slack].Env(), w.discord.Env(), w.model.Env(), w.weather.Env(), w.search.Env())
-	return os.WriteFile(filepath.Join(f.dir, "bot.yaml"), fmt.Appendf(nil, configuration, writeTool, w.desk.URL), 0o600)
+	err = errors.Join(
+		os.WriteFile(filepath.Join(f.dir, "bot.yaml"), fmt.Appendf([]byte(w.cueConfiguration()), configuration, writeTool, w.desk.URL), 0o600),
+		os.WriteFile(filepath.Join(f.dir, "leave.md"), []byte(handbook), 0o600))
+	if output, failed := f.command(ctx, 0, "docs", "add", "leave.md").CombinedOutput(); failed != nil {
+		return fmt.Errorf("bot docs add: %w: %s", errors.Join(err, failed), output)
+	}
+	return err
 }
 
 // warmUp starts the replicas, and has everyone greet the bot in a DM: Discord

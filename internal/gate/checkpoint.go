@@ -40,12 +40,14 @@ func (g *Gate) change(edit func()) {
 	g.mu.Lock()
 	edit()
 	g.mu.Unlock()
-	g.journal.SetCheckpoint(func() store.Statement {
-		g.mu.Lock()
-		defer g.mu.Unlock()
-		g.saved.Worked = time.Since(g.Start)
-		return store.SaveCheckpoint(g.turn.ID, redact.JSON(g.keeper.Redactor, g.saved))
-	})
+	g.journal.SetCheckpoint(g.saveCheckpoint)
+}
+
+func (g *Gate) saveCheckpoint() store.Statement {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.saved.Worked = time.Since(g.Start)
+	return store.SaveCheckpoint(g.turn.ID, redact.JSON(g.keeper.Redactor, g.saved))
 }
 
 // Record is what is known of a call: its newest audit row, which is zero if it has none, and the rest of its result.

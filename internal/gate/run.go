@@ -21,71 +21,89 @@ const (
 	overtaken   = "A message that this call read has been changed or deleted, so its result was dropped. Call it again."
 )
 
+// execution is a call that is being run, with what has come of it so far.
+type execution struct {
+	request
+	row   store.Call
+	start time.Time
+	// unready is why it could not get its memory, if so.
+	unready error
+	result  kept
+	whole   source.Source
+}
+
 // run runs a call whose row is committed, and commits its result.
-func (g *Gate) run(ctx context.Context, r request, row store.Call) error {
+func (g *Gate) run(ctx context.Context, r request, row store.Call) (err error) {
 	if err := g.journal.Confirm(); err != nil {
 		return errors.Join(ErrUnrecorded, err)
 	}
-	var waitErr error
+	e := &execution{request: r, row: row}
 	if r.spec.Memory > 0 {
 		var release func()
-		if release, waitErr = r.view.Reserve(ctx, r.spec.Memory); waitErr == nil {
+		if release, e.unready = r.view.Reserve(ctx, r.spec.Memory); e.unready == nil {
 			defer release()
 		}
 	}
-	endTask, start := g.StartTask(g.keeper.Redactor.String(r.invocation.Title)), time.Now()
-	var result kept
-	var whole source.Source
-	invoke := func(st *store.Store) error {
-		r.call.Store = st
-		err := waitErr
-		if err == nil {
-			row.Result, result, whole, err = g.obtain(ctx, r)
-		}
-		if err == nil {
-			row.Status = store.CallOK
-		} else {
-			row.Status, row.Result = g.report(ctx, r.effect, err)
-		}
-		row.DurationMS = store.Milliseconds(time.Since(start))
-		return err
-	}
+	endTask := g.StartTask(g.keeper.Redactor.String(r.invocation.Title))
+	defer func() { endTask(e.row.Status == store.CallOK) }()
 
-	var err error
-	if r.effect == tools.Local {
-		// The change and its record commit together, so a crash leaves both or neither.
-		err = g.journal.InTx(func(tx *store.Store) []store.Statement {
-			_ = tx.InTx(context.WithoutCancel(ctx), invoke) // its error is in the row, and its changes are undone
-			return []store.Statement{store.UnlessStopped(row.Turn), store.CloseCall(row)}
-		})
+	if e.start = time.Now(); r.effect == tools.Local {
+		err = g.runLocal(ctx, e)
+	} else if failure := g.execute(ctx, e, g.keeper.Store); errors.Is(failure, tools.ErrSignIn) && r.account.Personal && g.question.Traits.Hosted {
+		return g.awaitSignIn(r, e.row)
 	} else {
-		// Any other error is in the row.
-		if err := invoke(g.keeper.Store); errors.Is(err, tools.ErrSignIn) && r.account.Personal && g.question.Traits.Hosted {
-			endTask(false)
-			return g.awaitSignIn(r, row)
-		}
-		quotes, writes := g.keep(r, row, result, whole)
-		if writes = append(writes, store.CloseCall(row)); r.effect == tools.Read && len(quotes)+len(result.Files) == 0 {
-			g.journal.StartCommit(writes...) // meanwhile, the model can read the result
-		} else {
-			err = g.journal.CommitWithCheckpoint(append(quotes, writes...)...)
-		}
+		err = g.commit(e) // any other failure is in the row
 	}
 	if errors.Is(err, store.ErrOvertaken) {
-		if row.Status, row.Result = store.CallError, overtaken; r.effect == tools.Local {
-			row.Status, row.Result = store.CallInterrupted, interrupted
+		if e.row.Status, e.row.Result = store.CallError, overtaken; r.effect == tools.Local {
+			e.row.Status, e.row.Result = store.CallInterrupted, interrupted
 		}
-		err = g.journal.Commit(store.CloseCall(row))
+		err = g.journal.Commit(store.CloseCall(e.row))
 	}
 	if err != nil {
-		if row.Status, row.Result = store.CallInterrupted, interrupted; r.effect == tools.Write {
-			row.Status = store.CallUnknown // as the audit log will have it
+		if e.row.Status, e.row.Result = store.CallInterrupted, interrupted; r.effect == tools.Write {
+			e.row.Status = store.CallUnknown // as the audit log will have it
 		}
 	}
-	g.addRow(row)
-	g.keeper.Metrics.ToolCalls.WithLabelValues(row.Tool, string(row.Status)).Observe(time.Since(start).Seconds())
-	endTask(row.Status == store.CallOK)
+	g.addRow(e.row)
+	g.keeper.Metrics.ToolCalls.WithLabelValues(e.row.Tool, string(e.row.Status)).Observe(time.Since(e.start).Seconds())
 	return err
+}
+
+// execute invokes the tool, and puts its result or its error in the row.
+func (g *Gate) execute(ctx context.Context, e *execution, st *store.Store) (err error) {
+	if e.call.Store, err = st, e.unready; err == nil {
+		e.row.Result, e.result, e.whole, err = g.obtain(ctx, e.request)
+	}
+	if e.row.Status = store.CallOK; err != nil {
+		e.row.Status, e.row.Result = g.report(ctx, e.effect, err)
+	}
+	e.row.DurationMS = store.Milliseconds(time.Since(e.start))
+	return err
+}
+
+// runLocal commits a change together with its record and its notice, so a crash leaves all or none.
+func (g *Gate) runLocal(ctx context.Context, e *execution) error {
+	return g.journal.InTx(func(tx *store.Store) []store.Statement {
+		// Its error is in the row, and its changes are undone.
+		_ = tx.InTx(context.WithoutCancel(ctx), func(tx *store.Store) error { return g.execute(ctx, e, tx) })
+		g.change(func() {
+			known := g.saved.Results[e.key]
+			known.Notice = e.result.Notice
+			g.saved.Results[e.key] = known
+		})
+		return []store.Statement{store.UnlessStopped(e.row.Turn), g.saveCheckpoint(), store.CloseCall(e.row)}
+	})
+}
+
+// commit stores the result of a read or a write.
+func (g *Gate) commit(e *execution) error {
+	quotes, writes := g.keep(e.request, e.row, e.result, e.whole)
+	if writes = append(writes, store.CloseCall(e.row)); e.effect == tools.Read && len(quotes)+len(e.result.Files) == 0 {
+		g.journal.StartCommit(writes...) // meanwhile, the model can read the result
+		return nil
+	}
+	return g.journal.CommitWithCheckpoint(append(quotes, writes...)...)
 }
 
 // obtain invokes a tool, and returns its result as the audit log, a checkpoint and the thread's sources have it.

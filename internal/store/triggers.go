@@ -60,7 +60,7 @@ func (s *Store) PendingEvents(ctx context.Context, trigger, channel string, sinc
 // EventMessages returns what some pending events say, oldest first.
 func (s *Store) EventMessages(ctx context.Context, ids []int64) ([]chat.Message, error) {
 	type row struct{ Message chat.Message }
-	rows, err := all[row](ctx, s, "read events", `SELECT message FROM trigger_events WHERE id = ANY(@ids) ORDER BY received_at, id`, args{"ids": ids})
+	rows, err := all[row](ctx, s, "read pending events", `SELECT message FROM trigger_events WHERE id = ANY(@ids) ORDER BY received_at, id`, args{"ids": ids})
 	return column(rows, func(r row) chat.Message { return r.Message }), err
 }
 

@@ -11,7 +11,7 @@ import (
 func (d *desk) schedule(in chat.Room, cron, zone string, due time.Time) {
 	d.Helper()
 	_, err := d.db.AddSchedule(d.Context(), store.Schedule{
-		ThreadID: chat.ThreadID{Room: in, Root: "t"}, Maker: chat.Person{ID: "ana", Name: "Ana"}, Prompt: "tea", Cron: cron, TimeZone: zone, NextRun: due,
+		ThreadID: chat.ThreadID{Room: in, Root: "t"}, Maker: chat.Person{ID: "ana", Name: "Ana"}, Prompt: "tea", Plain: true, Cron: cron, TimeZone: zone, NextRun: due,
 	})
 	d.check(err)
 }
@@ -28,7 +28,7 @@ func TestReplicasFireEachDueScheduleOnce(t *testing.T) {
 		d.schedule(room, "", "UTC", lastWeek)
 		d.schedule(room, "0 8 * * *", "UTC", lastWeek) // its missed runs become one
 	}
-	d.await(`(SELECT count(*) FROM turns WHERE state = 'done' AND kind = 'scheduled') >= 20`)
+	d.await(`(SELECT count(*) FROM turns WHERE state = 'done' AND kind = 'reminder') >= 20`)
 	for what, condition := range map[string]string{
 		"each fired once":                 `(SELECT count(*) = 20 AND count(DISTINCT schedule_id) = 20 FROM turns)`,
 		"those that ran once are gone":    `(SELECT array_agg(id ORDER BY id) = '{2,3}' FROM schedules WHERE cron = '')`,

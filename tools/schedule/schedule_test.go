@@ -102,7 +102,7 @@ func TestListAndCancel(t *testing.T) {
 	tooltest.Succeeds(t, tool, from(db, "Ana", "D1"), `{"prompt": "a secret", "in": "5m"}`)
 
 	const list, cancel = `{"action": "list"}`, `{"action": "cancel", "id": 1}`
-	const want = "- Schedule 1, by Ana, runs at `0 8 * * *`, next on Sun 28 Mar 2027 at 08:00 (Europe/Oslo), in this conversation: the weather in Oslo"
+	const want = "- Schedule 1, by Ana, runs at `0 8 * * *`, next on Sun 28 Mar 2027 at 08:00 (Europe/Oslo), in this thread: the weather in Oslo"
 	if got := tooltest.Succeeds(t, tool, bo, list).Text; got != want {
 		t.Errorf("got %q", got)
 	}
