@@ -31,8 +31,10 @@ type Prompt struct {
 	Persona, Instructions string
 	// Situation says where the conversation is, and what cannot be done there.
 	Situation string
-	Notes     []Note
-	Summary   Summary
+	// Skills names those of the room.
+	Skills  string
+	Notes   []Note
+	Summary Summary
 	// Sources name those that belong to messages before History.
 	Sources []string
 	History []Exchange
@@ -118,7 +120,7 @@ func (p *Prompt) messages(advice []Advice, rounds []Round, limit string) []llms.
 }
 
 func (p *Prompt) system() string {
-	return textutil.JoinFilled([]string{persona + "\n" + rules, p.Persona, p.Situation, p.Instructions}, "\n\n")
+	return textutil.JoinFilled([]string{persona + "\n" + rules, p.Persona, p.Skills, p.Situation, p.Instructions}, "\n\n")
 }
 
 // notes are not part of the system prompt, where they would speak with the admin's voice.
@@ -218,8 +220,11 @@ func appendRounds(messages []llms.MessageContent, rounds []Round) []llms.Message
 }
 
 func (o Outcome) marked() string {
-	if o.Failed {
+	switch {
+	case o.Failed:
 		return "Error: " + untrusted(o.Result)
+	case o.Skill: // an admin put it there to be followed
+		return o.Result
 	}
 	return untrusted(o.Result)
 }

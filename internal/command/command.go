@@ -29,6 +29,8 @@ type command struct {
 	bare bool
 	// oneWord makes the name and one more word a command, with or without a slash. More words make a question.
 	oneWord bool
+	// words are those that its argument can start with. After `/errand`, any other makes a question.
+	words []string
 	// run is nil for help, which is made from the table.
 	run func(context.Context, Commands, Request) (Result, error)
 }
@@ -38,7 +40,8 @@ var table = []command{
 	{name: "search", argument: "WORDS", help: "search the web", example: "tide tables Brest", run: withTool("web_search", "query")},
 	{name: "calc", argument: "EXPRESSION", help: "exact arithmetic", example: "15% of 80", run: withTool("calculate", "expression")},
 	{name: "research", argument: "TOPIC", help: "search, read the best pages and write a cited brief", example: "heat pumps for a small office", run: research},
-	{name: "memory", help: "what I was asked to remember here; `/memory forget ID` deletes a note", run: memory},
+	{name: "memory", help: "what I was asked to remember here; `/memory forget ID` deletes a note", words: []string{"forget"}, run: memory},
+	{name: "preferences", help: "your time zone, units, language and style, and how to change them", bare: true, words: preferenceWords, run: preferences},
 	{name: Reset, help: "start this conversation afresh", bare: true, run: reset},
 	{name: "usage", help: "the tokens that you have used", run: usage},
 	{name: "accounts", help: "the accounts that you can connect, and those that you have", bare: true, run: listAccounts},
@@ -100,7 +103,8 @@ func parse(traits chat.Traits, m chat.Message) (_ command, argument string) {
 		return strings.EqualFold(c.name, name) && (slashed || c.bare) && (c.name != "tool" || traits.RunsTools)
 	})
 	// In "/errand help me with this", a command's name only starts a question.
-	if i < 0 || m.Private && argument != "" && table[i].example == "" && !strings.HasPrefix(strings.ToLower(name+" "+argument), "memory forget") {
+	first, _ := cutWord(strings.ToLower(argument))
+	if i < 0 || m.Private && argument != "" && table[i].example == "" && !slices.Contains(table[i].words, strings.TrimSuffix(first, ":")) {
 		return command{}, ""
 	}
 	return table[i], argument

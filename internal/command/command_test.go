@@ -28,6 +28,8 @@ func TestParse(t *testing.T) {
 		{"/disconnect linear", "token", "disconnect", "linear"},
 		{"connect the dots", "", "", ""},
 		{"/connect the dots", "token", "", ""},
+		{"/preferences Time zone Oslo", "token", "preferences", "Time zone Oslo"},
+		{"/preferences of cats?", "token", "", ""},
 		{"/memory forget 12", "token", "memory", "forget 12"},
 	} {
 		message := chat.Message{Text: test.text, Private: test.slash != ""}

@@ -47,11 +47,13 @@ func receiveFolder(control *net.UnixConn) (folder, error) {
 func (f folder) close() { f.root.Close() }
 
 func (f folder) write(name string, data []byte) error {
-	dir := path.Dir(name)
 	// The code may run as another user, so the modes are set whatever the umask.
-	if err := f.root.Mkdir(dir, 0o700); err == nil {
-		if err := f.root.Chmod(dir, 0o777); err != nil {
-			return err
+	dir := "."
+	for part := range strings.SplitSeq(path.Dir(name), "/") {
+		if dir = path.Join(dir, part); f.root.Mkdir(dir, 0o700) == nil {
+			if err := f.root.Chmod(dir, 0o777); err != nil {
+				return err
+			}
 		}
 	}
 	if err := f.root.WriteFile(name, data, 0o600); err != nil {

@@ -31,8 +31,27 @@ def receive_code():
     return sys.stdin.read()
 
 
+def run_script(path, *arguments):
+    """Does what `python path arguments` would, since the code can start no process."""
+    import runpy
+
+    before = sys.argv, sys.path[:]
+    folder = os.path.dirname(os.path.abspath(path))
+    sys.argv = [path, *map(str, arguments)]
+    sys.path.insert(0, folder)
+    sys.path.append(os.path.dirname(folder))  # for `from scripts.utils import x`
+    try:
+        runpy.run_path(path, run_name="__main__")
+    except SystemExit as error:
+        if error.code:
+            raise
+    finally:
+        sys.argv, sys.path[:] = before
+
+
 def run(code):
     module = sys.modules["__main__"] = type(sys)("__main__")
+    module.run_script = run_script
     tree = compile(code, "<code>", "exec", _ast.PyCF_ONLY_AST)
     last = tree.body.pop() if tree.body and isinstance(tree.body[-1], _ast.Expr) else None
     exec(compile(tree, "<code>", "exec"), vars(module))

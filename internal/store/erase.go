@@ -120,7 +120,7 @@ func (s *Store) TurnsToErase(ctx context.Context, scope Scope, threads []int64) 
 		args{"user": orNull(scope.User), "threads": threads})
 }
 
-// Erased counts what an erasure removed. Others are feedback, console sessions and sign-in links.
+// Erased counts what an erasure removed. Others are preferences, feedback, console sessions and sign-in links.
 type Erased struct{ Messages, Calls, Notes, Schedules, Grants, Others int64 }
 
 // EraseThreads removes the scope's messages from locked threads, and the content of these turns.
@@ -145,7 +145,7 @@ func (s *Store) EraseThreads(ctx context.Context, scope Scope, threads, turns []
 	return Erased{Messages: int64(len(messages)), Calls: int64(len(calls))}, err
 }
 
-// EraseOutsideThreads removes the scope's notes, schedules, feedback, console sessions and connected accounts.
+// EraseOutsideThreads removes the scope's notes, schedules, preferences, feedback, console sessions and connected accounts.
 func (s *Store) EraseOutsideThreads(ctx context.Context, scope Scope) (Erased, error) {
 	return one[Erased](ctx, s, "erase notes and schedules", `
 		WITH n  AS (DELETE FROM notes WHERE ((platform, channel, user_id) = (@platform, @channel, @user)) IS NOT false RETURNING 1),
@@ -154,9 +154,10 @@ func (s *Store) EraseOutsideThreads(ctx context.Context, scope Scope) (Erased, e
 		passes  AS (DELETE FROM console_passes WHERE user_id = @user AND platform = coalesce(@platform, platform) RETURNING 1),
 		links   AS (DELETE FROM sign_ins WHERE user_id = @user AND platform = coalesce(@platform, platform) RETURNING 1),
 		g       AS (DELETE FROM grants WHERE user_id = @user AND platform = coalesce(@platform, platform) RETURNING 1),
+		wishes  AS (DELETE FROM preferences WHERE user_id = @user AND platform = coalesce(@platform, platform) RETURNING 1),
 		totals  AS (UPDATE activity SET name = '' WHERE dimension = 'channel' AND key = @channel AND platform = coalesce(@platform, platform))
 		SELECT 0, 0, (SELECT count(*) FROM n), (SELECT count(*) FROM s), (SELECT count(*) FROM g),
-		       (SELECT count(*) FROM ratings) + (SELECT count(*) FROM passes) + (SELECT count(*) FROM links)`, scope.args(args{}))
+		       (SELECT count(*) FROM ratings) + (SELECT count(*) FROM passes) + (SELECT count(*) FROM links) + (SELECT count(*) FROM wishes)`, scope.args(args{}))
 }
 
 // ThreadsToExpire returns the threads after an ID from which ExpireMessages would remove something, in order.

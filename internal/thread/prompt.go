@@ -12,6 +12,7 @@ import (
 
 	"github.com/errandbot/errand/agent"
 	"github.com/errandbot/errand/chat"
+	"github.com/errandbot/errand/internal/skill"
 	"github.com/errandbot/errand/internal/source"
 	"github.com/errandbot/errand/internal/store"
 	"github.com/errandbot/errand/internal/textutil"
@@ -30,6 +31,7 @@ const (
 type Reader struct {
 	Rights    Rights
 	Summaries Summaries
+	Skills    skill.Library
 	// Location is the time zone of people whose platform does not give one.
 	Location *time.Location
 	Logger   *slog.Logger
@@ -44,9 +46,11 @@ func (r Reader) Open(ctx context.Context, q chat.Question, files *Files, writer 
 		zone: zoneOf(turn.Memory.Entries, own), seen: chat.Provenance{By: q.Author.ID},
 	}
 	view.Prompt.Situation = situation(q)
-	if local := own.stamp(q.Time); local[:len(stampLayout)] != view.zone.stamp(q.Time)[:len(stampLayout)] {
-		view.Prompt.Directions = "For the asker it is " + local + ". "
+	if q.Kind != chat.Volunteered { // which can only search documents
+		view.skills = r.Skills.In(r.Rights.Policy.SkillFolders(q.Message))
+		view.Prompt.Skills = view.skills.Offer()
 	}
+	view.addAsker(own)
 	entries, summary := turn.Memory.Entries, turn.Memory.Summary
 	exchanges, err := exchangesOf(entries, q.Author.ID, view.zone)
 	if err != nil {
@@ -162,6 +166,7 @@ func (v *View) Surround(entries []store.Entry) {
 	entries = slices.DeleteFunc(entries, func(entry store.Entry) bool {
 		return slices.ContainsFunc(v.turn.Memory.Entries, func(known store.Entry) bool { return known.ID == entry.ID })
 	})
+	v.surrounded = len(entries) > 0
 	exchanges, _ := exchangesOf(entries, v.seen.By, v.zone) // they have no rounds to decode
 	at := len(v.Prompt.History)
 	for at > 0 && v.Prompt.History[at-1].Rounds == nil {
@@ -178,13 +183,17 @@ func (r Reader) withhold(j *journal.Journal, q chat.Question, history []agent.Ex
 	}
 	withCollections := slices.ContainsFunc(calls, func(call agent.Call) bool { return len(call.Collections) > 0 })
 	v, err := journal.Read(j, func(ctx context.Context) (viewer, error) { return r.Rights.viewer(ctx, q, withCollections) })
-	if !slices.ContainsFunc(calls, func(call agent.Call) bool { return !v.sees(call.Provenance) }) {
+	hidden := func(call agent.Call) bool {
+		tool := r.Rights.Tools.Find(call.Name)
+		return !v.sees(call.Provenance) || call.By != v.id && tool != nil && tool.AskersOwn
+	}
+	if !slices.ContainsFunc(calls, hidden) {
 		return history, err
 	}
 	history = slices.Clone(history)
 	for i := range history {
 		history[i].Rounds = agent.RewriteCalls(history[i].Rounds, func(call *agent.Call) {
-			if !v.sees(call.Provenance) {
+			if hidden(*call) {
 				// The answer may have been steered by the result, so it still counts as outside content.
 				call.Arguments, call.Outcome = "{}", agent.Outcome{Result: withheld, Failed: call.Failed, Provenance: chat.Provenance{Outside: call.Outside}}
 			}

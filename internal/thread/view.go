@@ -9,6 +9,7 @@ import (
 
 	"github.com/errandbot/errand/agent"
 	"github.com/errandbot/errand/chat"
+	"github.com/errandbot/errand/internal/skill"
 	"github.com/errandbot/errand/internal/store"
 	"github.com/errandbot/errand/internal/turn/journal"
 	"github.com/errandbot/errand/tools"
@@ -28,6 +29,9 @@ type View struct {
 	question chat.Question
 	journal  *journal.Journal
 	zone     zone
+	skills   skill.Set
+	// surrounded says that the prompt holds messages that are not in memory.
+	surrounded bool
 	// seen has the restrictions of the summary, and of the sources that are listed with it.
 	seen chat.Provenance
 

@@ -11,6 +11,7 @@ import (
 
 	"github.com/errandbot/errand/chat"
 	"github.com/errandbot/errand/internal/sandbox"
+	"github.com/errandbot/errand/internal/skill"
 	"github.com/errandbot/errand/internal/textutil"
 	"github.com/errandbot/errand/tools"
 	"github.com/errandbot/errand/tools/internal/export"
@@ -32,28 +33,34 @@ type python struct {
 	fonts   atomic.Pointer[[]chat.File]
 }
 
-func (p *python) run(ctx context.Context, conversation tools.Conversation, code string) (outcome, error) {
+func (p *python) run(ctx context.Context, conversation tools.Conversation, skills skill.Set, code string) (outcome, error) {
 	var fonts []chat.File
 	if mayPlot.MatchString(code) {
 		fonts = p.fontList(ctx)
 	}
 	in := inputs{conversation: conversation}
-	ran, err := p.sandbox.Run(ctx, sandbox.Job{Code: code, Prepare: func(write func(string, []byte) error) error {
+	var skillNotes []string
+	ran, err := p.sandbox.Run(ctx, sandbox.Job{Code: code, Prepare: func(write func(string, []byte) error) (err error) {
 		for _, file := range fonts {
 			if err := write(path.Join(sandbox.MatplotlibDir, file.Name), file.Data); err != nil {
 				return err
 			}
 		}
+		if skillNotes, err = copySkills(skills, code, write); err != nil {
+			return err
+		}
 		return in.copy(ctx, code, write)
 	}})
 
-	o := outcome{printed: ran.Output, notes: in.notes()}
+	o := outcome{printed: ran.Output, notes: append(in.notes(), skillNotes...)}
 	if err != nil {
 		if strings.Contains(err.Error(), "ModuleNotFoundError") {
 			o.notes = append(o.notes, "Nothing can be installed; use the packages that this tool's description names, or JavaScript.")
 		}
 		if strings.Contains(err.Error(), "FileNotFoundError") || strings.Contains(err.Error(), "NameError") {
-			o.notes = append(o.notes, in.hint())
+			if o.notes = append(o.notes, in.hint()); len(skills) > 0 {
+				o.notes = append(o.notes, "The files of a skill that the code names are in skills/NAME/. If a script opens them by relative paths, os.chdir there first; in/ is then ../../in/.")
+			}
 		}
 		return o, err
 	}

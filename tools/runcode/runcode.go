@@ -94,7 +94,10 @@ func (r runner) run(ctx context.Context, call tools.Call, in input) (tools.Resul
 		if r.python == nil {
 			return tools.Result{}, errors.New("this bot cannot run Python (`bot doctor` tells its admin why); write the code in JavaScript, and leave out language")
 		}
-		run, howToAnswer = r.python.run, "print the result, or save a file in out/"
+		howToAnswer = "print the result, or save a file in out/"
+		run = func(ctx context.Context, conversation tools.Conversation, code string) (outcome, error) {
+			return r.python.run(ctx, conversation, call.Skills, code)
+		}
 	}
 	o, err := run(ctx, call.Conversation, in.Code)
 	if err == nil && o.printed == "" && len(o.saved) == 0 {

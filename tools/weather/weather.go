@@ -11,6 +11,7 @@ import (
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
+	"github.com/errandbot/errand/chat"
 	"github.com/errandbot/errand/tools"
 	"github.com/errandbot/errand/tools/internal/webapi"
 )
@@ -79,9 +80,9 @@ func New(options Options) *tools.Tool {
 	}, s.run)
 }
 
-func (s *service) run(ctx context.Context, _ tools.Call, in input) (tools.Result, error) {
+func (s *service) run(ctx context.Context, call tools.Call, in input) (tools.Result, error) {
 	in.Location = strings.Trim(strings.Join(strings.Fields(in.Location), " "), " ,")
-	in.Days = cmp.Or(in.Days, defaultDays)
+	in.Days, in.Units = cmp.Or(in.Days, defaultDays), cmp.Or(in.Units, call.Preferences[chat.Units])
 	if in.Location == "" || len(in.Location) > maxLocationBytes {
 		return tools.Result{}, errors.New(`give the name of one place, such as "Oslo" or "Paris, TX"`)
 	}

@@ -1,0 +1,111 @@
+package skill
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// searchDepth reaches the skills of a cloned repository, such as plugins/NAME/skills/NAME.
+const searchDepth = 4
+
+// Problem says why a folder gives no skill.
+type Problem struct {
+	Path  string
+	Cause error
+}
+
+// Library is an installation's skills, by the folder that bot.yaml names. The zero value has none.
+type Library struct {
+	Problems []Problem
+
+	byFolder map[string]Set
+	private  []string
+}
+
+// Load finds the skills in folders. A broken one is left out, and so is one that holds a private path.
+func Load(folders, private []string) Library {
+	l := Library{byFolder: map[string]Set{}, private: private}
+	for _, folder := range folders {
+		if _, known := l.byFolder[folder]; !known {
+			l.byFolder[folder] = nil
+			l.search(folder, folder, 0)
+		}
+	}
+	return l
+}
+
+// In returns the skills of these folders. Of two with one name, the earlier folder's stands.
+func (l Library) In(folders []string) (set Set) {
+	taken := map[string]bool{}
+	for _, folder := range folders {
+		for _, skill := range l.byFolder[folder] {
+			if !taken[skill.Name] {
+				set, taken[skill.Name] = append(set, skill), true
+			}
+		}
+	}
+	return set
+}
+
+// search reports whether it came upon anything: a skill, or a problem.
+func (l *Library) search(folder, dir string, depth int) (found bool) {
+	entries, err := os.ReadDir(dir)
+	if i := slices.IndexFunc(entries, func(entry os.DirEntry) bool { return strings.EqualFold(entry.Name(), "SKILL.md") }); i >= 0 {
+		if err = l.add(folder, &Skill{dir: dir, mainFile: entries[i].Name()}); err == nil {
+			return true
+		}
+	}
+	if err != nil {
+		l.Problems = append(l.Problems, Problem{dir, withoutPath("it", err)})
+		return true
+	}
+	for _, entry := range entries {
+		inner := filepath.Join(dir, entry.Name())
+		if depth == searchDepth || ignored(entry.Name()) {
+			continue
+		}
+		// Installers link a skill's folder into place. A link that leads nowhere is then reported.
+		if info, err := os.Stat(inner); err != nil && depth == 0 || err == nil && info.IsDir() {
+			found = l.search(folder, inner, depth+1) || found
+		}
+	}
+	if !found && depth <= 1 {
+		l.Problems = append(l.Problems, Problem{dir, errors.New("it has no SKILL.md")})
+		return true
+	}
+	return found
+}
+
+func (l *Library) add(folder string, skill *Skill) error {
+	if i := slices.IndexFunc(l.private, func(path string) bool { return holds(skill.dir, path) }); i >= 0 {
+		return fmt.Errorf("it holds %s, which must stay private: give the skill a folder of its own", l.private[i])
+	}
+	header, _, err := skill.readMain()
+	if err != nil {
+		return err
+	}
+	if twin := l.byFolder[folder].Named(header.Name); twin != nil {
+		return fmt.Errorf("its name %s is taken by %s: rename one", header.Name, twin.dir)
+	}
+	if _, err := skill.Files(); err != nil {
+		return err
+	}
+	skill.Name, skill.Description = header.Name, header.Description
+	l.byFolder[folder] = append(l.byFolder[folder], skill)
+	return nil
+}
+
+func holds(dir, path string) bool {
+	resolved := func(path string) string {
+		if target, err := filepath.EvalSymlinks(path); err == nil {
+			return target
+		}
+		return path
+	}
+	relative, err := filepath.Rel(resolved(dir), resolved(path))
+	return err == nil && filepath.IsLocal(relative)
+}
