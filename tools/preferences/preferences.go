@@ -34,7 +34,7 @@ func (in input) NeedsApproval(call tools.Call) string {
 func New() *tools.Tool {
 	return tools.New(tools.Spec{
 		Name:        preference.Tool,
-		Description: "Set the asker's own, everywhere, if asked. Value none clears; no value lists.",
+		Description: "Set the asker's own for all channels, only if asked. Value none clears; no value lists.",
 		Effect:      tools.Local,
 		AskersOwn:   true,
 		Progress:    "Opening your preferences",
