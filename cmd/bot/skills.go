@@ -9,6 +9,11 @@ import (
 
 func (e *environment) loadSkills() skill.Library {
 	library := skill.Load(e.config.Policy.AllSkillFolders(), e.config.Private)
+	// A channel's skill may replace a general one, but two of one list would do so by accident.
+	library.Problems = append(library.Problems, library.Clashes(e.config.Policy.Skills)...)
+	for _, channel := range e.config.Policy.Channels {
+		library.Problems = append(library.Problems, library.Clashes(channel.Skills)...)
+	}
 	for _, problem := range library.Problems {
 		e.logger.Warn("a skill is left out", "folder", problem.Path, "cause", problem.Cause)
 	}

@@ -23,12 +23,19 @@ type Library struct {
 	Problems []Problem
 
 	byFolder map[string]Set
-	private  []string
+	// folders and private are paths with their links resolved.
+	folders, private []string
 }
 
 // Load finds the skills in folders. A broken one is left out, and so is one that holds a private path.
 func Load(folders, private []string) Library {
-	l := Library{byFolder: map[string]Set{}, private: private}
+	l := Library{byFolder: map[string]Set{}}
+	for _, path := range private {
+		l.private = append(l.private, resolved(path))
+	}
+	for _, folder := range folders {
+		l.folders = append(l.folders, resolved(folder))
+	}
 	for _, folder := range folders {
 		if _, known := l.byFolder[folder]; !known {
 			l.byFolder[folder] = nil
@@ -51,6 +58,23 @@ func (l Library) In(folders []string) (set Set) {
 	return set
 }
 
+// Clashes names the skills that In leaves out of these folders.
+func (l Library) Clashes(folders []string) (problems []Problem) {
+	set := l.In(folders)
+	for _, folder := range folders {
+		for _, skill := range l.byFolder[folder] {
+			if twin := set.Named(skill.Name); twin.dir != skill.dir {
+				problems = append(problems, Problem{skill.dir, takenBy(twin)})
+			}
+		}
+	}
+	return problems
+}
+
+func takenBy(twin *Skill) error {
+	return fmt.Errorf("its name %s is taken by %s: rename one", twin.Name, twin.dir)
+}
+
 // search reports whether it came upon anything: a skill, or a problem.
 func (l *Library) search(folder, dir string, depth int) (found bool) {
 	entries, err := os.ReadDir(dir)
@@ -68,6 +92,10 @@ func (l *Library) search(folder, dir string, depth int) (found bool) {
 		if depth == searchDepth || ignored(entry.Name()) {
 			continue
 		}
+		if slices.Contains(l.folders, resolved(inner)) { // it has an audience of its own, which may be narrower
+			found = true
+			continue
+		}
 		// Installers link a skill's folder into place. A link that leads nowhere is then reported.
 		if info, err := os.Stat(inner); err != nil && depth == 0 || err == nil && info.IsDir() {
 			found = l.search(folder, inner, depth+1) || found
@@ -81,15 +109,18 @@ func (l *Library) search(folder, dir string, depth int) (found bool) {
 }
 
 func (l *Library) add(folder string, skill *Skill) error {
-	if i := slices.IndexFunc(l.private, func(path string) bool { return holds(skill.dir, path) }); i >= 0 {
-		return fmt.Errorf("it holds %s, which must stay private: give the skill a folder of its own", l.private[i])
+	dir := resolved(skill.dir)
+	for _, path := range slices.Concat(l.private, slices.DeleteFunc(slices.Clone(l.folders), func(other string) bool { return other == dir })) {
+		if holds(dir, path) {
+			return fmt.Errorf("it holds %s, which is not for all its readers: give the skill a folder of its own", path)
+		}
 	}
 	header, _, err := skill.readMain()
 	if err != nil {
 		return err
 	}
 	if twin := l.byFolder[folder].Named(header.Name); twin != nil {
-		return fmt.Errorf("its name %s is taken by %s: rename one", header.Name, twin.dir)
+		return takenBy(twin)
 	}
 	if _, err := skill.Files(); err != nil {
 		return err
@@ -100,12 +131,13 @@ func (l *Library) add(folder string, skill *Skill) error {
 }
 
 func holds(dir, path string) bool {
-	resolved := func(path string) string {
-		if target, err := filepath.EvalSymlinks(path); err == nil {
-			return target
-		}
-		return path
-	}
-	relative, err := filepath.Rel(resolved(dir), resolved(path))
+	relative, err := filepath.Rel(dir, path)
 	return err == nil && filepath.IsLocal(relative)
+}
+
+func resolved(path string) string {
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		return target
+	}
+	return path
 }

@@ -5,6 +5,7 @@ package skill
 import (
 	"errors"
 	"fmt"
+	"path/filepath"
 	"regexp"
 	"strings"
 
@@ -28,6 +29,7 @@ type Skill struct {
 var (
 	frontMatter = regexp.MustCompile(`(?s)\A\s*---[ \t]*\n(.*?\n)?---[ \t]*(?:\n|\z)(.*)`)
 	nameForm    = regexp.MustCompile(`^[\p{Ll}\p{Lo}\d]+(-[\p{Ll}\p{Lo}\d]+)*$`)
+	title       = regexp.MustCompile(`^\p{Lu}[\pL\d -]*$`)
 	// Other agents accept "description: Use when: …" and "argument-hint: [a] [b]", which YAML does not, so published skills have them.
 	looseValue = regexp.MustCompile(`(?m)^([\w-]+):[ \t]+([^"'|>\s].*(?:: |:$|\] ).*)$`)
 )
@@ -35,7 +37,7 @@ var (
 type header struct{ Name, Description string }
 
 // parse splits a SKILL.md. Fields that it does not know, such as allowed-tools, have no effect.
-func parse(text string) (h header, body string, err error) {
+func parse(text, folder string) (h header, body string, err error) {
 	parts := frontMatter.FindStringSubmatch(text)
 	if parts == nil {
 		return h, "", errors.New("SKILL.md has no front matter: start it with a line of ---, then name: and description:, then another ---")
@@ -47,6 +49,9 @@ func parse(text string) (h header, body string, err error) {
 		}
 	}
 	h.Description, body = textutil.Excerpt(h.Description, maxDescription), strings.TrimSpace(parts[2])
+	if title.MatchString(h.Name) && !nameForm.MatchString(h.Name) { // some published skills have a title there
+		h.Name = folder
+	}
 	switch {
 	case h.Name == "":
 		err = errors.New("SKILL.md has no name: add one to its front matter")
@@ -69,7 +74,7 @@ func (s *Skill) readMain() (header, string, error) {
 	if !ok {
 		return header{}, "", errors.New("SKILL.md is not UTF-8 text: save it as UTF-8")
 	}
-	return parse(text)
+	return parse(text, filepath.Base(s.dir))
 }
 
 // Instructions are the body of SKILL.md, then how to reach the skill's other files.

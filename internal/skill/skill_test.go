@@ -125,3 +125,20 @@ func TestManySkillsDoNotFloodThePrompt(t *testing.T) {
 		}
 	}
 }
+
+func TestAFolderWithinAnotherKeepsItsOwnAudience(t *testing.T) {
+	dir := t.TempDir()
+	write(t, dir, "a/SKILL.md", valid("A Title"))
+	write(t, dir, "finance/b/SKILL.md", valid("b"))
+	write(t, dir, "finance/a/SKILL.md", valid("a"))
+	write(t, dir, "c/SKILL.md", valid("c"))
+	write(t, dir, "c/legal/SKILL.md", valid("legal"))
+	folders := []string{dir, dir + "/finance", dir + "/c/legal"}
+	library := Load(folders, nil)
+	if got := library.In(folders[:1]).List(); got != "- a: Use when: asked" || len(library.In(folders)) != 3 {
+		t.Error(got, library.Problems)
+	}
+	if clashes := library.Clashes(folders); len(clashes) != 1 || clashes[0].Path != dir+"/finance/a" {
+		t.Error(clashes)
+	}
+}
