@@ -48,7 +48,7 @@ func Screen(text string, forumPost bool) Verdict {
 	switch {
 	case said == "":
 		return kindOfSmallTalk(wordsOf(text))
-	case announcing.in(said) && !askingForHelp.in(said) && !(asked && firstPerson.in(said)):
+	case announcing.in(said) && !askingForHelp.in(said) && (!asked || !firstPerson.in(said)):
 		return Announcement
 	case asked, askingForHelp.in(said):
 		return LookUp

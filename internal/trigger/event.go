@@ -37,10 +37,11 @@ var errPing = errors.New("it is GitHub's ping")
 // FromMessage makes an event of a post that the trigger is Watching. The error
 // is ErrFiltered, or says why the filter could not be worked out.
 func (s *Spec) FromMessage(m chat.Message) (Event, error) {
-	text := m.Text
+	lines := []string{m.Text}
 	for _, file := range m.Attachments {
-		text += "\n(Attached: " + file.Name + ")"
+		lines = append(lines, "(Attached: "+file.Name+")")
 	}
+	text := strings.Join(lines, "\n")
 	event, err := s.evaluate(scope{Payload: map[string]any{"text": text, "author": m.Author.Name, "link": m.Link}})
 	if err != nil {
 		return Event{}, err

@@ -60,7 +60,11 @@ func run(ctx context.Context, call tools.Call, in input) (tools.Result, error) {
 	if err != nil {
 		return tools.Result{}, err
 	}
-	return confirmed(preference.Saved(call.Question, in.Name, value)), call.Store.Do(ctx, store.SetPreference(call.Message, in.Name, value))
+	result := confirmed(preference.Saved(call.Question, in.Name, value))
+	if call.Kind == chat.Asked && (in.Name == chat.TimeZone || in.Name == chat.Units) { // a turn keeps those that it was claimed with
+		result.Text += "\nOther tools use it from the next message. Until then, give it to them yourself."
+	}
+	return result, call.Store.Do(ctx, store.SetPreference(call.Message, in.Name, value))
 }
 
 func confirmed(text string) tools.Result { return tools.Result{Text: text, Notice: text} }
