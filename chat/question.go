@@ -38,4 +38,6 @@ type Question struct {
 	Message
 	Kind   Kind
 	Traits Traits
+	// Preferences are the asker's, once the turn runs.
+	Preferences Preferences
 }

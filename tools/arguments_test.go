@@ -37,11 +37,11 @@ var orders = tools.New(tools.Spec{Name: "order", Progress: "Ordering", Subject: 
 	})
 
 func TestSchemaComesFromTheStruct(t *testing.T) {
-	const want = `{"type": "object", "required": ["item"], "additionalProperties": false, "properties": {
+	const want = `{"type": "object", "required": ["item"], "properties": {
 		"item": {"type": "string", "description": "What to order"},
 		"count": {"type": "integer"}, "price": {"type": "number"}, "urgent": {"type": "boolean"},
 		"size": {"type": "string", "enum": ["small", "large"]},
-		"parts": {"type": "array", "items": {"type": "object", "required": ["id"], "additionalProperties": false,
+		"parts": {"type": "array", "items": {"type": "object", "required": ["id"],
 			"properties": {"id": {"type": "integer"}, "color": {"type": "string", "enum": ["red", "blue"]}}}}}}`
 	var got, wanted any
 	if json.Unmarshal(orders.Parameters, &got) != nil || json.Unmarshal([]byte(want), &wanted) != nil || !reflect.DeepEqual(got, wanted) {

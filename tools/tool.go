@@ -3,6 +3,7 @@
 package tools
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -13,6 +14,7 @@ import (
 	"github.com/google/jsonschema-go/jsonschema"
 
 	"github.com/errandbot/errand/chat"
+	"github.com/errandbot/errand/internal/skill"
 	"github.com/errandbot/errand/internal/source"
 	"github.com/errandbot/errand/internal/store"
 )
@@ -67,6 +69,8 @@ type Spec struct {
 	Outside bool
 	// Personal marks a tool whose results depend on who asks, so that nobody else is shown them later.
 	Personal bool
+	// AskersOwn marks a local tool that keeps something for the asker alone, and nothing for the room. Others are not shown its calls.
+	AskersOwn bool
 	// Account, if it has a server, is the sign-in that the tool acts through.
 	Account Account
 	// Group, if not empty, names where the tool comes from, such as an MCP server. Such tools are
@@ -102,7 +106,11 @@ type Call struct {
 	Key string
 	// AfterOutsideContent says that a model made the call after reading text from outside the team.
 	AfterOutsideContent bool
-	Conversation        Conversation
+	// AfterOthers says that it had read that, or any other person's words.
+	AfterOthers bool
+	// Skills are the room's.
+	Skills       skill.Set
+	Conversation Conversation
 	// Store is the database. For a local call it is the transaction that records the result.
 	Store *store.Store
 	// Loadable returns the tools with a Group that the asker may use here.
@@ -148,6 +156,8 @@ type Result struct {
 	Address string `json:"address,omitempty"`
 	// Page says that Text is from a page or a document, which the model had no hand in. Its links open without approval.
 	Page bool `json:"page,omitempty"`
+	// Skill says that Text is from a skill, which the model may follow.
+	Skill bool `json:"skill,omitempty"`
 	// Cut says what is missing from Text and why. The model and the asker are both told.
 	Cut string `json:"cut,omitempty"`
 	// PartOf names the thread's source that Text is a part of, and Image one whose pictures the model is to see.
@@ -235,6 +245,8 @@ func New[In any](spec Spec, run Func[In]) *Tool {
 	if err != nil {
 		panic(err)
 	}
+	// Every request would pay for saying this of each tool. An unknown argument is refused all the same.
+	tool.Parameters = bytes.ReplaceAll(tool.Parameters, []byte(`,"additionalProperties":false`), nil)
 	return tool
 }
 

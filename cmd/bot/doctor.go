@@ -32,6 +32,7 @@ func (c doctorCmd) Run(env *environment) error {
 	d := &doctor{environment: env}
 	d.report(chat.Check{Name: "settings", Detail: "valid"})
 	d.report(d.checkPython())
+	d.report(d.checkSkills()...)
 	state := d.checkDatabaseAndTools()
 	d.checkModels()
 

@@ -83,7 +83,7 @@ func (g *Gate) outcome(key string) agent.Outcome {
 	if g.turn.Retracted && len(outcome.Quotes) > 0 {
 		outcome.Result, outcome.Failed, outcome.Quotes, outcome.Source, outcome.Brief = overtaken, true, nil, "", ""
 	}
-	outcome.Page = record.Result.Page
+	outcome.Page, outcome.Skill = record.Result.Page, record.Result.Skill
 	for _, source := range record.Result.Sources {
 		if source.URL != "" {
 			outcome.Links = append(outcome.Links, source.URL)

@@ -163,7 +163,7 @@ func (g *Gate) examine(call agent.Call) request {
 			Conversation: view, Store: g.keeper.Store, Loadable: func() []*tools.Tool { return g.menu().loadable },
 		},
 	}
-	r.call.AfterOutsideContent = r.afterOutsideContent
+	r.call.AfterOutsideContent, r.call.AfterOthers, r.call.Skills = r.afterOutsideContent, call.Model != "" && view.HoldsOthers(), view.Skills()
 	tool := g.find(call.Name)
 	if tool == nil {
 		r.offered = g.menu().standing()
@@ -172,7 +172,7 @@ func (g *Gate) examine(call agent.Call) request {
 	var err error
 	r.spec, r.effect, r.account = tool.Spec, tool.Effect, g.accountFacts(tool.Account)
 	r.afterRestrictedResult = call.Model != "" && g.keeper.Rights.Restricted(r.seen)
-	r.byModel = call.Model != ""
+	r.byModel, r.askersOwn = call.Model != "", tool.AskersOwn
 	if r.rule.Verdict != policy.Deny { // even a call that never runs is only for those who may use its tool
 		r.seen = r.seen.DerivedFrom(chat.Provenance{Tools: []string{r.tool}, Personal: tool.Account.Personal, Confidential: tool.Account.Personal})
 	}

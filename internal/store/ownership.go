@@ -64,7 +64,9 @@ type Turn struct {
 	Notes  []Note
 	// HasDocuments says that the installation has some, whoever may search them.
 	HasDocuments bool
-	Memory       Memory `db:"-"`
+	// Preferences are the asker's.
+	Preferences chat.Preferences
+	Memory      Memory `db:"-"`
 }
 
 // Loading bounds what a claim reads.
@@ -94,8 +96,9 @@ func (s *Store) Claim(ctx context.Context, lock []Statement, target Target, node
 			        AND e.kind IN ('asked', 'command') AND e.created_at BETWEEN u.created_at - interval '1 minute' AND u.created_at
 			      ORDER BY e.created_at DESC LIMIT @recent),
 			(SELECT json_agg(n ORDER BY n.id) FROM notes n WHERE (n.platform, n.workspace, n.channel) = (t.platform, t.workspace, t.channel)),
-			EXISTS (TABLE collections)`,
-		inThread(target.ThreadID, args{"node": node, "message": target.Message, "crashes": target.Crashes, "new": target.New, "recent": load.Recent}))))
+			EXISTS (TABLE collections),
+			(SELECT json_object_agg(p.name, p.value) FROM preferences p WHERE (p.user_id, p.platform, p.directory) = (u.user_id, u.platform, @directory))`,
+		inThread(target.ThreadID, args{"node": node, "message": target.Message, "crashes": target.Crashes, "new": target.New, "recent": load.Recent, "directory": target.Directory()}))))
 	if load.Entries > 0 {
 		statements = append(statements, memory.statements(target, load.Entries)...)
 	}
