@@ -37,6 +37,7 @@ func (e *environment) core() (turn.Options, error) {
 		RateLimit:     cfg.RateLimit,
 		MaxTurns:      cfg.MaxTurns,
 		Location:      cfg.TimeZone,
+		Skills:        e.loadSkills(),
 		Redactor:      e.redactor,
 		Metrics:       metrics.New(),
 		Logger:        e.logger,

@@ -21,6 +21,7 @@ import (
 	"github.com/errandbot/errand/tools/finder"
 	"github.com/errandbot/errand/tools/mcp"
 	"github.com/errandbot/errand/tools/notes"
+	"github.com/errandbot/errand/tools/preferences"
 	"github.com/errandbot/errand/tools/read"
 	"github.com/errandbot/errand/tools/runcode"
 	"github.com/errandbot/errand/tools/schedule"
@@ -49,6 +50,7 @@ func (e *environment) toolbox(services []chat.Service) (*tools.Registry, error) 
 		channel.New(services),
 		notes.Remember(),
 		notes.Forget(),
+		preferences.New(),
 		schedule.New(cfg.Policy.IsAdmin),
 		finder.New(),
 	}

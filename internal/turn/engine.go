@@ -24,6 +24,7 @@ import (
 	"github.com/errandbot/errand/internal/recheck"
 	"github.com/errandbot/errand/internal/redact"
 	"github.com/errandbot/errand/internal/reply"
+	"github.com/errandbot/errand/internal/skill"
 	"github.com/errandbot/errand/internal/spend"
 	"github.com/errandbot/errand/internal/store"
 	"github.com/errandbot/errand/internal/thread"
@@ -62,6 +63,7 @@ type Options struct {
 	Location *time.Location
 	// SignInLink, if set, makes a link to the console for an admin.
 	SignInLink func(ctx context.Context, platform chat.Platform, admin chat.Person) (string, error)
+	Skills     skill.Library
 	// Accounts keeps the sign-ins that tools act through.
 	Accounts *accounts.Keeper
 	// Triggers run on the services that this process has.
@@ -176,7 +178,7 @@ func assemble(o Options) (*Engine, *runner, *inbox) {
 			meters:   spend.Meters{Store: o.Store, Policy: o.Policy, Metrics: o.Metrics, Redactor: o.Redactor},
 			commands: command.Commands{Store: o.Store, Policy: o.Policy, SignInLink: o.SignInLink, Accounts: o.Accounts},
 			reader: thread.Reader{
-				Rights: rights, Location: o.Location, Logger: o.Logger, Summaries: thread.Summaries{Store: o.Store, Redactor: o.Redactor, Location: o.Location},
+				Rights: rights, Skills: o.Skills, Location: o.Location, Logger: o.Logger, Summaries: thread.Summaries{Store: o.Store, Redactor: o.Redactor, Location: o.Location},
 			},
 			files: thread.Files{Store: o.Store, Memory: memory.NewBudget(), Redactor: o.Redactor, Logger: o.Logger}, transcriber: o.Transcriber,
 			keeper: &gate.Keeper{

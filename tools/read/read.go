@@ -27,7 +27,7 @@ func New() *tools.Tool {
 		Timeout:     2 * time.Minute, // a large source may have to wait for memory
 		Progress:    "Reading",
 		Subject:     "source",
-	}, func(ctx context.Context, call tools.Call, in input) (tools.Result, error) {
+	}, withSkills(func(ctx context.Context, call tools.Call, in input) (tools.Result, error) {
 		s, err := call.Conversation.Open(ctx, in.Source)
 		if err != nil {
 			return tools.Result{}, err
@@ -37,7 +37,7 @@ func New() *tools.Tool {
 			result = cite(result, s)
 		}
 		return result, err
-	})
+	}))
 }
 
 func show(s source.Source, in input) (tools.Result, error) {
