@@ -145,7 +145,7 @@ func TestAddingAgainUpdates(t *testing.T) {
 	got := add(t, library, docs.AddOptions{Paths: []string{root}})
 	want := map[string]string{
 		"same.txt": "unchanged", "edit.txt": "updated", "new.txt": "added", "gone.txt": "dropped",
-		"emptied.txt": "updated It is empty", "breaks.txt": "skipped The file is damaged", "link.txt": "skipped links",
+		"emptied.txt": "updated It is empty", "breaks.txt": "skipped The file is damaged",
 	}
 	if !maps.EqualFunc(got, want, strings.HasPrefix) {
 		t.Errorf("got %v\nwant %v", got, want)
@@ -248,7 +248,7 @@ func TestLinksWithinAFolderAreFollowed(t *testing.T) {
 		check(t, os.Symlink(target, filepath.Join(root, link)))
 	}
 	got := add(t, library, docs.AddOptions{Paths: []string{root}})
-	want := map[string]string{"leave.md": "added", "vpn.md": "added", "env.txt": "skipped links", "up": "skipped links"}
+	want := map[string]string{"leave.md": "added", "vpn.md": "added", "env.txt": "skipped it is a link", "up": "skipped it is a link"}
 	if !maps.EqualFunc(got, want, strings.HasPrefix) {
 		t.Errorf("got %v\nwant %v", got, want)
 	}

@@ -13,6 +13,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/errandbot/errand/internal/document"
+	"github.com/errandbot/errand/internal/follow"
 )
 
 // file is something that was named, or found in a folder.
@@ -59,8 +60,13 @@ func filesUnder(root string) ([]file, error) {
 	if err != nil {
 		return nil, err
 	}
+	opened, err := os.OpenRoot(realRoot)
+	if err != nil {
+		return nil, err
+	}
+	defer opened.Close()
 	var files []file
-	entered := map[string]bool{realRoot: true}
+	entered := map[string]bool{".": true}
 	var walk func(folder string)
 	walk = func(folder string) {
 		entries, err := os.ReadDir(filepath.Join(root, folder))
@@ -73,8 +79,9 @@ func filesUnder(root string) ([]file, error) {
 			}
 			name := path.Join(folder, entry.Name())
 			found := file{path: filepath.Join(root, name), name: path.Join(filepath.Base(root), name)}
-			target, mode, err := resolve(realRoot, found.path)
+			target, mode, err := follow.Resolve(opened, name)
 			switch {
+			case errors.Is(err, fs.ErrNotExist): // a link to what has been removed
 			case err != nil || !mode.IsDir():
 				found.problem = cmp.Or(err, irregular(mode))
 				files = append(files, found)
@@ -86,25 +93,6 @@ func filesUnder(root string) ([]file, error) {
 	}
 	walk(".")
 	return files, nil
-}
-
-// resolve follows links, but keeps them from publishing what is outside a folder or hidden in it.
-// Kubernetes mounts a volume's files as links into a folder whose name starts with two dots.
-func resolve(root, link string) (target string, mode fs.FileMode, err error) {
-	if target, err = filepath.EvalSymlinks(link); errors.Is(err, fs.ErrNotExist) {
-		return "", 0, errors.New("links that lead nowhere are passed over")
-	} else if err != nil {
-		return "", 0, err
-	}
-	isHidden := func(part string) bool { return strings.HasPrefix(part, ".") && !strings.HasPrefix(part, "..") }
-	if !within(target, root) || slices.ContainsFunc(strings.Split(target[len(root):], string(filepath.Separator)), isHidden) {
-		return "", 0, errors.New("links to what is outside the folder, or hidden, are not followed; name it by itself to add it")
-	}
-	info, err := os.Stat(target)
-	if err != nil {
-		return "", 0, err
-	}
-	return target, info.Mode(), nil
 }
 
 func irregular(mode fs.FileMode) error {
