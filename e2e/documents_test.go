@@ -73,6 +73,14 @@ func TestACommitChangesTheCitedAnswer(t *testing.T) {
 	for _, name := range []string{"handbook/leave.md", "https://git.example/hb/blob/main/leave.md#sickness"} {
 		w.wantIn(w.ask(w.ana, w.channel, reading(name)).Text, "30 days", "Call your manager", "Sources:")
 	}
+
+	w.model.SetScript(func(request fakemodel.Request) fakemodel.Response {
+		if response := obliging(request); response.Text == "" {
+			return response
+		}
+		return fakemodel.Response{Text: "Six weeks, says leave.md."}
+	})
+	w.wantIn(w.ask(w.ana, w.channel, searching("holidays")).Text, "leave.md#annual-vacation")
 }
 
 func TestAWebsiteThatFailsKeepsItsPagesAndShowsAsStale(t *testing.T) {
@@ -178,4 +186,23 @@ func TestADocumentOpensOnlyForThoseWhoCouldFindIt(t *testing.T) {
 	w.wantNotIn(w.lastPrompt(), "markpay")
 	w.ask(cy, thread, reading("hr/pay.md")+"\n"+callResults)
 	w.wantNotIn(w.lastPrompt(), "markpay")
+}
+
+func TestAnUpgradeOpensDocumentsToNoSecondServer(t *testing.T) {
+	w, _ := onSlack(t)
+	w.useEmptyDatabase()
+	dump, err := os.ReadFile(dumpFile)
+	w.check(err)
+	w.sql(string(dump))
+	w.sql(`INSERT INTO collections (name, channels) VALUES ('hr', '{C0HR}')`)
+	discord := fakediscord.New()
+	w.Cleanup(discord.Close)
+	w.env = slices.Concat(w.env, discord.Env())
+	w.serve()
+
+	w.wantIn(w.ask(w.bo, w.channel, searching("parental leave")).Text, "No document is open")
+	w.wantIn(w.run("docs", "list"), "collection default: nobody can search it in chat")
+	w.wantIn(w.sql(`SELECT audience FROM collections WHERE name = 'hr'`), `{"channels": ["C0HR"]}`)
+	w.run("docs", "audience", "--platform", "slack")
+	w.wantIn(w.ask(w.bo, w.channel, reading("handbook/leave.md")).Text, "markdocs")
 }

@@ -42,11 +42,15 @@ func (l *Library) put(ctx context.Context, d store.Document, c content, known bo
 	if err != nil {
 		return l.skip(ctx, d, err)
 	}
+	passages := passage.Split(d.Name, read, page)
+	for i, p := range passages {
+		passages[i].Anchor = l.storable(p.Anchor) // it may come straight from the page
+	}
 	outcome := Outcome{Added, read.Cut}
 	if known {
 		outcome.Change = Updated
 	}
-	return outcome, l.db.Do(ctx, store.PutDocument(d, read.Text(), passage.Split(d.Name, read, page))...)
+	return outcome, l.db.Do(ctx, store.PutDocument(d, read.Text(), passages)...)
 }
 
 // skip marks the version that is stored, if there is one, as stale.
@@ -65,6 +69,9 @@ func (l *Library) read(ctx context.Context, d store.Document, c content) (read d
 		page = c.data
 	default:
 		read, err = document.ReadWithoutImages(ctx, d.Name, c.mediaType, c.data)
+		if read.Markup != "" {
+			page = c.data
+		}
 	}
 	if errors.Is(err, document.ErrImage) {
 		err = errors.New("an image has no text to search")

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"unicode/utf8"
 
 	"github.com/errandbot/errand/internal/store"
 	"github.com/errandbot/errand/tools/docs/internal/index"
@@ -53,9 +54,11 @@ func (r ranking) sort() {
 		repeatShare = 0.6
 	)
 	r.sortBy(r.meaning)
-	meaningScale := max(r.meaning(r.fifth()), poorMeaning)
+	meaningScale := max(r.meaning(r.nth(5)), poorMeaning)
 	r.sortBy(func(c candidate) float32 { return c.words })
-	wordsScale, trust := max(r.fifth().words, poorWords), r.trust()
+	// If no passage has many of the words, those that some have are there by chance, and meaning is all there is to go by.
+	telling := ramp(r.nth(1).words, 0.25, 0.5)
+	wordsScale, trust := max(r.nth(5).words, poorWords)/max(telling, 0.25), 1-telling*(1-r.agreement())
 	r.sortBy(func(c candidate) float32 {
 		words, meaning := c.words/wordsScale, r.meaning(c)/meaningScale
 		if !c.embedded {
@@ -81,16 +84,16 @@ func (r ranking) sortBy(score func(candidate) float32) {
 	slices.SortStableFunc(r.candidates, func(a, b candidate) int { return cmp.Compare(b.score, a.score) })
 }
 
-func (r ranking) fifth() candidate {
-	if len(r.candidates) < 5 {
+func (r ranking) nth(place int) candidate {
+	if len(r.candidates) < place {
 		return candidate{}
 	}
-	return r.candidates[4]
+	return r.candidates[place-1]
 }
 
-// trust needs the candidates sorted by their words. A model that finds the passages with the query's
+// agreement is from 0 to 1, and needs the candidates sorted by their words. A model that finds the passages with the query's
 // words no nearer than others does not understand this language or subject, and must not overrule them.
-func (r ranking) trust() float32 {
+func (r ranking) agreement() float32 {
 	var sum, weights float32
 	for _, c := range r.candidates[:min(10, len(r.candidates))] {
 		if c.embedded {
@@ -100,25 +103,28 @@ func (r ranking) trust() float32 {
 	if weights == 0 || r.cosines.Count < fewVectors || r.cosines.Deviation == 0 {
 		return 1
 	}
-	agrees := max(ramp(sum/weights/r.cosines.Deviation, 0.2, 0.8), 0.05)
-	// If no passage has many of the words, meaning is all there is to go by.
-	return 1 - (1-agrees)*ramp(r.candidates[0].words, 0.25, 0.5)
+	return max(ramp(sum/weights/r.cosines.Deviation, 0.2, 0.8), 0.05)
 }
 
 // ramp rises from 0 to 1 as x goes from low to high.
 func ramp(x, low, high float32) float32 { return min(max((x-low)/(high-low), 0), 1) }
 
-// isNear reports whether one of the best candidates seems to be about a query of so many characters.
-func (r ranking) isNear(length int) bool {
-	// A long message has many words that no answer would repeat.
+// allowance raises the shares of a long query's words, many of which no answer would repeat.
+func allowance(query string) float32 {
 	const question = 80
-	allowance := float32(math.Sqrt(max(float64(length)/question, 1)))
+	return float32(math.Sqrt(max(float64(utf8.RuneCountInString(query))/question, 1)))
+}
+
+// isNear reports whether one of the best candidates seems to be about the query.
+func (r ranking) isNear() bool {
+	// The more passages there are, the nearer one comes by chance.
+	chance := float32(0.17 + 0.05*math.Log10(float64(r.cosines.Count)))
 	return slices.ContainsFunc(r.candidates[:min(maxResults, len(r.candidates))], func(c candidate) bool {
-		words, meaning := c.words*allowance, r.meaning(c)
+		words, meaning := c.words, r.meaning(c)
 		if !c.embedded {
 			return words >= 0.45
 		}
-		return 0.3*words+0.7*meaning >= 0.32 || meaning >= 0.35 || words >= 0.75 || words >= 0.55 && r.cosines.Count < fewVectors
+		return meaning >= chance || 0.3*words+0.7*meaning >= chance+0.04 || words >= 0.75 || words >= 0.55 && r.cosines.Count < fewVectors
 	})
 }
 

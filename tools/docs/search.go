@@ -5,7 +5,6 @@ import (
 	"errors"
 	"slices"
 	"time"
-	"unicode/utf8"
 
 	"github.com/errandbot/errand/chat"
 	"github.com/errandbot/errand/internal/embed"
@@ -60,7 +59,7 @@ func (l *Library) search(ctx context.Context, asker chat.Question, text string) 
 	if err != nil {
 		return found, false, err
 	}
-	ranked, err := l.rank(ctx, set, set.ByWords(query), <-meaning)
+	ranked, err := l.rank(ctx, set, set.ByWords(query), <-meaning, allowance(text))
 	if err != nil {
 		return found, false, err
 	}
@@ -68,7 +67,7 @@ func (l *Library) search(ctx context.Context, asker chat.Question, text string) 
 	// More than are returned, since some may be copies.
 	best := ranked.ids(4 * maxResults)
 	matches, err := l.db.Matches(ctx, best)
-	found = Found{Near: ranked.isNear(utf8.RuneCountInString(text)), ByMeaning: ranked.byMeaning()}
+	found = Found{Near: ranked.isNear(), ByMeaning: ranked.byMeaning()}
 	for _, m := range matches {
 		isCopy := func(better store.Match) bool {
 			return better.Passage == m.Passage && len(m.Text) > 200 // a short one may hold for each of several things
@@ -123,7 +122,7 @@ func (l *Library) meaningOf(ctx context.Context, asker chat.Question, query stri
 }
 
 // rank scores the passages that are best by words or by their sketches, with their real vectors.
-func (l *Library) rank(ctx context.Context, set index.Set, byWords, meaning []float32) (ranking, error) {
+func (l *Library) rank(ctx context.Context, set index.Set, byWords, meaning []float32, allowance float32) (ranking, error) {
 	const wordCandidates, meaningCandidates = 50, 200
 	numbers := index.Best(byWords, 0, wordCandidates)
 	var r ranking
@@ -140,7 +139,7 @@ func (l *Library) rank(ctx context.Context, set index.Set, byWords, meaning []fl
 	}
 	for _, number := range numbers {
 		document, position, section := set.Place(number)
-		r.candidates = append(r.candidates, candidate{id: store.PassageID{Document: document, Position: position}, words: byWords[number], section: section})
+		r.candidates = append(r.candidates, candidate{id: store.PassageID{Document: document, Position: position}, words: allowance * byWords[number], section: section})
 	}
 	if r.byMeaning() {
 		vectors, err := l.db.Vectors(ctx, l.indexes.model, r.ids(len(numbers)))

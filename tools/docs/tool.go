@@ -1,6 +1,7 @@
 package docs
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,7 +11,9 @@ import (
 
 	"github.com/errandbot/errand/chat"
 	"github.com/errandbot/errand/internal/store"
+	"github.com/errandbot/errand/internal/textutil"
 	"github.com/errandbot/errand/tools"
+	"github.com/errandbot/errand/tools/docs/internal/passage"
 )
 
 type searchInput struct {
@@ -55,9 +58,9 @@ func (f Found) result() tools.Result {
 		return tools.Result{Text: "No document that is open here has those words. Try others."}
 	}
 	result := tools.Result{Page: true}
-	parts := []string{"The best passages follow. `read` opens a whole document by its name."}
+	parts := []string{"The best passages follow. `read` opens a whole document by its name or link."}
 	if !f.Near {
-		parts[0] = "These passages are the nearest, but may not be about that. `read` opens a whole document by its name."
+		parts[0] = "These passages are the nearest, but may not be about that. `read` opens a whole document by its name or link."
 	}
 	for _, match := range f.Matches {
 		source := sourceOf(match)
@@ -71,7 +74,7 @@ func (f Found) result() tools.Result {
 		if match.Context != "" {
 			heading += " (in " + match.Context + ")"
 		}
-		if source.URL != "" && source.URL != match.Document {
+		if source.URL != "" && source.URL != source.Title {
 			heading += " " + source.URL
 		}
 		if match.StaleSince != nil {
@@ -85,7 +88,10 @@ func (f Found) result() tools.Result {
 
 func sourceOf(match store.Match) tools.Source {
 	source := tools.Source{Title: match.Document, URL: match.Link}
-	if match.Label != "" {
+	if match.Document == match.Link { // a web page, whose address makes a poor title
+		page, _, _ := strings.Cut(match.Context, passage.Separator)
+		source.Title = cmp.Or(textutil.JoinFilled([]string{match.Label, page}, " – "), match.Link)
+	} else if match.Label != "" {
 		source.Title += ", " + match.Label
 	}
 	if match.Link != "" && match.Anchor != "" {

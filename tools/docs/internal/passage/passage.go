@@ -13,7 +13,8 @@ import (
 
 const (
 	maxLabelBytes = 200
-	separator     = " › "
+	// Separator stands between the headings of a passage's context.
+	Separator = " › "
 )
 
 // Split returns a document's passages. None crosses a section, so each has one place to
@@ -55,7 +56,7 @@ func contextOf(title string, above []section, s section) string {
 	if title = textutil.Shorten(title, maxLabelBytes); title != s.label() && (labels == nil || labels[0] != title) {
 		labels = append([]string{title}, labels...)
 	}
-	return textutil.JoinFilled(labels, separator)
+	return textutil.JoinFilled(labels, Separator)
 }
 
 var (
@@ -77,6 +78,6 @@ func Searchable(name string, p store.Passage) (title, text string) {
 	if _, address, ok := strings.Cut(name, "://"); ok {
 		_, name, _ = strings.Cut(address, "/")
 	}
-	title = textutil.JoinFilled([]string{strings.TrimSuffix(name, path.Ext(name)), p.Context, p.Label}, separator)
+	title = textutil.JoinFilled([]string{strings.TrimSuffix(name, path.Ext(name)), p.Context, p.Label}, Separator)
 	return title, linkTarget.ReplaceAllString(p.Text, "]")
 }
