@@ -74,6 +74,8 @@ type Person struct {
 	// GroupsUnknown says that the platform refuses to list them.
 	GroupsUnknown bool `json:"groups_unknown,omitempty"`
 	Guest         bool `json:"guest,omitempty"`
+	// NoHistory says that they may not read the room's history.
+	NoHistory bool `json:"no_history,omitempty"`
 	// Stranger marks someone from another organisation. Their words are
 	// context in a thread that others started, and they get no answers.
 	Stranger bool `json:"stranger,omitempty"`

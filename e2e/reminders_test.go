@@ -35,7 +35,7 @@ func TestAReminderNeedsNoApprovalAndNoModel(t *testing.T) {
 
 		const list = "List\n" + `call schedule {"action": "list"}`
 		w.wantIn(w.ask(w.ana, w.DM(w.ana), list).Text, "in a thread of", "general", "Lunch")
-		admins := w.ask(w.bo, w.DM(w.bo), list).Text
+		admins := w.ask(w.bo, w.DM(w.bo), "/schedules").Text
 		w.wantIn(admins, "Schedule 1, by Ana")
 		w.wantNotIn(admins, "Lunch")
 

@@ -359,6 +359,9 @@ func (a *Adapter) admit(ctx context.Context, room chat.Room, id chat.UserID, nee
 	if allowed {
 		allowed, err = a.dir.serves(ctx, c.GuildID)
 	}
-	person.Stranger = !allowed
+	if person.Stranger = !allowed; allowed && c.GuildID != "" {
+		granted, _ := a.dir.permissions(ctx, c, person) // may has just looked them up
+		person.NoHistory = granted&discordgo.PermissionReadMessageHistory == 0
+	}
 	return s, person, err
 }

@@ -25,6 +25,12 @@ func (a *Adapter) normalise(ctx context.Context, c channel, m *message) (chat.Me
 	if err != nil {
 		return chat.Message{}, false, err
 	}
+	if c.GuildID != "" && !author.Bot {
+		granted, err := a.dir.permissions(ctx, c, author)
+		if author.NoHistory = granted&discordgo.PermissionReadMessageHistory == 0; err != nil {
+			return chat.Message{}, false, err
+		}
+	}
 	result := a.convert(ctx, s, m, author)
 	if result.Thread.Root == result.ID && !c.isPublicThread() {
 		root, err := a.inlineRoot(ctx, s, m)

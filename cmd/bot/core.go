@@ -69,6 +69,9 @@ func (e *environment) core() (turn.Options, error) {
 		return options, fmt.Errorf("registering this process: %w", err)
 	}
 	e.atExit(options.Node.Leave)
+	if options.Tracer, err = e.openTracer(options.Node.ID()); err != nil {
+		return options, err
+	}
 	e.inBackground(options.Audit.Run)
 	e.inBackground(func(ctx context.Context) { review.KeepFresh(ctx, options.Store, e.logger) })
 	return options, nil

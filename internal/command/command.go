@@ -41,6 +41,7 @@ var table = []command{
 	{name: "calc", argument: "EXPRESSION", help: "exact arithmetic", example: "15% of 80", run: withTool("calculate", "expression")},
 	{name: "research", argument: "TOPIC", help: "search, read the best pages and write a cited brief", example: "heat pumps for a small office", run: research},
 	{name: "memory", help: "what I was asked to remember here; `/memory forget ID` deletes a note", words: []string{"forget"}, run: memory},
+	{name: "schedules", help: "reminders and scheduled prompts; `/schedules cancel ID` cancels one", words: []string{"cancel"}, run: schedules},
 	{name: "preferences", help: "your time zone, units, language and style, and how to change them", bare: true, words: preferenceWords, run: preferences},
 	{name: Reset, help: "start this conversation afresh", bare: true, run: reset},
 	{name: "usage", help: "the tokens that you have used", run: usage},

@@ -76,6 +76,8 @@ type Config struct {
 	APIToken string
 	TimeZone *time.Location
 	LogLevel slog.Level
+	// Tracing has OpenTelemetry's variables as NAME=value, or is nil if no traces are exported.
+	Tracing []string
 
 	adminToken, auditKey, secretKey string
 	secrets                         []string
@@ -98,6 +100,7 @@ func Load(environ []string, workDir string) (*Config, error) {
 func (c *Config) read(env *environment) {
 	c.readServer(env)
 	c.readExternal(env)
+	c.readTracing(env)
 	c.readStorage(env)
 	c.readSlack(env)
 	c.readDiscord(env)

@@ -13,6 +13,7 @@ import (
 	"github.com/errandbot/errand/internal/source"
 	"github.com/errandbot/errand/internal/store"
 	"github.com/errandbot/errand/internal/textutil"
+	"github.com/errandbot/errand/internal/tracing"
 	"github.com/errandbot/errand/tools"
 )
 
@@ -66,6 +67,7 @@ func (g *Gate) run(ctx context.Context, r request, row store.Call) (err error) {
 		}
 	}
 	g.addRow(e.row)
+	tracing.ToolCall(ctx, e.row, e.start)
 	g.keeper.Metrics.ToolCalls.WithLabelValues(e.row.Tool, string(e.row.Status)).Observe(time.Since(e.start).Seconds())
 	return err
 }

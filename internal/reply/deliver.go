@@ -12,6 +12,7 @@ import (
 	"github.com/errandbot/errand/internal/clock"
 	"github.com/errandbot/errand/internal/panics"
 	"github.com/errandbot/errand/internal/store"
+	"github.com/errandbot/errand/internal/tracing"
 )
 
 // Patience is how long a turn waits for a platform that is down.
@@ -35,6 +36,7 @@ func (r *Reply) Deliver(answer chat.Answer) ([]chat.MessageID, error) {
 	r.Stop()
 	answer.Text, answer.Notices = r.redactor.String(answer.Text), r.redactor.String(answer.Notices)
 	answer.Notify = !r.delivery.Question.Private && (answer.Approval != 0 || r.delivery.Question.Channel.Direct)
+	start := time.Now()
 	err := Retry(r.ctx, r.logger, func(ctx context.Context) error {
 		if err := r.journal.Confirm(); err != nil {
 			return err
@@ -46,6 +48,7 @@ func (r *Reply) Deliver(answer chat.Answer) ([]chat.MessageID, error) {
 		}
 		return err
 	})
+	tracing.Delivery(r.ctx, start, err)
 	r.delivered = err == nil && answer.Approval == 0
 	return r.reply.Sent(), err
 }

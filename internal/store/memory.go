@@ -201,3 +201,12 @@ func DropSummary(thread int64) Statement {
 		)
 		DELETE FROM summary_parts WHERE thread_id = (TABLE thread) AND provenance->>'personal' = 'true'`, args{"thread": thread})
 }
+
+// FromHistory returns the places of a thread's entries that may have been read from the platform's history rather than heard
+// as they were written, but for one person's own: those from before the bot was brought in, and those that the next entry points at.
+func (s *Store) FromHistory(ctx context.Context, thread int64, but chat.UserID) ([]int, error) {
+	return all[int](ctx, s, "find entries from history", `
+		SELECT seq FROM messages m WHERE thread_id = @thread AND user_id <> @user
+		   AND (seq < 0 OR EXISTS (SELECT FROM messages q WHERE (q.thread_id, q.seq, q.about) = (m.thread_id, m.seq + 1, m.message_id) AND q.user_id <> @user))`,
+		args{"thread": thread, "user": but})
+}

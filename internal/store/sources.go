@@ -85,6 +85,7 @@ func (s *Store) ResultContent(ctx context.Context, thread int64, r Result) (Cont
 
 // Spoken is a message with its answer, as the room saw them.
 type Spoken struct {
+	Seq                          int
 	ID                           chat.MessageID
 	User                         chat.UserID
 	Speaker, Stamp, Text, Answer string
@@ -93,7 +94,7 @@ type Spoken struct {
 // Transcript reads a thread's remembered messages from one seq to another, since its last reset.
 func (s *Store) Transcript(ctx context.Context, thread int64, from, to int) ([]Spoken, error) {
 	return all[Spoken](ctx, s, "read a transcript", `
-		SELECT message_id, user_id, user_name, stamp, text, coalesce(answer, '') FROM messages
+		SELECT seq, message_id, user_id, user_name, stamp, text, coalesce(answer, '') FROM messages
 		WHERE thread_id = @thread AND seq > (SELECT reset_seq FROM threads WHERE id = @thread) AND seq BETWEEN @from AND @to AND remembered
 		ORDER BY seq`, args{"thread": thread, "from": from, "to": to})
 }

@@ -119,7 +119,10 @@ func shareRoom(files []*shownFile, canRead bool) {
 		return cmp.Or(a.age-b.age, b.seq-a.seq, a.stored.Size-b.stored.Size)
 	}) {
 		from, note := &file.stored, file.stored.Notes
-		switch {
+		switch text, _, hasMarkup := strings.Cut(from.Text, "\n\n## "+markupLabel+"\n"); {
+		case hasMarkup && canRead && len(text) <= room && text != "":
+			file.Text, room = text, room-len(text)
+			note = fmt.Sprintf("This is its text. Its HTML source follows in read, from byte %d.", len(text))
 		case from.Size <= room && (from.Size <= source.Small || file.age == 0 && !from.HasTables || !canRead):
 			file.Text, room = from.Text, room-from.Size
 		case canRead:

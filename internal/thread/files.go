@@ -167,9 +167,12 @@ func (f *Files) convert(ctx context.Context, a attached) (file converted, err er
 	return file, err
 }
 
+// markupLabel heads the part of a source that has a page as it was written.
+const markupLabel = "HTML source"
+
 func sourceOf(doc document.Document) source.Source {
 	if doc.Markup != "" { // "fix this page" needs it
-		doc.Sections = append(doc.Sections, document.Section{Label: "HTML source", Text: doc.Markup})
+		doc.Sections = append(doc.Sections, document.Section{Label: markupLabel, Text: doc.Markup})
 	}
 	return source.Source{Text: doc.Text(), Tables: doc.Tables}
 }

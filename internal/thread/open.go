@@ -196,7 +196,7 @@ func picturesOf(doc document.Document) (pictures [][]byte) {
 func (c *CallView) transcript(ctx context.Context, from, to int) (string, error) {
 	spoken, err := c.view.files.Store.Transcript(ctx, c.view.turn.Thread, from, to)
 	var text strings.Builder
-	for _, m := range spoken {
+	for _, m := range slices.DeleteFunc(spoken, func(m store.Spoken) bool { return c.view.isClosed(m.Seq) }) {
 		if c.quote(chat.Quote{Message: m.ID, Author: m.User}); from == to {
 			return m.Text, nil
 		}

@@ -51,6 +51,9 @@ func (r Reader) Open(ctx context.Context, q chat.Question, files *Files, writer 
 		view.Prompt.Skills = view.skills.Offer()
 	}
 	view.addAsker(own)
+	if err := view.closeHistory(&writer); err != nil {
+		return view, err
+	}
 	entries, summary := turn.Memory.Entries, turn.Memory.Summary
 	exchanges, err := exchangesOf(entries, q.Author.ID, view.zone)
 	if err != nil {

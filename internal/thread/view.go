@@ -32,6 +32,8 @@ type View struct {
 	skills   skill.Set
 	// surrounded says that the prompt holds messages that are not in memory.
 	surrounded bool
+	// closed are the entries that the asker may not read.
+	closed []int
 	// seen has the restrictions of the summary, and of the sources that are listed with it.
 	seen chat.Provenance
 

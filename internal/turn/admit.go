@@ -87,6 +87,7 @@ func (ad admission) refresh(ctx context.Context, a *attempt) error {
 		return err
 	})
 	if err == nil {
+		q.Author.NoHistory = q.Author.NoHistory || a.question.Author.NoHistory && !a.turn.Kind.Due() // LookUp knows no room
 		q.Author.TimeZone = cmp.Or(q.Author.TimeZone, a.question.Author.TimeZone)
 		a.question.Message = ad.scribe.Clean(q)
 	}

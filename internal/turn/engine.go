@@ -28,6 +28,7 @@ import (
 	"github.com/errandbot/errand/internal/spend"
 	"github.com/errandbot/errand/internal/store"
 	"github.com/errandbot/errand/internal/thread"
+	"github.com/errandbot/errand/internal/tracing"
 	"github.com/errandbot/errand/internal/trigger"
 	"github.com/errandbot/errand/internal/turn/journal"
 	"github.com/errandbot/errand/models"
@@ -69,7 +70,9 @@ type Options struct {
 	// Triggers run on the services that this process has.
 	Triggers trigger.Set
 	// Chores are shared among the processes that have any.
-	Chores   []Chore
+	Chores []Chore
+	// Tracer is nil if no traces are exported.
+	Tracer   *tracing.Tracer
 	Redactor redact.Redactor
 	Metrics  *metrics.Metrics
 	Logger   *slog.Logger
@@ -170,7 +173,7 @@ func assemble(o Options) (*Engine, *runner, *inbox) {
 		waits:    waits{store: o.Store, platforms: all, queue: q, accounts: o.Accounts, logger: o.Logger},
 	}
 	r := &runner{
-		store: o.Store, node: o.Node, platforms: all, queue: q, waits: in.waits, redactor: o.Redactor, metrics: o.Metrics, logger: o.Logger,
+		store: o.Store, node: o.Node, platforms: all, queue: q, waits: in.waits, redactor: o.Redactor, metrics: o.Metrics, tracer: o.Tracer, logger: o.Logger,
 		help: desk, admission: admission{policy: o.Policy, scribe: scribe, help: desk, rateLimit: o.RateLimit},
 		schedules: schedules{store: o.Store, audit: o.Audit, inbox: in},
 		responder: responder{

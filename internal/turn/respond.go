@@ -19,6 +19,7 @@ import (
 	"github.com/errandbot/errand/internal/spend"
 	"github.com/errandbot/errand/internal/store"
 	"github.com/errandbot/errand/internal/thread"
+	"github.com/errandbot/errand/internal/tracing"
 	"github.com/errandbot/errand/internal/turn/journal"
 	"github.com/errandbot/errand/models"
 )
@@ -126,7 +127,7 @@ func (r responder) filesOf(a *attempt, progress chat.Progress) *thread.Files {
 func (r responder) converse(ctx context.Context, a *attempt, g *gate.Gate, files *thread.Files, script command.Script, run *reply.Run) (err error) {
 	channel := r.policy.Channel(a.question.Message)
 	task := agent.Task{
-		Model: r.model(channel), Meter: r.meters.For(a.question.Message, a.turn.ID, a.journal),
+		Model: r.model(channel), Meter: tracing.Metered(ctx, r.meters.For(a.question.Message, a.turn.ID, a.journal)),
 		Limits: r.limits, Start: g.Start, Resume: run.Rounds, Plan: script.Plan,
 	}
 	if script.Verbatim {

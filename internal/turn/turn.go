@@ -23,6 +23,7 @@ import (
 	"github.com/errandbot/errand/internal/reply"
 	"github.com/errandbot/errand/internal/spend"
 	"github.com/errandbot/errand/internal/store"
+	"github.com/errandbot/errand/internal/tracing"
 	"github.com/errandbot/errand/internal/turn/journal"
 )
 
@@ -33,6 +34,7 @@ type attempt struct {
 	platform platform
 	journal  *journal.Journal
 	logger   *slog.Logger
+	trace    *tracing.Attempt
 	// history is the thread before the question, once it has been read.
 	history []agent.Exchange
 	// last are writes that must commit together with the turn's end.
@@ -55,6 +57,7 @@ type runner struct {
 	waits     waits
 	redactor  redact.Redactor
 	metrics   *metrics.Metrics
+	tracer    *tracing.Tracer
 	logger    *slog.Logger
 }
 
@@ -63,12 +66,15 @@ type runner struct {
 func (r *runner) run(ctx context.Context, c *claim) {
 	logger := r.logger.With("turn", c.turn.ID)
 	defer panics.Catch(logger, "running a turn", nil)
+	ctx, trace := r.tracer.Begin(ctx, c.turn)
+	defer trace.End()
 
 	// owned is cancelled when the fence is lost. work is also cancelled by a stop, after which we can still post "Stopped."
 	j, owned := journal.Open(ctx, r.store, r.node, c.turn.Fence, spend.Payer(c.turn.Message), c.sent)
 	defer j.Close()
 	work := c.stoppable(owned)
 	a := load(c.turn, r.platforms, j, logger)
+	a.trace = trace
 
 	refusal := r.admission.admit(work, a)
 	a.question = a.question.With(a.turn.Preferences) // only now, since admission may look the asker up afresh
@@ -166,6 +172,7 @@ func (r *runner) finish(ctx context.Context, a *attempt, end reply.Ending, sent 
 		r.waits.tellBlocked(ctx, a.turn.Thread, "")
 		return
 	}
+	a.trace.EndTurn(end.Outcome)
 	took := time.Since(a.turn.Created)
 	r.metrics.Turns.WithLabelValues(string(a.question.Thread.Platform), string(end.Outcome)).Observe(took.Seconds())
 	a.logger.Info("turn ended", "platform", a.question.Thread.Platform, "outcome", end.Outcome, "took", took)
