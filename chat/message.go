@@ -71,6 +71,8 @@ type Person struct {
 	TimeZone string `json:"time_zone,omitempty"`
 	// Groups are the IDs of their Slack user groups or Discord roles.
 	Groups []string `json:"groups,omitempty"`
+	// Servers are those that they are a member of, and no guest, where the room itself is in none: in a Discord DM.
+	Servers []string `json:"servers,omitempty"`
 	// GroupsUnknown says that the platform refuses to list them.
 	GroupsUnknown bool `json:"groups_unknown,omitempty"`
 	Guest         bool `json:"guest,omitempty"`

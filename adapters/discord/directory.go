@@ -200,7 +200,7 @@ func (d *directory) correspondent(ctx context.Context, u discordgo.User) (chat.P
 	if err != nil {
 		return chat.Person{}, err
 	}
-	var groups []string
+	var groups, servers []string
 	stranger, guest := true, true
 	for _, g := range joined {
 		var found *discordgo.Member
@@ -214,10 +214,13 @@ func (d *directory) correspondent(ctx context.Context, u discordgo.User) (chat.P
 		if found != nil {
 			u, stranger, guest = *found.User, false, guest && found.Flags&memberIsGuest != 0
 			groups = append(groups, found.Roles...)
+			if found.Flags&memberIsGuest == 0 {
+				servers = append(servers, g.ID)
+			}
 		}
 	}
 	person := personOf(u, nil)
-	person.Groups, person.Stranger, person.Guest = groups, stranger, guest && !stranger
+	person.Groups, person.Servers, person.Stranger, person.Guest = groups, servers, stranger, guest && !stranger
 	return person, nil
 }
 

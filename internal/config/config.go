@@ -51,6 +51,8 @@ type Config struct {
 	Python string
 
 	Triggers  trigger.Set
+	Knowledge Knowledge
+
 	Policy    policy.Policy
 	Limits    Limits
 	Retention erase.Retention
@@ -112,6 +114,7 @@ func (c *Config) read(env *environment) {
 		env.refuse("BOT_EXTERNAL_LISTEN", "needs BOT_EXTERNAL_URL, the address at which people's browsers reach it, such as https://errand.example.com")
 	}
 	c.readPython(env)
+	c.readKnowledge(env)
 	c.chooseModels(env)
 	c.checkPrices(env)
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/errandbot/errand/internal/trigger"
 	"github.com/errandbot/errand/models"
 	"github.com/errandbot/errand/tools/action"
+	"github.com/errandbot/errand/tools/docs"
 	"github.com/errandbot/errand/tools/fetch"
 	"github.com/errandbot/errand/tools/mcp"
 )
@@ -31,6 +32,7 @@ type file struct {
 	Triggers      []trigger.Spec `yaml:"triggers"`
 	Fetch         fetch.Options  `yaml:"fetch"`
 	Retention     retention      `yaml:"retention"`
+	Sources       []docs.Source  `yaml:"sources"`
 }
 
 // Limits bound one turn.
@@ -110,6 +112,7 @@ func (c *Config) readFile(env *environment) {
 	f := file{Limits: defaultLimits}
 	d := decoder{name: env.text("BOT_CONFIG", "bot.yaml"), env: env, check: c.checker()}
 	d.read(text, &f)
+	c.Knowledge.Sources = f.Sources
 	for _, server := range f.MCP {
 		env.keepCredentials(server.Headers)
 		env.keepCredentials(server.Env)

@@ -87,15 +87,6 @@ func (p *Policy) Admits(traits chat.Traits, m chat.Message) bool {
 	return !m.Author.Bot && !m.Author.Stranger && !p.Blocked.mayHaveWritten(m) && (p.Users == nil || p.Users.wrote(m) || p.IsAdmin(m))
 }
 
-// OpensCollection reports whether the asker may search a collection that is limited to
-// these channels, or to none. It goes by IDs that a chat service vouches for.
-func OpensCollection(q chat.Question, channels []string) bool {
-	if len(channels) == 0 {
-		return !q.Author.Guest && !q.Author.Stranger && !q.Channel.Shared
-	}
-	return q.Traits.Hosted && (slices.Contains(channels, q.Thread.Channel) || slices.Contains(channels, q.Channel.Parent))
-}
-
 // IsAdmin reports whether the author is one of the named admins.
 func (p *Policy) IsAdmin(m chat.Message) bool {
 	return Who(p.Admins).wrote(m) && !p.Blocked.mayHaveWritten(m) && !m.Author.Stranger && !m.Author.Bot && !m.Author.Trigger

@@ -120,7 +120,7 @@ func shareRoom(files []*shownFile, canRead bool) {
 	}) {
 		from, note := &file.stored, file.stored.Notes
 		switch text, _, hasMarkup := strings.Cut(from.Text, "\n\n## "+markupLabel+"\n"); {
-		case hasMarkup && canRead && len(text) <= room && text != "":
+		case hasMarkup && canRead && from.Size > source.Small && len(text) <= room && text != "":
 			file.Text, room = text, room-len(text)
 			note = fmt.Sprintf("This is its text. Its HTML source follows in read, from byte %d.", len(text))
 		case from.Size <= room && (from.Size <= source.Small || file.age == 0 && !from.HasTables || !canRead):
