@@ -200,7 +200,7 @@ func (d *directory) correspondent(ctx context.Context, u discordgo.User) (chat.P
 	if err != nil {
 		return chat.Person{}, err
 	}
-	var groups []string
+	var groups, servers []string
 	stranger, guest := true, true
 	for _, g := range joined {
 		var found *discordgo.Member
@@ -214,10 +214,13 @@ func (d *directory) correspondent(ctx context.Context, u discordgo.User) (chat.P
 		if found != nil {
 			u, stranger, guest = *found.User, false, guest && found.Flags&memberIsGuest != 0
 			groups = append(groups, found.Roles...)
+			if found.Flags&memberIsGuest == 0 {
+				servers = append(servers, g.ID)
+			}
 		}
 	}
 	person := personOf(u, nil)
-	person.Groups, person.Stranger, person.Guest = groups, stranger, guest && !stranger
+	person.Groups, person.Servers, person.Stranger, person.Guest = groups, servers, stranger, guest && !stranger
 	return person, nil
 }
 
@@ -359,6 +362,9 @@ func (a *Adapter) admit(ctx context.Context, room chat.Room, id chat.UserID, nee
 	if allowed {
 		allowed, err = a.dir.serves(ctx, c.GuildID)
 	}
-	person.Stranger = !allowed
+	if person.Stranger = !allowed; allowed && c.GuildID != "" {
+		granted, _ := a.dir.permissions(ctx, c, person) // may has just looked them up
+		person.NoHistory = granted&discordgo.PermissionReadMessageHistory == 0
+	}
 	return s, person, err
 }

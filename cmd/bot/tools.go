@@ -16,7 +16,6 @@ import (
 	"github.com/errandbot/errand/tools/calculate"
 	"github.com/errandbot/errand/tools/channel"
 	"github.com/errandbot/errand/tools/chart"
-	"github.com/errandbot/errand/tools/docs"
 	"github.com/errandbot/errand/tools/fetch"
 	"github.com/errandbot/errand/tools/finder"
 	"github.com/errandbot/errand/tools/mcp"
@@ -37,6 +36,10 @@ func (e *environment) toolbox(services []chat.Service) (*tools.Registry, error) 
 	if err != nil {
 		e.logger.Info("run_code offers only JavaScript; `bot doctor` says how to add Python", "reason", err)
 	}
+	library, err := e.library()
+	if err != nil {
+		return nil, err
+	}
 	all := []*tools.Tool{
 		weather.New(cfg.Weather),
 		search.New(cfg.Search),
@@ -45,7 +48,7 @@ func (e *environment) toolbox(services []chat.Service) (*tools.Registry, error) 
 		runcode.New(runcode.Options{CacheDir: e.cacheDir(), Python: python}),
 		writefile.New(),
 		chart.New(),
-		docs.Search(),
+		library.Tool(),
 		read.New(),
 		channel.New(services),
 		notes.Remember(),

@@ -87,7 +87,9 @@ func (p *pageLinks) add(page *url.URL, tag html.Token) {
 		}
 		return ""
 	}
-	related := func(kind string) bool { return slices.Contains(strings.Fields(strings.ToLower(attribute("rel"))), kind) }
+	related := func(kind string) bool {
+		return slices.Contains(strings.Fields(strings.ToLower(attribute("rel"))), kind)
+	}
 	switch tag.DataAtom {
 	case atom.A, atom.Area:
 		if !related("nofollow") {

@@ -50,11 +50,8 @@ func ReplaceSearchEntries(kind Searchable, ids []int64, entries []SearchEntry) S
 	})
 }
 
-// The full-text indexes.
-const (
-	SearchIndex  = "search_entries_words"
-	PassageIndex = "passages_search"
-)
+// SearchIndex is the full-text index of search entries.
+const SearchIndex = "search_entries_words"
 
 // SortIndex merges new rows into a full-text index. Until then they wait in a list that every search reads whole.
 func SortIndex(name string) Statement {
