@@ -45,7 +45,15 @@ func resolveLink(base *url.URL, link string) *url.URL {
 	if err != nil || address.Scheme != "http" && address.Scheme != "https" || len(link) > maxAddressBytes {
 		return nil
 	}
-	address.Host = strings.TrimSuffix(strings.ToLower(address.Host), map[string]string{"http": ":80", "https": ":443"}[address.Scheme])
+	usualPort := ":443"
+	if address.Scheme == "http" {
+		usualPort = ":80"
+	}
+	address.Host = strings.TrimSuffix(strings.ToLower(address.Host), usualPort)
+	// Browsers take "é" and "%c3%a9" for one path, but not "/" and "%2F".
+	if !strings.Contains(strings.ToUpper(address.RawPath), "%2F") {
+		address.RawPath = ""
+	}
 	address.User, address.Fragment, address.RawFragment, address.ForceQuery = nil, "", "", false
 	if address.Path == "" {
 		address.Path = "/"
@@ -87,7 +95,9 @@ func (p *pageLinks) add(page *url.URL, tag html.Token) {
 		}
 		return ""
 	}
-	related := func(kind string) bool { return slices.Contains(strings.Fields(strings.ToLower(attribute("rel"))), kind) }
+	related := func(kind string) bool {
+		return slices.Contains(strings.Fields(strings.ToLower(attribute("rel"))), kind)
+	}
 	switch tag.DataAtom {
 	case atom.A, atom.Area:
 		if !related("nofollow") {

@@ -49,7 +49,7 @@ func (c *crawl) readSitemaps(ctx context.Context, first *url.URL) error {
 			if _, busy := errors.AsType[busyError](err); i == 0 || busy {
 				return err
 			}
-			c.partial, c.shortfall = true, cmp.Or(c.shortfall, err)
+			c.shortfall = cmp.Or(c.shortfall, err)
 		}
 		for _, entry := range listed.Pages {
 			if index, ok := c.enqueue(queue[i], entry.Address); ok {

@@ -56,7 +56,7 @@ type crawl struct {
 	// partial: something failed that might have led to more pages.
 	partial    bool
 	overflowed bool
-	// shortfall is reported once all else is read.
+	// shortfall is a sitemap that failed. It is reported once all else is read.
 	shortfall error
 	// firstRefusal is why the first page that gave no document gave none.
 	firstRefusal error
@@ -123,7 +123,16 @@ func (c *crawl) run(ctx context.Context, spec Spec) error {
 	if c.overflowed {
 		return errTooManyPages
 	}
+	if len(c.versions) == 1 && slices.ContainsFunc(c.missing(), c.becameCopy) {
+		return errors.New("every address gives the same page, as during maintenance")
+	}
 	return c.shortfall
+}
+
+// becameCopy reports whether a document that was not offered now has another's content.
+func (c *crawl) becameCopy(name string) bool {
+	index, visited := c.indexes[name]
+	return visited && c.pages[index].Version != "" && !c.has(name, c.pages[index].Version)
 }
 
 // enqueue returns the index of the page that a link leads to, if it is to be followed.
@@ -191,9 +200,14 @@ func (c *crawl) visit(ctx context.Context, index int) error {
 
 func (c *crawl) failed(index int, problem error) error {
 	address := c.pages[index].Address
-	c.partial = true
-	if _, own := errors.AsType[pageError](problem); !own {
+	_, known := c.known[address]
+	_, onlyThisPage := errors.AsType[pageError](problem)
+	if !onlyThisPage {
 		c.failures++
+	}
+	// A document may have had links, and any other address may have redirected to one.
+	if known && c.followsLinks || !known && !onlyThisPage {
+		c.partial = true
 	}
 	if c.failures == maxFailures || c.followsLinks && len(c.pages) == 1 {
 		return fmt.Errorf("cannot read %s: %w", address, problem)

@@ -19,3 +19,8 @@ func multiply8AVX512(out *lanes, matrix *float32, in *lanes, columns int)
 
 //go:noescape
 func multiply4AVX2(out *lanes, matrix *float32, in *lanes, columns int)
+
+// widen takes twice as many bytes as numbers, and eight numbers or a multiple.
+//
+//go:noescape
+func widen(into []float32, from []byte)

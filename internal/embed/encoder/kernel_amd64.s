@@ -1,6 +1,6 @@
 #include "textflag.h"
 
-// Both functions keep each row's sums in registers. For each column they load
+// Both products keep each row's sums in registers. For each column they load
 // its 16 inputs once, and add to each row its weight times those inputs.
 
 // func multiply8AVX512(out *lanes, matrix *float32, in *lanes, columns int)
@@ -94,4 +94,24 @@ column:
 	VMOVUPS Y6, 192(DI)
 	VMOVUPS Y7, 224(DI)
 	VZEROUPPER
+	RET
+
+// func widen(into []float32, from []byte)
+TEXT ·widen(SB), NOSPLIT, $0-48
+	MOVQ into_base+0(FP), DI
+	MOVQ into_len+8(FP), CX
+	MOVQ from_base+24(FP), SI
+
+eight:
+	MOVOU     (SI), X0
+	PXOR      X1, X1
+	PXOR      X2, X2
+	PUNPCKLWL X0, X1
+	PUNPCKHWL X0, X2
+	MOVOU     X1, (DI)
+	MOVOU     X2, 16(DI)
+	ADDQ      $16, SI
+	ADDQ      $32, DI
+	SUBQ      $8, CX
+	JG        eight
 	RET

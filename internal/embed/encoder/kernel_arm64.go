@@ -7,3 +7,8 @@ func multiplyTile(out *[tileRows]lanes, matrix []float32, in []lanes) {
 
 //go:noescape
 func multiply4NEON(out *lanes, matrix *float32, in *lanes, columns int)
+
+// widen takes twice as many bytes as numbers, and eight numbers or a multiple.
+//
+//go:noescape
+func widen(into []float32, from []byte)

@@ -42,3 +42,19 @@ column:
 	VST1.P [V8.S4, V9.S4, V10.S4, V11.S4], 64(R0)
 	VST1.P [V12.S4, V13.S4, V14.S4, V15.S4], 64(R0)
 	RET
+
+// func widen(into []float32, from []byte)
+TEXT ·widen(SB), NOSPLIT, $0-48
+	MOVD into_base+0(FP), R0
+	MOVD into_len+8(FP), R2
+	MOVD from_base+24(FP), R1
+	VEOR V3.B16, V3.B16, V3.B16
+
+eight:
+	VLD1.P 16(R1), [V0.H8]
+	VZIP1  V0.H8, V3.H8, V1.H8
+	VZIP2  V0.H8, V3.H8, V2.H8
+	VST1.P [V1.S4, V2.S4], 32(R0)
+	SUBS   $8, R2
+	BGT    eight
+	RET

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"math"
 	"os"
 	"slices"
 	"syscall"
@@ -14,14 +13,8 @@ import (
 // bfloats are little-endian bfloat16 numbers: the upper halves of float32s.
 type bfloats []byte
 
-// widen fills a slice, whose length is a multiple of four, from the start of b.
-func (b bfloats) widen(into []float32) {
-	for ; len(into) >= 4 && len(b) >= 8; into, b = into[4:], b[8:] {
-		low, high := binary.LittleEndian.Uint32(b), binary.LittleEndian.Uint32(b[4:])
-		into[0], into[1] = math.Float32frombits(low<<16), math.Float32frombits(low&0xffff0000)
-		into[2], into[3] = math.Float32frombits(high<<16), math.Float32frombits(high&0xffff0000)
-	}
-}
+// widen fills a slice, whose length is a multiple of eight, from the start of b.
+func (b bfloats) widen(into []float32) { widen(into, b[:2*len(into)]) }
 
 // weights is a safetensors file, mapped into memory. A tensor that is asked
 // for and does not fit sets err, so that a model can be read with one check.
@@ -95,13 +88,17 @@ func (w *weights) locate(name string, shape ...int) (from, to int) {
 }
 
 func (w *weights) tensor(name string, shape ...int) bfloats {
-	from, to := w.locate(name, shape...)
-	return w.mapped[from:to]
+	if from, to := w.locate(name, shape...); to > from {
+		return w.mapped[from:to]
+	}
+	return nil
 }
 
 func (w *weights) vector(name string, length int) []float32 {
 	vector := make([]float32, length)
-	w.tensor(name, length).widen(vector)
+	if data := w.tensor(name, length); data != nil {
+		data.widen(vector)
+	}
 	return vector
 }
 
