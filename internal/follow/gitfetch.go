@@ -13,11 +13,13 @@ import (
 
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/format/packfile"
+	"github.com/go-git/go-git/v5/plumbing/object"
 	"github.com/go-git/go-git/v5/plumbing/protocol/packp"
 	"github.com/go-git/go-git/v5/plumbing/protocol/packp/capability"
 	"github.com/go-git/go-git/v5/plumbing/protocol/packp/sideband"
 	"github.com/go-git/go-git/v5/plumbing/transport"
 	githttp "github.com/go-git/go-git/v5/plumbing/transport/http"
+	"github.com/go-git/go-git/v5/storage/filesystem"
 
 	"github.com/errandbot/errand/internal/httpx"
 	"github.com/errandbot/errand/internal/redact"
@@ -101,10 +103,8 @@ func (r *remote) update(ctx context.Context, tip plumbing.Hash) error {
 	if repository.HasEncodedObject(tip) == nil {
 		return nil
 	}
-	have, _ := repository.Shallow() // a damaged copy is replaced
-	packs, _ := repository.ObjectPacks()
-	if len(have) > 0 && len(packs) < maxPacks {
-		if err := r.fetch(ctx, tip, have); err == nil || ctx.Err() != nil {
+	if last := lastCommit(repository); last != nil {
+		if err := r.fetch(ctx, tip, last); err == nil || ctx.Err() != nil {
 			return err
 		}
 	}
@@ -114,12 +114,28 @@ func (r *remote) update(ctx context.Context, tip plumbing.Hash) error {
 	return r.fetch(ctx, tip, nil)
 }
 
-func (r *remote) fetch(ctx context.Context, tip plumbing.Hash, have []plumbing.Hash) error {
+// lastCommit returns what the copy can build on, or nil if it is missing, damaged or due to be replaced.
+func lastCommit(repository *filesystem.Storage) *object.Commit {
+	fetched, _ := repository.Shallow()
+	packs, _ := repository.ObjectPacks()
+	if len(fetched) == 0 || len(packs) >= maxPacks {
+		return nil
+	}
+	commit, _ := object.GetCommit(repository, fetched[0])
+	return commit
+}
+
+func (r *remote) fetch(ctx context.Context, tip plumbing.Hash, last *object.Commit) error {
 	request := packp.NewUploadPackRequestFromCapabilities(r.offers)
-	request.Wants, request.Haves = []plumbing.Hash{tip}, have
+	request.Wants = []plumbing.Hash{tip}
 	if r.offers.Supports(capability.Shallow) {
-		request.Depth, request.Shallows = packp.DepthCommits(1), have
+		request.Depth = packp.DepthCommits(1)
 		_ = request.Capabilities.Set(capability.Shallow) // fails only for wrong arguments
+		if last != nil {
+			// Told only of the commit, git sends its files again, unless it may
+			// send a thin pack, which go-git cannot store.
+			request.Shallows, request.Haves = []plumbing.Hash{last.Hash}, []plumbing.Hash{last.Hash, last.TreeHash}
+		}
 	}
 	ctx, cancel := context.WithTimeout(ctx, fetchTimeout)
 	defer cancel()

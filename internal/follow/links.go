@@ -54,12 +54,13 @@ func resolveLink(base *url.URL, link string) *url.URL {
 	if !strings.Contains(strings.ToUpper(address.RawPath), "%2F") {
 		address.RawPath = ""
 	}
+	address = address.ResolveReference(&url.URL{}) // drops any dots that were escaped
 	address.User, address.Fragment, address.RawFragment, address.ForceQuery = nil, "", "", false
 	if address.Path == "" {
 		address.Path = "/"
 	}
-	parameters := slices.DeleteFunc(strings.Split(address.RawQuery, "&"), func(p string) bool { return strings.HasPrefix(p, "utm_") })
-	address.RawQuery = strings.ToValidUTF8(strings.ReplaceAll(strings.Join(parameters, "&"), " ", "%20"), "")
+	parameters := strings.Split(strings.ReplaceAll(strings.ToValidUTF8(address.RawQuery, ""), " ", "%20"), "&")
+	address.RawQuery = strings.Join(slices.DeleteFunc(parameters, func(p string) bool { return strings.HasPrefix(p, "utm_") }), "&")
 	return address
 }
 

@@ -95,14 +95,14 @@ func (c *crawl) redirected(from *url.URL, location string, permanent bool) (find
 		return finding{}, pageError{errors.New("it redirects to something that is not a web page")}
 	}
 	shown := url.URL{Scheme: to.Scheme, Host: to.Host, Path: to.Path} // a sign-in's query may hold a secret
-	_, known := c.known[from.String()]
+	found := finding{pageLinks: pageLinks{links: []string{to.String()}}}
 	switch {
-	case known && !permanent:
-		return finding{}, pageError{fmt.Errorf("it redirects for now to %s", &shown)}
+	case !permanent && c.wasDocument(from.String()):
+		return found, pageError{fmt.Errorf("it redirects for now to %s", &shown)}
 	case !c.scope.contains(to):
 		return finding{refusal: fmt.Errorf("it redirects to %s, which is not under %s; follow that address instead", &shown, c.scope)}, nil
 	}
-	return finding{pageLinks: pageLinks{links: []string{to.String()}}}, nil
+	return found, nil
 }
 
 func (c *crawl) readPage(address *url.URL, response *http.Response, current *page) (found finding, err error) {

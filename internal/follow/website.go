@@ -36,6 +36,8 @@ type page struct {
 	ETag, Modified string    `json:",omitempty"`
 	Listed         string    `json:",omitempty"` // the sitemap's lastmod
 	Fetched        time.Time `json:",omitzero"`
+	// NeverRead is set for an address that has given nothing but failures.
+	NeverRead bool `json:",omitempty"`
 	// Links are indexes of other pages. An answer of "not modified" does not repeat them.
 	Links []int `json:",omitempty"`
 }
@@ -198,9 +200,17 @@ func (c *crawl) visit(ctx context.Context, index int) error {
 	return c.offer(Document{Name: current.Address, Link: current.Address, Version: current.Version, MediaType: found.mediaType, Data: found.data})
 }
 
+// wasDocument tells a stored document from an address that the caller knows only by its problem.
+func (c *crawl) wasDocument(address string) bool {
+	version, known := c.known[address]
+	index, noted := c.indexEarlier[address]
+	return version != "" || known && (!noted || !c.earlier[index].NeverRead)
+}
+
 func (c *crawl) failed(index int, problem error) error {
 	address := c.pages[index].Address
-	_, known := c.known[address]
+	known := c.wasDocument(address)
+	c.pages[index].NeverRead = !known
 	_, onlyThisPage := errors.AsType[pageError](problem)
 	if !onlyThisPage {
 		c.failures++

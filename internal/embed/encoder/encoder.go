@@ -83,11 +83,8 @@ func (e *Encoder) Encode(ctx context.Context, tokens []int32) (state []float32, 
 	// Reading a mapping past the end of its file would otherwise end the process.
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer func() {
-		cause := recover()
-		if _, fault := cause.(interface{ Addr() uintptr }); fault {
-			err = ErrFileChanged
-		} else if cause != nil {
-			panic(cause)
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("%w: %v", ErrFileChanged, cause)
 		}
 	}()
 	return e.encode(ctx, tokens)
