@@ -56,7 +56,7 @@ func main() {
 func run(ctx context.Context, name string, folders []string) (err error) {
 	measure := map[string]func(*bench, context.Context) error{"quality": (*bench).quality, "speed": (*bench).speed, "handbook": (*bench).handbook}[name]
 	if measure == nil {
-		return errors.New("usage: retrieval [flags] quality|speed|handbook FOLDER...")
+		return errors.New("usage: retrieval [flags] quality|speed|handbook FOLDER [FOLDER]")
 	}
 	b := &bench{}
 	if b.sets, err = readSets(folders, *only); err != nil {

@@ -67,8 +67,10 @@ func (l *Library) read(ctx context.Context, d store.Document, c content) (read d
 	case strings.Contains(c.mediaType, "html"):
 		read, err = document.ReadHTML(c.data, c.mediaType, d.Link)
 		page = c.data
+	case c.mediaType != "": // the end of an address says little
+		read, err = document.ReadWithoutImages(ctx, "", c.mediaType, c.data)
 	default:
-		read, err = document.ReadWithoutImages(ctx, d.Name, c.mediaType, c.data)
+		read, err = document.ReadWithoutImages(ctx, d.Name, "", c.data)
 		if read.Markup != "" {
 			page = c.data
 		}

@@ -3,7 +3,6 @@ package docs
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"maps"
@@ -155,26 +154,17 @@ func (s *syncer) run(ctx context.Context) error {
 
 func (s *syncer) pathOf(name string) string { return "source:" + s.source.Name + "/" + name }
 
-// stamp goes before each stored version, so that a source that is pointed elsewhere, or linked differently, is read again.
-func (s *syncer) stamp() string {
-	sum := sha256.Sum256(fmt.Appendf(nil, "%q", []string{s.source.Place(), s.source.Branch, s.source.Path, s.source.Link}))
-	return fmt.Sprintf("%x ", sum[:4])
-}
-
 // versions leaves empty that of a document that must be offered again.
 func (s *syncer) versions() follow.Versions {
-	versions, stamp := follow.Versions{}, s.stamp()
-	note := func(name, stored string, isGood bool) {
-		version, isCurrent := strings.CutPrefix(stored, stamp)
-		if versions[name] = ""; isCurrent && isGood {
-			versions[name] = version
-		}
-	}
+	versions := follow.Versions{}
 	for path, d := range s.known {
-		note(strings.TrimPrefix(path, s.pathOf("")), d.Version, d.Problem == "")
+		if d.Problem != "" {
+			d.Version = ""
+		}
+		versions[strings.TrimPrefix(path, s.pathOf(""))] = d.Version
 	}
 	for name, file := range s.state.Unreadable {
-		note(name, file.Version, true)
+		versions[name] = file.Version
 	}
 	return versions
 }
@@ -183,7 +173,7 @@ func (s *syncer) take(ctx context.Context, found follow.Document) (err error) {
 	l := s.library
 	d := store.Document{
 		Collection: s.state.Collection, Source: s.source.Name, Path: s.pathOf(found.Name),
-		Name: s.source.Name + "/" + found.Name, Link: l.storable(found.Link), Version: s.stamp() + found.Version,
+		Name: s.source.Name + "/" + found.Name, Link: l.storable(found.Link), Version: found.Version,
 	}
 	if found.Name == found.Link {
 		d.Name = found.Name
@@ -196,7 +186,6 @@ func (s *syncer) take(ctx context.Context, found follow.Document) (err error) {
 	if _, isKnown := s.known[d.Path]; found.Problem == nil {
 		outcome, err = l.put(ctx, d, content{found.Data, found.MediaType}, isKnown)
 	} else {
-		d.Version = ""
 		outcome, err = l.skip(ctx, d, found.Problem)
 	}
 	if err != nil {

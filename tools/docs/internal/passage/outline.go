@@ -97,11 +97,11 @@ func (r *sectionReader) read(current section, text string) {
 		case inComment || isMarkdown && !inCode && strings.HasPrefix(trimmed, "<!--") && strings.Contains(text, "-->"):
 			_, after, closed := strings.Cut(line, "-->")
 			body, inComment = append(body, after), !closed
-		case strings.HasPrefix(trimmed, "```"), isMarkdown && strings.HasPrefix(trimmed, "~~~"), r.isAsciiDoc() && line == "----":
+		case strings.HasPrefix(trimmed, "```"), isMarkdown && strings.HasPrefix(trimmed, "~~~"), r.isASCIIDoc() && line == "----":
 			body, inCode = append(body, line), !inCode
 		case inCode:
 			body = append(body, line)
-		case r.isAsciiDoc() && asciiDocHeading.MatchString(line):
+		case r.isASCIIDoc() && asciiDocHeading.MatchString(line):
 			match := asciiDocHeading.FindStringSubmatch(line)
 			finish(section{level: len(match[1]), heading: match[2]})
 		case strings.Contains(line, "](#") && contentsLine.MatchString(line):
@@ -116,14 +116,14 @@ func (r *sectionReader) read(current section, text string) {
 	finish(section{})
 }
 
-func (r *sectionReader) isAsciiDoc() bool { return slices.Contains(asciiDocFormats, r.format) }
+func (r *sectionReader) isASCIIDoc() bool { return slices.Contains(asciiDocFormats, r.format) }
 
 // underlineLevel returns the level of the heading that a line underlines, or 0 if it does not.
 func (r *sectionReader) underlineLevel(before []string, line string, isQuoted bool) int {
 	isMarkdown := slices.Contains(markdownFormats, r.format)
 	line = strings.TrimRight(line, " ")
 	if isQuoted || len(line) < 3 || len(before) == 0 || !slices.Contains(underlinedFormats, r.format) ||
-		!strings.Contains(`=-~^*"#`, line[:1]) || strings.Trim(line, line[:1]) != "" {
+		!strings.ContainsAny(line[:1], `=-~^*"#`) || strings.Trim(line, line[:1]) != "" {
 		return 0
 	}
 	heading, above := before[len(before)-1], ""
