@@ -14,3 +14,83 @@ ALTER TABLE console_passes
     ADD created_at timestamptz NOT NULL DEFAULT now();
 
 CREATE INDEX events_by_action ON events (action, id);
+
+-- Review ---------------------------------------------------------------------
+
+ALTER TABLE messages
+    -- When its text was last edited after the bot had begun to answer it.
+    ADD edited_at timestamptz,
+    -- The words that made the bot act, if they have been edited since. Those of a question that only led to reads are not kept.
+    ADD asked text;
+
+-- A store.Shown: what the turn's prompt held of its thread. It has no content.
+ALTER TABLE turns ADD shown json;
+
+ALTER TABLE feedback
+    ADD id bigint GENERATED ALWAYS AS IDENTITY,
+    ADD comment text NOT NULL DEFAULT '',
+    -- When an admin dealt with it. A later press or comment moves created_at, and so opens it again.
+    ADD handled_at timestamptz NOT NULL DEFAULT 'epoch';
+CREATE INDEX feedback_complaints ON feedback ((handled_at >= created_at), id) WHERE NOT good;
+
+-- +goose StatementBegin
+CREATE FUNCTION note_feedback_change() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    INSERT INTO changes VALUES ('turn', coalesce(NEW.turn_id, OLD.turn_id), false);
+    RETURN NULL;
+END
+$$;
+-- +goose StatementEnd
+CREATE TRIGGER changes AFTER INSERT OR UPDATE OF good, comment OR DELETE ON feedback FOR EACH ROW EXECUTE FUNCTION note_feedback_change();
+
+-- The turn that a channel's name and privacy are read from, so that erasure has no copy to find.
+CREATE TABLE latest_turns (
+    platform text NOT NULL,
+    channel  text NOT NULL,
+    -- False for a private question, which says less about its channel.
+    in_room  boolean NOT NULL,
+    turn_id  bigint NOT NULL,
+    PRIMARY KEY (platform, channel)
+);
+
+-- Totals gain the dimension 'model', and no longer count commands. They are made again in the background, with the search entries.
+ALTER TABLE activity ADD tokens bigint NOT NULL DEFAULT 0;
+DELETE FROM activity WHERE dimension <> 'tool';
+DELETE FROM changes WHERE kind = 'turn';
+INSERT INTO changes SELECT 'turn', id, true FROM turns WHERE state = 'done';
+
+-- Spending -------------------------------------------------------------------
+
+-- spending summed for each 'person' and each 'channel', for the days that are over.
+CREATE TABLE spend_days (
+    per      text COLLATE "C" NOT NULL,
+    day      date NOT NULL,
+    platform text COLLATE "C" NOT NULL,
+    key      text COLLATE "C" NOT NULL,
+    tokens   bigint NOT NULL,
+    unpriced bigint NOT NULL,
+    cost     double precision NOT NULL,
+    PRIMARY KEY (per, day, platform, key)
+);
+
+-- As a function, its value is known to the planner, which then reads only the later days of spending.
+CREATE FUNCTION last_summed_day() RETURNS date LANGUAGE sql STABLE
+AS $$ SELECT coalesce(max(day), '-infinity') FROM spend_days WHERE per = 'person' $$;
+
+-- The same for every day. Each thread of the API is a channel of its own, and here they count as one.
+CREATE VIEW spend_totals AS
+TABLE spend_days
+UNION ALL
+SELECT 'person', day, platform COLLATE "C", user_id COLLATE "C", sum(tokens)::bigint, sum(unpriced)::bigint, sum(cost)
+FROM spending WHERE day > last_summed_day() GROUP BY 2, 3, 4
+UNION ALL
+SELECT 'channel', day, platform COLLATE "C", CASE WHEN platform = 'api' THEN '' ELSE channel END COLLATE "C", sum(tokens)::bigint, sum(unpriced)::bigint, sum(cost)
+FROM spending WHERE day > last_summed_day() GROUP BY 2, 3, 4;
+
+-- Health ---------------------------------------------------------------------
+
+-- What each `bot serve` last said of itself, as a health.Report.
+CREATE TABLE replicas (
+    node   text PRIMARY KEY,
+    report json NOT NULL
+);

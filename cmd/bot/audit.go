@@ -27,11 +27,12 @@ type auditCmd struct {
 }
 
 type callFilter struct {
-	Tool     string `help:"Only this tool."`
-	User     string `help:"Only this person, by ID or name."`
-	Channel  string `help:"Only this channel, by ID or name."`
-	Platform string `help:"Only slack, discord, terminal or api." enum:",slack,discord,terminal,api" default:"" placeholder:"NAME"`
-	Status   string `help:"Only this status, such as ok, error, refused or denied."`
+	Tool     []string `help:"Only these tools, by name or by a word of it." placeholder:"NAME"`
+	User     []string `help:"Only these people, by ID or name." placeholder:"WHO"`
+	Approver []string `help:"Only calls that these people approved or denied." placeholder:"WHO"`
+	Channel  []string `help:"Only these channels, by ID or name." placeholder:"NAME"`
+	Platform []string `help:"Only slack, discord, terminal or api." placeholder:"NAME"`
+	Status   []string `help:"Only these statuses, such as ok, error, refused or denied." placeholder:"STATUS"`
 	Search   string `help:"Only calls with these whole words in their arguments or result." placeholder:"WORDS"`
 	Since    string `help:"From an age (2h, 7d), a date (2027-01-31) or a time (2027-01-31T14:00)." placeholder:"WHEN"`
 	Until    string `help:"Up to an age or a time, or through a date." placeholder:"WHEN"`
@@ -41,9 +42,10 @@ func (f callFilter) parse(zone *time.Location, showDirect bool) (review.Filter, 
 	now := time.Now().In(zone)
 	since, badSince := clock.ParseSince(f.Since, now)
 	until, badUntil := clock.ParseUntil(f.Until, now)
+	list := func(values []string) string { return strings.Join(values, ",") }
 	filter := review.Filter{
-		Platform: f.Platform, Channel: f.Channel, User: f.User, Tool: f.Tool, Status: f.Status, Words: f.Search,
-		Since: since, Until: until, ShowDirect: showDirect,
+		Platform: list(f.Platform), Channel: list(f.Channel), User: list(f.User), Approver: list(f.Approver), Tool: list(f.Tool), Status: list(f.Status),
+		Words: f.Search, Since: since, Until: until, ShowDirect: showDirect,
 	}
 	return filter, cmp.Or(badSince, badUntil, filter.Check())
 }
@@ -191,7 +193,7 @@ func localTime(t *time.Time, zone *time.Location) string {
 type auditExportCmd struct {
 	Filter     callFilter    `embed:""`
 	Format     review.Format `help:"csv or jsonl." enum:"csv,jsonl" default:"csv"`
-	IncludeDMs bool          `name:"include-dms" help:"Include the arguments and results of calls from direct messages and the terminal."`
+	IncludeDMs bool          `name:"include-dms" help:"Include the arguments and results of calls from direct messages, private channels and the terminal."`
 }
 
 func (c *auditExportCmd) Run(env *environment) error {

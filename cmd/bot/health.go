@@ -10,14 +10,13 @@ import (
 	"time"
 
 	"github.com/errandbot/errand/chat"
-	"github.com/errandbot/errand/internal/admin"
 	"github.com/errandbot/errand/internal/metrics"
 	"github.com/errandbot/errand/internal/redact"
 	"github.com/errandbot/errand/internal/store"
 )
 
-// health knows whether this process can take a message right now.
-type health struct {
+// readiness knows whether this process can take a message right now.
+type readiness struct {
 	intake   context.Context
 	redactor redact.Redactor
 	probes   []probe
@@ -28,8 +27,8 @@ type probe struct {
 	ready func() error
 }
 
-func newHealth(intake context.Context, db *store.Store, services []chat.Service, redactor redact.Redactor, m *metrics.Metrics) *health {
-	h := &health{intake: intake, redactor: redactor}
+func newReadiness(intake context.Context, db *store.Store, services []chat.Service, redactor redact.Redactor, m *metrics.Metrics) *readiness {
+	h := &readiness{intake: intake, redactor: redactor}
 	h.probes = append(h.probes, probe{"database", func() error {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(intake), 2*time.Second)
 		defer cancel()
@@ -47,33 +46,22 @@ func newHealth(intake context.Context, db *store.Store, services []chat.Service,
 	return h
 }
 
-func (h *health) connections() []admin.Connection {
-	connections := make([]admin.Connection, len(h.probes))
-	for i, probe := range h.probes {
-		connections[i] = admin.Connection{Name: probe.name, Up: true}
-		if err := probe.ready(); err != nil {
-			connections[i] = admin.Connection{Name: probe.name, Detail: h.redactor.String(err.Error())}
-		}
-	}
-	return connections
-}
-
 // alive ignores dependencies: restarting the bot would not bring them back.
-func (h *health) alive(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") }
+func (h *readiness) alive(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") }
 
-func (h *health) ready(w http.ResponseWriter, _ *http.Request) {
+func (h *readiness) ready(w http.ResponseWriter, _ *http.Request) {
 	var report strings.Builder
 	status := http.StatusOK
 	if h.intake.Err() != nil {
 		status = http.StatusServiceUnavailable
 		report.WriteString("stopping\n")
 	}
-	for _, connection := range h.connections() {
+	for _, probe := range h.probes {
 		state := "ok"
-		if !connection.Up {
-			status, state = http.StatusServiceUnavailable, connection.Detail
+		if err := probe.ready(); err != nil {
+			status, state = http.StatusServiceUnavailable, h.redactor.String(err.Error())
 		}
-		fmt.Fprintf(&report, "%s: %s\n", connection.Name, state)
+		fmt.Fprintf(&report, "%s: %s\n", probe.name, state)
 	}
 	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
 	w.WriteHeader(status)

@@ -23,7 +23,7 @@ type column struct {
 	Height, Backdrop float64
 }
 
-func newChart(name string, labels []string, spans []span, axis func(float64) string, measure func(span) column) chart {
+func newChart[Span any](name string, labels []string, spans []Span, axis func(float64) string, measure func(Span) column) chart {
 	c := chart{Name: name, First: labels[0], Centre: labels[len(labels)/2], Last: labels[len(labels)-1]}
 	var highest float64
 	for _, s := range spans {
@@ -61,6 +61,8 @@ func axisCount(n float64) string {
 	switch {
 	case n != math.Trunc(n):
 		return ""
+	case n >= 1e6:
+		return short(n/1e6) + "M"
 	case n >= 1000:
 		return short(n/1000) + "k"
 	}

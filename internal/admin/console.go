@@ -4,7 +4,6 @@ package admin
 
 import (
 	"cmp"
-	"context"
 	"embed"
 	"errors"
 	"log/slog"
@@ -14,7 +13,9 @@ import (
 	"time"
 
 	"github.com/errandbot/errand/chat"
+	"github.com/errandbot/errand/internal/accounts"
 	"github.com/errandbot/errand/internal/audit"
+	"github.com/errandbot/errand/internal/health"
 	"github.com/errandbot/errand/internal/policy"
 	"github.com/errandbot/errand/internal/store"
 )
@@ -28,14 +29,6 @@ const (
 //go:embed static templates
 var files embed.FS
 
-// Connection is the state of a link to a chat platform, as this process sees it.
-type Connection struct {
-	Name string
-	Up   bool
-	// Detail says what is wrong, if anything.
-	Detail string
-}
-
 // Options configure a Console.
 type Options struct {
 	// Token signs an admin in, and keys every link and session: replicas must
@@ -48,8 +41,12 @@ type Options struct {
 	// Policy names the admins, and Services say who those people are now.
 	Policy   *policy.Policy
 	Services []chat.Service
-	// Health may be nil.
-	Health func() []Connection
+	// OIDC is nil unless admins can sign in through an identity provider.
+	OIDC *OIDC
+	// Model is the default one, or empty if none is connected.
+	Model    string
+	Health   *health.Monitor
+	Accounts *accounts.Keeper
 }
 
 // Console serves everything under /admin/.
@@ -65,23 +62,8 @@ type Console struct {
 // New makes a console. It does no work until the first request.
 func New(st *store.Store, log *audit.Log, options Options, logger *slog.Logger) *Console {
 	options.Location = cmp.Or(options.Location, time.UTC)
-	options.Policy = cmp.Or(options.Policy, &policy.Policy{})
 	options.PublicURL = strings.TrimSuffix(options.PublicURL, "/")
 	c := &Console{store: st, log: log, options: options, logger: logger, views: lazyViews(options.Location)}
-
-	mux := http.NewServeMux()
-	mux.HandleFunc("GET /admin/static/{name}", serveStatic)
-	mux.Handle("GET /admin/sign-in", c.open(c.signInPage))
-	mux.Handle("POST /admin/sign-in", c.open(c.signIn))
-	mux.Handle("POST /admin/sign-out", c.private(c.signOut))
-	mux.Handle("POST /admin/direct", c.private(c.switchDirect))
-	mux.Handle("GET /admin/{$}", c.private(c.overview))
-	mux.Handle("GET /admin/calls", c.private(c.calls))
-	mux.Handle("POST /admin/export", c.private(c.export))
-	mux.Handle("GET /admin/turns", c.private(c.turns))
-	mux.Handle("GET /admin/turns/{id}", c.private(c.trace))
-	mux.Handle("GET /admin/events", c.private(c.events))
-	mux.Handle("/admin/", c.private(func(*visit) error { return errNoPage }))
 
 	protection := http.NewCrossOriginProtection()
 	if public, err := url.Parse(options.PublicURL); err == nil && public.Host != "" {
@@ -90,8 +72,53 @@ func New(st *store.Store, log *audit.Log, options Options, logger *slog.Logger) 
 			logger.Warn("the console's public URL is not an origin", "error", err)
 		}
 	}
-	c.routes = http.MaxBytesHandler(protection.Handler(mux), maxInput)
+	c.routes = protection.Handler(c.mux())
 	return c
+}
+
+// mux has a POST for all that changes or exports something, since only those are refused to other sites.
+func (c *Console) mux() *http.ServeMux {
+	mux := http.NewServeMux()
+	mux.HandleFunc("GET /admin/static/{name}", serveStatic)
+	mux.Handle("GET /admin/sign-in", c.open(c.signInPage))
+	mux.Handle("POST /admin/sign-in", c.open(c.signIn))
+	if c.options.OIDC != nil {
+		mux.Handle("GET "+oidcStartPath, c.open(c.startOIDC))
+		mux.Handle("GET "+oidcCallbackPath, c.open(c.finishOIDC))
+	}
+	for pattern, handle := range map[string]func(*visit) error{
+		"POST /admin/sign-out": c.signOut,
+		"POST /admin/direct":   c.switchDirect,
+		"GET /admin/{$}":       c.overview,
+
+		"GET /admin/turns":             c.turns,
+		"GET /admin/turns/{id}":        c.trace,
+		"GET /admin/turns/{id}/thread": c.thread,
+		"GET /admin/feedback":          c.feedback,
+		"POST /admin/feedback/{id}":    c.markComplaint,
+		"GET /admin/calls":             c.calls,
+		"POST /admin/export":           c.exportCalls,
+		"GET /admin/events":            c.events,
+
+		"GET /admin/spend":         c.spend,
+		"POST /admin/spend/export": c.exportSpending,
+		"GET /admin/health":        c.health,
+		"POST /admin/health":       c.checkHealth,
+
+		"GET /admin/schedules":       c.schedules,
+		"POST /admin/schedules/{id}": c.changeSchedule,
+		"GET /admin/notes":           c.notes,
+		"POST /admin/notes/{id}":     c.deleteNote,
+		"GET /admin/accounts":        c.accounts,
+		"POST /admin/accounts":       c.revokeAccount,
+		"GET /admin/sessions":        c.sessions,
+		"POST /admin/sessions":       c.revokeSession,
+
+		"/admin/": func(*visit) error { return errNoPage },
+	} {
+		mux.Handle(pattern, c.private(handle))
+	}
+	return mux
 }
 
 func (c *Console) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -114,12 +141,14 @@ func serveStatic(w http.ResponseWriter, r *http.Request) {
 	http.ServeFileFS(w, r, files, "static/"+r.PathValue("name"))
 }
 
+type errorView struct{ Message, Back string }
+
 // open serves anyone, and turns a handler's error into a page.
 func (c *Console) open(handle func(*visit) error) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		v := &visit{Request: r, w: w}
-		var err error = refusal{http.StatusBadRequest, "The request is malformed or too large."}
-		if r.ParseForm() == nil {
+		err := v.readForm(maxInput)
+		if err == nil {
 			err = handle(v)
 		}
 		if err == nil || r.Context().Err() != nil {
@@ -130,26 +159,18 @@ func (c *Console) open(handle func(*visit) error) http.Handler {
 			c.logger.Error("the console failed", "route", r.Pattern, "error", err)
 			refused = refusal{http.StatusInternalServerError, "The page could not be made. The cause is in the bot's log."}
 		}
-		if err := c.render(v, refused.status, "error", http.StatusText(refused.status), refused.message); err != nil {
+		title := http.StatusText(refused.status)
+		if !ok && store.Transient(err) {
+			v.session, title, refused = nil, "The database is out of reach", errNoDatabase
+		}
+		if err := c.render(v, refused.status, "error", title, errorView{refused.message, v.next()}); err != nil {
 			c.logger.Error("the console failed", "route", r.Pattern, "error", err)
 		}
 	})
 }
 
-// record adds an event in the name of the visit's admin.
-func (c *Console) record(v *visit, event store.Event) error {
-	event.Actor = v.actor()
-	return c.log.Record(v.Context(), event)
-}
-
-// commit makes a change together with its event, or neither.
-func (c *Console) commit(ctx context.Context, event store.Event, change func(tx *store.Store) error) error {
-	return c.store.InTx(ctx, func(tx *store.Store) error {
-		if err := change(tx); err != nil {
-			return err
-		}
-		return c.log.In(tx).Record(ctx, event)
-	})
-}
+// Anyone may see this, so it names no host.
+var errNoDatabase = refusal{http.StatusServiceUnavailable, "The bot can answer nothing until it is back, and then catches up by itself. " +
+	"Check that Postgres is running, has free disk, and can be reached at DATABASE_URL. The bot's log has the cause."}
 
 func (c *Console) now() time.Time { return time.Now().In(c.options.Location) }

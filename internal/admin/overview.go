@@ -14,20 +14,21 @@ import (
 type period struct {
 	ID, Name string
 	spans    int
-	hourly   bool
+	span time.Duration
+	layout string
 }
 
-var periods = []period{{"24h", "24 hours", 24, true}, {"7d", "7 days", 7, false}, {"30d", "30 days", 30, false}}
+var periods = []period{
+{"24h", "24 hours", 24, time.Hour, "15:04"}, {"7d", "7 days", 7, 24*time.Hour, "2 Jan"}, {"30d", "30 days", 30, 24*time.Hour, "2 Jan"},
+}
 
-// spansUntil returns when each span starts, and what it is called.
+// spansUntil returns when each span starts, and what it is called. Totals are kept by the hour,
+// so the first begins with the hour in which the period does, and the last is that much longer.
 func (p period) spansUntil(now time.Time) (starts []time.Time, labels []string) {
-	for ago := p.spans - 1; ago >= 0; ago-- {
-		start, layout := time.Date(now.Year(), now.Month(), now.Day()-ago, 0, 0, 0, 0, now.Location()), "2 Jan"
-		if p.hourly {
-			start, layout = now.Truncate(time.Hour).Add(-time.Duration(ago)*time.Hour), "15:04"
-		}
-		// Totals are kept by whole hours of UTC, which is not where every zone's day begins.
-		starts, labels = append(starts, start.Truncate(time.Hour)), append(labels, start.Format(layout))
+	first := now.Add(-time.Duration(p.spans) * p.span).Truncate(time.Hour)
+	for i := range p.spans {
+		start := first.Add(time.Duration(i) * p.span)
+		starts, labels = append(starts, start), append(labels, start.Format(p.layout))
 	}
 	return starts, labels
 }
@@ -35,15 +36,18 @@ func (p period) spansUntil(now time.Time) (starts []time.Time, labels []string) 
 type overviewView struct {
 	Periods []period
 	Period  period
+	Start time.Time
 	Since   string
+	Steps setup
+	// Complaints counts the thumbs down that nobody has handled.
+	Complaints int64
 
 	Total                        span
 	Turns, Errors, Latency, Cost chart
 	Tools, Channels              []share
 
-	Connections []Connection
 	Waiting     []review.Call
-	Schedules   []store.Schedule
+	Schedules   []scheduleView
 	// MoreWaiting and MoreSchedules say that the lists were cut.
 	MoreWaiting, MoreSchedules bool
 }
@@ -55,7 +59,7 @@ type share struct {
 }
 
 func (c *Console) overview(v *visit) error {
-	const ranked, listed = 12, 20
+	const ranked, listed = 12, 8
 
 	chosen := slices.IndexFunc(periods, func(p period) bool { return p.ID == cmp.Or(v.FormValue("period"), periods[0].ID) })
 	if chosen < 0 {
@@ -63,7 +67,7 @@ func (c *Console) overview(v *visit) error {
 	}
 	page := overviewView{Periods: periods, Period: periods[chosen]}
 	starts, labels := page.Period.spansUntil(c.now())
-	page.Since = starts[0].Format(time.RFC3339)
+	page.Start, page.Since = starts[0], starts[0].Format(time.RFC3339)
 
 	activity, err := c.store.ActivityOverTime(v.Context(), starts)
 	if err != nil {
@@ -80,7 +84,7 @@ func (c *Console) overview(v *visit) error {
 	}
 	page.Tools, page.Channels = rank(tools), rank(channels)
 
-	// The overview shows nothing that was said in a direct message, whatever the session may see.
+	// The overview shows nothing private, whatever the session may see.
 	waiting, err := c.store.WaitingCalls(v.Context(), listed+1)
 	if err != nil {
 		return err
@@ -93,14 +97,14 @@ func (c *Console) overview(v *visit) error {
 		return err
 	}
 	for _, schedule := range schedules[:min(len(schedules), listed)] {
-		if schedule.Place.Confidential() {
-			schedule.Prompt = ""
-		}
-		page.Schedules = append(page.Schedules, schedule)
+		page.Schedules = append(page.Schedules, showSchedule(schedule, false))
 	}
 	page.MoreWaiting, page.MoreSchedules = len(waiting) > listed, len(schedules) > listed
-	if c.options.Health != nil {
-		page.Connections = c.options.Health()
+	if page.Steps, err = c.setup(v.Context()); err != nil {
+		return err
+	}
+	if page.Complaints, err = c.store.OpenComplaints(v.Context()); err != nil {
+		return err
 	}
 	return c.render(v, http.StatusOK, "overview", "Overview", page)
 }
@@ -154,15 +158,15 @@ func (p *overviewView) plot(activity []store.ActivitySlice, labels []string) {
 		spans[slice.Span].include(slice)
 		p.Total.include(slice)
 	}
-	p.Turns = newChart("Turns", labels, spans, axisCount, func(s span) column {
-		return column{value: float64(s.Count), Note: count(s.Count) + " turns"}
+	p.Turns = newChart("Questions", labels, spans, axisCount, func(s span) column {
+		return column{value: float64(s.Count), Note: count(s.Count) + " questions"}
 	})
-	p.Errors = newChart("Failed turns", labels, spans, axisCount, func(s span) column {
+	p.Errors = newChart("Failed", labels, spans, axisCount, func(s span) column {
 		return column{value: float64(s.Errors), Note: count(s.Errors) + " failed"}
 	})
 	p.Latency = newChart("Time to answer", labels, spans, millis, func(s span) column {
 		if s.Count == 0 {
-			return column{Note: "no turns"}
+			return column{Note: "no questions"}
 		}
 		return column{value: s.Within(0.5), behind: s.Within(0.95), Note: "median " + millis(s.Within(0.5)) + ", 95% within " + millis(s.Within(0.95))}
 	})

@@ -4,16 +4,18 @@ import (
 	"bytes"
 	"cmp"
 	"crypto/sha256"
-	"encoding/json"
 	"fmt"
 	"html/template"
-	"math"
-	"strconv"
+	"io/fs"
+	"net/http"
+	"path"
+	"slices"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/errandbot/errand/internal/audit"
+	"github.com/errandbot/errand/internal/health"
 	"github.com/errandbot/errand/internal/store"
 	"github.com/errandbot/errand/internal/textutil"
 )
@@ -23,36 +25,90 @@ type views map[string]*template.Template
 
 func lazyViews(zone *time.Location) func() views {
 	return sync.OnceValue(func() views {
-		layout := template.Must(template.New("layout.html").Funcs(template.FuncMap{
-			"static": staticURL, "count": count, "millis": millis, "money": money, "percent": percent,
-			"text": textutil.Printable, "excerpt": textutil.Excerpt, "pretty": pretty, "place": place, "tone": tone, "platform": platformName,
-			"head":  audit.FormatHead,
-			"date":  func(t time.Time) string { return t.In(zone).Format("Mon 2 Jan 2006") },
-			"clock": func(t time.Time) string { return t.In(zone).Format(time.TimeOnly) },
-			"when":  func(t time.Time) string { return t.In(zone).Format("Mon 2 Jan, 15:04") },
-		}).ParseFS(files, "templates/layout.html"))
+		in := func(layout string) func(time.Time) string {
+			return func(t time.Time) string { return t.In(zone).Format(layout) }
+		}
+		shared := template.Must(template.New("layout.html").Funcs(template.FuncMap{
+			"static": staticURL, "count": count, "millis": millis, "money": money, "cost": cost, "percent": percent,
+			"text": textutil.Printable, "excerpt": textutil.Excerpt, "pretty": pretty, "lines": lines, "spans": spans,
+			"place": place, "tone": tone, "platform": platformName, "head": audit.FormatHead,
+			"date": in("Mon 2 Jan 2006"), "clock": in(time.TimeOnly), "when": in("Mon 2 Jan 2006, 15:04"),
+			"confirm": func(verb, question string) confirmation { return confirmation{verb, question} },
+		}).ParseFS(files, "templates/shared/*.html"))
 		all := views{}
-		for _, name := range []string{"overview", "calls", "turns", "trace", "events", "signin", "error"} {
-			all[name] = template.Must(template.Must(layout.Clone()).ParseFS(files, "templates/"+name+".html"))
+		pages, _ := fs.Glob(files, "templates/*.html") // the pattern is well-formed
+		for _, page := range pages {
+			all[strings.TrimSuffix(path.Base(page), ".html")] = template.Must(template.Must(shared.Clone()).ParseFS(files, page))
 		}
 		return all
 	})
+}
+
+// confirmation is a button that asks before it submits its form.
+type confirmation struct{ Verb, Question string }
+
+// link is a choice among pages, or among views of one.
+type link struct {
+	Name, URL string
+	Chosen    bool
+}
+
+// sections are the console's pages, as its navigation groups them.
+var sections = []struct {
+	name  string
+	pages []link
+}{
+	{"Overview", []link{{Name: "Overview", URL: "/admin/"}}},
+	{"Review", []link{
+		{Name: "Conversations", URL: "/admin/turns"}, {Name: "Feedback", URL: "/admin/feedback"},
+		{Name: "Tool calls", URL: "/admin/calls"}, {Name: "Events", URL: "/admin/events"},
+	}},
+	{"Spend", []link{{Name: "Spend", URL: "/admin/spend"}}},
+	{"Manage", []link{
+		{Name: "Schedules", URL: "/admin/schedules"}, {Name: "Notes", URL: "/admin/notes"},
+		{Name: "Accounts", URL: "/admin/accounts"}, {Name: "Sessions", URL: "/admin/sessions"},
+	}},
+	{"Health", []link{{Name: "Health", URL: "/admin/health"}}},
+}
+
+// navigation returns the sections and, if the path is in one that has several, its pages.
+func navigation(at string) (top, below []link) {
+	for _, section := range sections {
+		i := slices.IndexFunc(section.pages, func(page link) bool { return at == page.URL || strings.HasPrefix(at, page.URL+"/") })
+		if top = append(top, link{section.name, section.pages[0].URL, i >= 0}); i >= 0 && len(section.pages) > 1 {
+			below = slices.Clone(section.pages)
+			below[i].Chosen = true
+		}
+	}
+	return top, below
 }
 
 // frame is what every page's template gets.
 type frame struct {
 	Name, Title string
 	// Here is the page's own address, for forms that return to it.
-	Here    string
-	Zone    string
-	Session *store.Pass
-	Page    any
+	Here            string
+	Zone, Notice    string
+	Session         *store.Pass
+	Sections, Pages []link
+	Health          health.Summary
+	Page            any
 }
 
-func (c *Console) render(v *visit, status int, name, title string, page any) error {
+func (c *Console) render(v *visit, status int, name, title string, page any) (err error) {
+	f := frame{Name: name, Title: title, Here: v.URL.RequestURI(), Zone: zoneName(c.now()), Session: v.session, Page: page}
+	if v.Method != http.MethodGet {
+		f.Here = v.next()
+	}
+	if v.session != nil {
+		f.Sections, f.Pages = navigation(v.URL.Path)
+		f.Notice = c.takeNotice(v)
+		if f.Health, err = c.options.Health.Summary(v.Context()); err != nil && name != "error" {
+			return err
+		}
+	}
 	var body bytes.Buffer
-	err := c.views()[name].Execute(&body, frame{name, title, v.URL.RequestURI(), c.now().Format("MST"), v.session, page})
-	if err != nil {
+	if err := c.views()[name].Execute(&body, f); err != nil {
 		return err
 	}
 	v.w.Header().Set("Content-Type", "text/html; charset=utf-8")
@@ -61,112 +117,13 @@ func (c *Console) render(v *visit, status int, name, title string, page any) err
 	return nil
 }
 
+// zoneName prefers "Europe/Oslo" to "CET", which would be wrong for a time in July.
+func zoneName(now time.Time) string {
+	return cmp.Or(strings.TrimPrefix(now.Location().String(), "Local"), "the server's time zone")
+}
+
 func staticURL(name string) (string, error) {
 	content, err := files.ReadFile("static/" + name)
 	sum := sha256.Sum256(content)
 	return fmt.Sprintf("/admin/static/%s?v=%x", name, sum[:6]), err
-}
-
-func count(n int64) string {
-	digits := strconv.FormatInt(n, 10)
-	for i := len(digits) - 3; i > 0; i -= 3 {
-		digits = digits[:i] + "," + digits[i:]
-	}
-	return digits
-}
-
-// short has one decimal, and none where it would say little.
-func short(n float64) string {
-	if n >= 10 {
-		return strconv.FormatFloat(n, 'f', 0, 64)
-	}
-	return strings.TrimSuffix(strconv.FormatFloat(n, 'f', 1, 64), ".0")
-}
-
-func millis(ms float64) string {
-	switch {
-	case ms < 999.5:
-		return short(ms) + " ms"
-	case ms < 120e3:
-		return short(ms/1e3) + " s"
-	case ms < 7200e3:
-		return short(ms/60e3) + " min"
-	}
-	return short(ms/3600e3) + " h"
-}
-
-func percent(part, whole int64) string {
-	if part == 0 || whole == 0 {
-		return "0%"
-	}
-	if 1000*part < whole {
-		return "<0.1%"
-	}
-	return short(100*float64(part)/float64(whole)) + "%"
-}
-
-// price has no sign: the currency is whichever the configured prices are in.
-func price(amount float64) string {
-	switch {
-	case amount >= 1000:
-		return count(int64(math.Round(amount)))
-	case amount >= 0.1 || amount == 0:
-		return fmt.Sprintf("%.2f", amount)
-	case amount < 0.0001:
-		return "<0.0001"
-	}
-	return fmt.Sprintf("%.4f", amount)
-}
-
-// money never passes an unknown cost off as none.
-func money(total store.ActivityTotal) string {
-	switch {
-	case total.Unpriced == 0:
-		return price(total.Cost)
-	case total.Cost == 0:
-		return "unknown"
-	}
-	return price(total.Cost) + " + unknown"
-}
-
-// pretty indents JSON, unless it nests so deep that the indentation would dwarf it.
-func pretty(text string) string {
-	var indented bytes.Buffer
-	if strings.Count(text, "[")+strings.Count(text, "{") <= 200 && json.Indent(&indented, []byte(text), "", "  ") == nil {
-		text = indented.String()
-	}
-	return textutil.Printable(text)
-}
-
-func platformName(platform string) string {
-	return cmp.Or(map[string]string{"slack": "Slack", "discord": "Discord", "terminal": "Terminal", "api": "API", "database": "Database"}[platform],
-		textutil.Excerpt(platform, 20))
-}
-
-// place names a channel.
-func place(id, name string, direct bool) string {
-	switch {
-	case direct && name != "":
-		return "Private, in #" + textutil.Excerpt(name, 60)
-	case direct:
-		return "Direct message"
-	case name != "":
-		return "#" + textutil.Excerpt(name, 60)
-	}
-	return textutil.Excerpt(id, 60)
-}
-
-// tone is the colour of a call's status or a turn's state.
-func tone(state string) string {
-	switch state {
-	case "ok", "answered":
-		return "good"
-	case "error", "invalid", "unknown", "failed", "undelivered":
-		return "bad"
-	case "refused", "denied", "withdrawn", "expired", "limited":
-		return "warn"
-	case "waiting", "approved", "running", "queued":
-		return "busy"
-	}
-	return "plain"
 }

@@ -100,6 +100,9 @@ func (c *Console) stillAdmin(ctx context.Context, pass *store.Pass) (bool, error
 	if pass.User == "" {
 		return true, nil // The token keys the hash by which the pass was found.
 	}
+	if pass.Platform == oidcPlatform {
+		return c.options.OIDC.admits(pass.PassHolder), nil
+	}
 	platform := chat.Platform(pass.Platform)
 	person := chat.Person{ID: chat.UserID(pass.User), Groups: pass.Groups, GroupsUnknown: pass.GroupsUnknown}
 	i := slices.IndexFunc(c.options.Services, func(s chat.Service) bool { return s.Platform() == platform })

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"net/url"
 	"strconv"
 	"strings"
 	"time"
@@ -57,11 +58,24 @@ type signInView struct {
 	Code, Next, Problem string
 	// Page is new each time that the form is shown, and so tells a double click from a second use of a link.
 	Page string
+	// Provider is the address that begins a sign-in through OpenID Connect, if there is one.
+	Provider string
+}
+
+func (c *Console) signInForm(v *visit) signInView {
+	form := signInView{Next: v.next(), Page: rand.Text()}
+	if c.options.OIDC != nil {
+		// At the public address, since the provider returns there and the cookie must too.
+		form.Provider = c.options.PublicURL + oidcStartPath + "?next=" + url.QueryEscape(form.Next)
+	}
+	return form
 }
 
 // signInPage only shows a link's button: a preview that fetches the link must not use it up.
 func (c *Console) signInPage(v *visit) error {
-	return c.render(v, http.StatusOK, "signin", "Sign in", signInView{Code: v.FormValue("code"), Next: v.next(), Page: rand.Text()})
+	form := c.signInForm(v)
+	form.Code = v.FormValue("code")
+	return c.render(v, http.StatusOK, "signin", "Sign in", form)
 }
 
 func (c *Console) signIn(v *visit) error {
@@ -75,7 +89,9 @@ func (c *Console) signIn(v *visit) error {
 func (c *Console) enter(v *visit, admit func(*visit) (secret string, err error)) error {
 	secret, err := admit(v)
 	if refused, ok := errors.AsType[refusal](err); ok {
-		return c.render(v, refused.status, "signin", "Sign in", signInView{Next: v.next(), Problem: refused.message})
+		form := c.signInForm(v)
+		form.Problem = refused.message
+		return c.render(v, refused.status, "signin", "Sign in", form)
 	}
 	if err != nil {
 		return err

@@ -1,12 +1,10 @@
 package admin
 
 import (
-	"errors"
+	"context"
 	"fmt"
 	"net/http"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/errandbot/errand/internal/review"
@@ -15,8 +13,12 @@ import (
 
 type traceView struct {
 	turnView
-	// HidesCalls says that some are hidden, as those of a personal account are even in a channel.
-	HidesCalls            bool
+	// HidesSome says that something is hidden, as the calls of a personal account are even in a public channel.
+	HidesSome bool
+	// Said is the question with its files, and Shown the rest of the prompt. Either is nil if it is hidden or not kept.
+	Said *store.Said
+	Shown *shownView
+	Complaints []store.Complaint
 	Steps                 []step
 	Ratings               []store.Rating
 	Events                []store.AuditEvent
@@ -38,30 +40,48 @@ type step struct {
 }
 
 func (c *Console) trace(v *visit) error {
-	id, err := strconv.ParseInt(v.PathValue("id"), 10, 64)
-	if err != nil {
-		return errNoPage
-	}
-	trace, err := c.store.Trace(v.Context(), id)
-	if errors.Is(err, store.ErrNotFound) {
-		return refusal{http.StatusNotFound, fmt.Sprintf("There is no turn %d.", id)}
-	}
+	ctx := v.Context()
+	id, at, err := c.turnOf(v)
 	if err != nil {
 		return err
 	}
-	if v.session.ShowsDirect && (trace.Direct || slices.ContainsFunc(trace.Calls, func(call store.Call) bool { return call.Direct })) {
-		if err := c.record(v, store.Event{Action: "dm-view", Detail: "opened the trace", Turn: id}); err != nil {
+	trace, err := c.store.Trace(ctx, id)
+	if err != nil {
+		return err
+	}
+	// A channel may have been made private since, and the trace shows other messages of its thread.
+	private := at.Private || slices.ContainsFunc(trace.Calls, func(call store.Call) bool { return call.Direct })
+	if private && v.session.ShowsDirect {
+		if err := c.recordLook(v, id, "opened the trace"); err != nil {
 			return err
 		}
 	}
-	return c.render(v, http.StatusOK, "trace", fmt.Sprintf("Turn %d", id), showTrace(trace, v.session.ShowsDirect))
+	page := showTrace(trace, v.session.ShowsDirect)
+	if page.HidesSome = private && !v.session.ShowsDirect; !at.Private || v.session.ShowsDirect {
+		if err := c.addContext(ctx, &page, at); err != nil {
+			return err
+		}
+	}
+	return c.render(v, http.StatusOK, "trace", fmt.Sprintf("Turn %d", id), page)
+}
+
+func (c *Console) addContext(ctx context.Context, page *traceView, at store.TurnPlace) (err error) {
+	if page.Shown, err = c.shown(ctx, at); err != nil {
+		return err
+	}
+	if page.Complaints, err = c.store.TurnComplaints(ctx, page.ID); err != nil {
+		return err
+	}
+	said, err := c.store.Conversation(ctx, at.Thread, int32(at.Seq), int32(at.Seq), 1)
+	if len(said) > 0 {
+		page.Said = &said[0]
+	}
+	return err
 }
 
 func showTrace(trace store.Trace, showDirect bool) traceView {
-	page := traceView{turnView: showTurn(trace.TurnDetails, showDirect), Ratings: trace.Ratings, Events: trace.Events}
-	if !strings.HasPrefix(page.Link, "https://") {
-		page.Link = ""
-	}
+	page := traceView{turnView: showTurn(trace.TurnDetails, store.TurnLabels{}, showDirect), Ratings: trace.Ratings, Events: trace.Events}
+	page.Link = safeLink(page.Link)
 	for _, call := range trace.ModelCalls {
 		if call.Error != "" && trace.Direct && !showDirect {
 			call.Error = "The error is hidden, since it may quote the conversation."
@@ -82,7 +102,6 @@ func showTrace(trace store.Trace, showDirect bool) traceView {
 		if call.Finished != nil {
 			end = *call.Finished
 		}
-		page.HidesCalls = page.HidesCalls || call.Direct && !showDirect
 		page.Steps = append(page.Steps, step{Call: new(review.Show(call, showDirect)), start: call.Started, end: end})
 	}
 	layOut(page.Steps, trace.TurnDetails)

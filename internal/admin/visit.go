@@ -6,6 +6,7 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/errandbot/errand/internal/store"
 )
@@ -33,6 +34,28 @@ func (v *visit) redirect(to string) error {
 }
 
 func (v *visit) actor() string { return actor(v.session.PassHolder) }
+
+// readForm takes a body of at most limit bytes.
+func (v *visit) readForm(limit int64) error {
+	if v.Body = http.MaxBytesReader(v.w, v.Body, limit); v.ParseForm() != nil {
+		return refusal{http.StatusBadRequest, "The request is malformed or too large."}
+	}
+	return nil
+}
+
+// field is a form's value, trimmed and fit for Postgres.
+func (v *visit) field(name string) string {
+	return strings.TrimSpace(strings.ToValidUTF8(strings.ReplaceAll(v.FormValue(name), "\x00", ""), ""))
+}
+
+// name is the person or channel that a list is narrowed to.
+func (v *visit) name() string { return strings.TrimLeft(v.field("name"), "#@") }
+
+// seen is the time that a thing had when its form was shown. A malformed one matches nothing.
+func (v *visit) seen() time.Time {
+	micros, _ := strconv.ParseInt(v.field("seen"), 10, 64)
+	return time.UnixMicro(micros)
+}
 
 // id is the number in the page's path.
 func (v *visit) id() (int64, error) {

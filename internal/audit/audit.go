@@ -11,6 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"sync/atomic"
 	"time"
 
 	"github.com/errandbot/errand/internal/store"
@@ -30,6 +31,8 @@ type Log struct {
 	store  *store.Store
 	key    key
 	logger *slog.Logger
+	// problem is why Run last failed to seal, if it has not succeeded since.
+	problem atomic.Pointer[string]
 }
 
 // Open checks that the secret is the database's audit key, or makes it so if there is none yet.

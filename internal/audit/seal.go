@@ -34,8 +34,10 @@ func (l *Log) Run(ctx context.Context) {
 			fallthrough
 		case err == nil:
 			seen = head
+			l.problem.Store(nil)
 		case ctx.Err() == nil:
 			failures.Error("cannot seal the audit log", "error", err)
+			l.problem.Store(new(err.Error()))
 		}
 		if seen.Position != logged.Position && (last || time.Since(loggedAt) >= logInterval) {
 			logged, loggedAt = seen, time.Now()
@@ -50,6 +52,9 @@ func (l *Log) Run(ctx context.Context) {
 	defer cancel()
 	step(closing, true)
 }
+
+// SealingProblem says why Run cannot seal, or nothing.
+func (l *Log) SealingProblem() string { return *cmp.Or(l.problem.Load(), new("")) }
 
 // Seal seals every row that has finished.
 func (l *Log) Seal(ctx context.Context) error {

@@ -46,13 +46,27 @@ func ParseHead(text string) (store.ChainMark, error) {
 
 // Verify checks every row against the chain, and that the chain passes through
 // heads that were logged earlier. Tampering is in the report, not the error.
-func (l *Log) Verify(ctx context.Context, logged ...store.ChainMark) (report Report, err error) {
+func (l *Log) Verify(ctx context.Context, logged ...store.ChainMark) (Report, error) {
+	return l.verifyThrough(ctx, func(store.Chain) []store.ChainMark { return logged })
+}
+
+// VerifyAfter is Verify with the head of an earlier report, which may be zero, or have been removed by retention since.
+func (l *Log) VerifyAfter(ctx context.Context, earlier store.ChainMark) (Report, error) {
+	return l.verifyThrough(ctx, func(chain store.Chain) []store.ChainMark {
+		if earlier.Position <= chain.Floor.Position {
+			return nil
+		}
+		return []store.ChainMark{earlier}
+	})
+}
+
+func (l *Log) verifyThrough(ctx context.Context, heads func(store.Chain) []store.ChainMark) (report Report, err error) {
 	err = l.store.InSnapshot(ctx, func(tx *store.Store) error {
 		chain, err := readChain(ctx, tx)
 		if err != nil {
 			return err
 		}
-		report, err = verify(ctx, tx, l.key, chain, logged)
+		report, err = verify(ctx, tx, l.key, chain, heads(chain))
 		return err
 	})
 	return report, err

@@ -38,7 +38,7 @@ func Export(ctx context.Context, st *store.Store, log *audit.Log, w io.Writer, f
 	if filter.ShowDirect {
 		direct = "with"
 	}
-	detail := fmt.Sprintf("%s, as %s, %s the content of direct messages", filter, format, direct)
+	detail := fmt.Sprintf("%s, as %s, %s the content of direct messages", filter.Describe("calls"), format, direct)
 	if err := log.Record(ctx, store.Event{Actor: actor, Action: "export", Detail: detail}); err != nil {
 		return err
 	}
@@ -124,13 +124,17 @@ func appendJSON(line []byte, r record) ([]byte, error) {
 	return append(append(line, textutil.Printable(string(encoded))...), '\n'), err
 }
 
-// appendCSV quotes every cell, so that none comes apart where the separator is a semicolon or a tab.
 func appendCSV(line []byte, r record) ([]byte, error) {
-	for i, cell := range [...]string{
+	return AppendCSV(line,
 		strconv.FormatInt(r.ID, 10), r.Time, strconv.FormatInt(r.Turn, 10), r.Platform, r.Workspace, r.Channel, r.ChannelName,
 		strconv.FormatBool(r.Direct), r.User, r.UserName, r.Model, r.Tool, r.Effect, r.Arguments, r.Result, r.Status,
 		strconv.FormatFloat(r.DurationMS, 'f', -1, 64), r.Decider, r.DeciderName, r.Decided, r.Finished, r.Content, r.Account,
-	} {
+	), nil
+}
+
+// AppendCSV adds a row in which no cell is a formula. It quotes them all, so that none comes apart where the separator is a semicolon or a tab.
+func AppendCSV(line []byte, cells ...string) []byte {
+	for i, cell := range cells {
 		if i > 0 {
 			line = append(line, ',')
 		}
@@ -140,7 +144,7 @@ func appendCSV(line []byte, r record) ([]byte, error) {
 		}
 		line = append(append(line, strings.ReplaceAll(textutil.Printable(cell), `"`, `""`)...), '"')
 	}
-	return append(line, "\r\n"...), nil
+	return append(line, "\r\n"...)
 }
 
 func startsFormula(cell string) bool {

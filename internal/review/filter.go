@@ -7,38 +7,63 @@ import (
 	"strings"
 	"time"
 
+	"github.com/errandbot/errand/chat"
 	"github.com/errandbot/errand/internal/store"
 )
 
 const maxSearchWords = 32
 
-// Statuses lists what a call's status can be.
-var Statuses = []store.CallStatus{
-	store.CallOK, store.CallError, store.CallInvalid, store.CallRefused, store.CallDenied, store.CallWithdrawn, store.CallExpired,
-	store.CallInterrupted, store.CallUnknown, store.CallWaiting, store.CallApproved, store.CallRunning,
+// What the fields with fixed values can be.
+var (
+	Platforms = names(chat.Slack, chat.Discord, chat.Terminal, chat.API)
+	Statuses  = names(store.CallOK, store.CallError, store.CallInvalid, store.CallRefused, store.CallDenied, store.CallWithdrawn, store.CallExpired,
+		store.CallInterrupted, store.CallUnknown, store.CallWaiting, store.CallApproved, store.CallRunning)
+	Kinds    = names(chat.Asked, chat.Command, chat.Scheduled)
+	Outcomes = names(store.Answered, store.Failed, store.Stopped, store.Limited, store.Undelivered, "waiting", "queued")
+	Ratings  = []string{ratedUp, ratedDown}
+)
+
+const ratedUp, ratedDown = "up", "down"
+
+func names[Name ~string](values ...Name) (all []string) {
+	for _, value := range values {
+		all = append(all, string(value))
+	}
+	return all
 }
 
-// Filter selects calls or, by its words and times alone, turns. Empty fields match everything, and case never matters.
+// Filter selects calls or turns. Empty fields match everything, and neither case nor accents matter.
+// Each field but Words may list several values, with commas, of which one must fit.
 type Filter struct {
 	Platform string
-	// Channel and User are IDs or names.
+	// Channel is an ID or a name. User and Approver may also be some words of a name, as may Tool.
 	Channel, User string
-	Tool, Status  string
-	// Words must all occur, whole, in a call's arguments or result, or in a turn's question or answer.
+	// These are for calls.
+	Tool, Status, Approver string
+	// These are for turns.
+	Kind, Outcome, Rating, Model string
+	// Words must all occur, whole, in a call's arguments or result, or in a turn's question, answer or comments.
 	Words        string
 	Since, Until time.Time
 	// Before is the ID that ended the previous page.
 	Before int64
-	// ShowDirect lets the content of direct messages be searched and returned.
+	// ShowDirect lets private content be searched and returned.
 	ShowDirect bool
 }
 
-// Check names a field that no call could match.
+// selectsAll says that the filter leaves nothing out.
+func (f Filter) selectsAll() bool { return f == Filter{Before: f.Before, ShowDirect: f.ShowDirect} }
+
+// Check names a field that nothing could match.
 func (f Filter) Check() error {
-	count := len(words(f.Words))
-	switch {
-	case f.Status != "" && !slices.Contains(Statuses, store.CallStatus(strings.ToLower(f.Status))):
-		return fmt.Errorf("there is no status %q: use one of %s", f.Status, strings.Trim(fmt.Sprint(Statuses), "[]"))
+	for _, field := range f.fields() {
+		for _, value := range field.values() {
+			if field.allowed != nil && !slices.Contains(field.allowed, strings.ToLower(value)) {
+				return fmt.Errorf("there is no %s %q: use one of %s", field.name, value, strings.Join(field.allowed, " "))
+			}
+		}
+	}
+	switch count := len(words(f.Words)); {
 	case f.Words != "" && count == 0:
 		return errors.New("a search needs a word: letters or digits")
 	case count > maxSearchWords:
@@ -49,21 +74,69 @@ func (f Filter) Check() error {
 	return nil
 }
 
-// field is a value that a call must have.
-type field struct{ name, value string }
+// field lists values, of which a row must have one.
+type field struct {
+	name, list string
+	// allowed is nil where any value is.
+	allowed []string
+	// byParts says that a value's parts are matched one by one.
+	byParts bool
+}
+
+func (f field) values() (values []string) {
+	for value := range strings.SplitSeq(f.list, ",") {
+		if value = strings.TrimSpace(value); value != "" {
+			values = append(values, value)
+		}
+	}
+	return values
+}
+
+func (f field) match() (match store.Match) {
+	for _, value := range f.values() {
+		parts := []string{value}
+		if f.byParts {
+			parts = strings.Fields(value)
+		}
+		for i, part := range parts {
+			parts[i] = tag(f.name, part)
+		}
+		match = append(match, parts)
+	}
+	return match
+}
 
 func (f Filter) fields() []field {
 	return slices.DeleteFunc([]field{
-		{"platform", f.Platform}, {"channel", strings.TrimPrefix(f.Channel, "#")}, {"user", strings.TrimPrefix(f.User, "@")},
-		{"tool", f.Tool}, {"status", f.Status},
-	}, func(f field) bool { return f.value == "" })
+		{name: "platform", list: f.Platform, allowed: Platforms}, {name: "channel", list: f.Channel},
+		{name: "user", list: f.User, byParts: true}, {name: "approver", list: f.Approver, byParts: true},
+		{name: "tool", list: f.Tool, byParts: true}, {name: "status", list: f.Status, allowed: Statuses},
+		{name: "kind", list: f.Kind, allowed: Kinds}, {name: "outcome", list: f.Outcome, allowed: Outcomes},
+		{name: "rating", list: f.Rating, allowed: Ratings}, {name: "model", list: f.Model},
+	}, func(f field) bool { return len(f.values()) == 0 })
 }
 
-// String describes the filter for an event. Events cannot be erased, so it leaves out the words.
-func (f Filter) String() string {
+// matches are what a search entry must meet, apart from its time.
+func (f Filter) matches() (matches []store.Match) {
+	for _, field := range f.fields() {
+		matches = append(matches, field.match())
+	}
+	if f.Words == "" {
+		return matches
+	}
+	lexemes := words(f.Words)
+	if !f.ShowDirect {
+		// That a hidden row matches would itself give its content away.
+		lexemes = append(lexemes, tag("direct", "false"))
+	}
+	return append(matches, store.Match{lexemes})
+}
+
+// Describe says, for an event, which "calls" or "turns" the filter selects. Events cannot be erased, so it leaves out the words.
+func (f Filter) Describe(rows string) string {
 	var parts []string
 	for _, field := range f.fields() {
-		parts = append(parts, fmt.Sprintf("%s %q", field.name, field.value))
+		parts = append(parts, fmt.Sprintf("%s %q", field.name, field.list))
 	}
 	if f.Words != "" {
 		parts = append(parts, "a text search")
@@ -75,7 +148,7 @@ func (f Filter) String() string {
 		parts = append(parts, "until "+f.Until.Format(time.RFC3339))
 	}
 	if len(parts) == 0 {
-		return "all calls"
+		return "all " + rows
 	}
-	return "calls with " + strings.Join(parts, ", ")
+	return rows + " with " + strings.Join(parts, ", ")
 }

@@ -51,7 +51,7 @@ func Find(ctx context.Context, st *store.Store, filter Filter) iter.Seq2[Call, e
 }
 
 func findCalls(ctx context.Context, st *store.Store, filter Filter, visit func([]store.Call) bool) error {
-	if filter != (Filter{Before: filter.Before, ShowDirect: filter.ShowDirect}) {
+	if !filter.selectsAll() {
 		return search(ctx, st, store.CallEntry, filter, st.Calls, visit)
 	}
 	// The whole log is read from the log itself, so that tampering with the index cannot hide a call.
@@ -64,8 +64,11 @@ func findCalls(ctx context.Context, st *store.Store, filter Filter, visit func([
 	}
 }
 
-// FindTurns returns up to limit finished turns that match, newest first.
+// FindTurns returns up to limit turns that match, newest first.
 func FindTurns(ctx context.Context, st *store.Store, filter Filter, limit int) (found []store.TurnDetails, err error) {
+	if filter.selectsAll() {
+		return st.TurnsBefore(ctx, cmp.Or(filter.Before, math.MaxInt64), limit)
+	}
 	err = search(ctx, st, store.TurnEntry, filter, st.Turns, func(turns []store.TurnDetails) bool {
 		found = append(found, turns...)
 		return len(found) < limit
@@ -77,21 +80,14 @@ func FindTurns(ctx context.Context, st *store.Store, filter Filter, limit int) (
 // no more than the page that shows it. It passes on batches of rows until visit returns false.
 func search[Row any](ctx context.Context, st *store.Store, kind store.Searchable, filter Filter,
 	read func(context.Context, ...int64) ([]Row, error), visit func([]Row) bool) error {
-	if err := cmp.Or(filter.Check(), st.Do(ctx, store.NoteUnsealed()), Refresh(ctx, st), st.Do(ctx, store.SortIndex(store.SearchIndex))); err != nil {
+	if err := cmp.Or(filter.Check(), st.Do(ctx, store.NoteUnfinished(kind)), Refresh(ctx, st), st.Do(ctx, store.SortIndex(store.SearchIndex))); err != nil {
 		return err
 	}
 	blocks, err := st.BlockStarts(ctx, kind, blockSize)
 	if err != nil {
 		return err
 	}
-	lexemes := words(filter.Words)
-	for _, field := range filter.fields() {
-		lexemes = append(lexemes, tag(field.name, field.value))
-	}
-	if filter.Words != "" && !filter.ShowDirect {
-		// That a hidden row matches would itself give its content away.
-		lexemes = append(lexemes, tag("direct", "false"))
-	}
+	matches := filter.matches()
 	before, size := cmp.Or(filter.Before, math.MaxInt64), firstPage
 	tooLate := func(hit store.Hit) bool { return !filter.Until.IsZero() && !hit.Started.Before(filter.Until) }
 	tooEarly := func(hit store.Hit) bool { return hit.Started.Before(filter.Since) }
@@ -100,7 +96,7 @@ func search[Row any](ctx context.Context, st *store.Store, kind store.Searchable
 		if block.ID >= before || i+1 < len(blocks) && tooLate(blocks[i+1]) || i >= 2 && tooEarly(blocks[i-2]) {
 			continue
 		}
-		hits, err := st.Search(ctx, append(lexemes, blockTag(kind, block.ID)))
+		hits, err := st.Search(ctx, append(matches, store.Match{{blockTag(kind, block.ID)}}))
 		if err != nil {
 			return err
 		}

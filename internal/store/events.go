@@ -44,8 +44,27 @@ func (s *Store) Events(ctx context.Context, ids ...int64) ([]AuditEvent, error) 
 	return all[AuditEvent](ctx, s, "read events", `SELECT * FROM audit_events WHERE id = ANY(@ids)`, args{"ids": ids})
 }
 
-// EventsBefore returns a page of events, newest first.
-func (s *Store) EventsBefore(ctx context.Context, before int64, limit int) ([]AuditEvent, error) {
+// EventFilter selects events. Empty fields match everything.
+type EventFilter struct {
+	Action string
+	// Text is a part of the actor or the detail, in any case.
+	Text string
+}
+
+// FindEvents returns a page of events, newest first.
+func (s *Store) FindEvents(ctx context.Context, filter EventFilter, before int64, limit int) ([]AuditEvent, error) {
 	return all[AuditEvent](ctx, s, "list events", `
-		SELECT * FROM audit_events WHERE id < @before ORDER BY id DESC LIMIT @limit`, args{"before": before, "limit": limit})
+		SELECT * FROM audit_events WHERE id < @before AND (@action = '' OR action = @action) AND strpos(lower(actor || ' ' || detail), lower(@text)) > 0
+		ORDER BY id DESC LIMIT @limit`, args{"action": filter.Action, "text": filter.Text, "before": before, "limit": limit})
+}
+
+// EventActions lists the actions that events have, in order. It skips through their index.
+func (s *Store) EventActions(ctx context.Context) ([]string, error) {
+	return all[string](ctx, s, "list the actions of events", `
+		WITH RECURSIVE actions (action) AS (
+			SELECT min(action) FROM events
+			UNION ALL
+			SELECT (SELECT min(action) FROM events WHERE action > a.action) FROM actions a WHERE action IS NOT NULL
+		)
+		SELECT action FROM actions WHERE action IS NOT NULL`, nil)
 }

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"strings"
 	"time"
 )
 
@@ -67,16 +68,26 @@ type Hit struct {
 	Started time.Time
 }
 
-// Search returns the entries that have all of these lexemes, in no order.
-func (s *Store) Search(ctx context.Context, lexemes []string) ([]Hit, error) {
-	return all[Hit](ctx, s, "search", `
-		SELECT id, started_at FROM search_entries
-		WHERE words @@ (SELECT replace(array_to_tsvector(@lexemes)::text, ' ', ' & ')::tsquery)`, args{"lexemes": lexemes})
+// Match is met by an entry that has all the lexemes of any one of its sets. A lexeme holds no quote or backslash.
+type Match [][]string
+
+// Search returns the entries that meet every match, in no order.
+func (s *Store) Search(ctx context.Context, matches []Match) ([]Hit, error) {
+	conditions := column(matches, func(match Match) string {
+		return "(" + strings.Join(column(match, func(set []string) string { return "'" + strings.Join(set, "' & '") + "'" }), " | ") + ")"
+	})
+	// The subquery hides the words from the planner, which would scan the whole table for common ones.
+	return all[Hit](ctx, s, "search", `SELECT id, started_at FROM search_entries WHERE words @@ (SELECT @query::text::tsquery)`,
+		args{"query": strings.Join(conditions, " & ")})
 }
 
-// NoteUnsealed adds a change for each call that has no seal, since starting a call adds none.
-func NoteUnsealed() Statement {
-	return statement("note unsealed calls", `INSERT INTO changes SELECT kind, id, false FROM backlog WHERE kind = 'call'`, nil)
+// NoteUnfinished adds a change for each unfinished turn, or each call that has no seal, since starting one adds none.
+func NoteUnfinished(kind Searchable) Statement {
+	return statement("note what is unfinished", `
+		INSERT INTO changes
+		SELECT kind, id, false FROM backlog WHERE kind = 'call' AND @kind = 'call'
+		UNION ALL
+		SELECT 'turn', id, false FROM turns WHERE state <> 'done' AND @kind = 'turn'`, args{"kind": kind})
 }
 
 // BlockStarts divides the entries of a kind into blocks by their IDs, and returns

@@ -5,32 +5,39 @@ import (
 	"time"
 )
 
-// CountActivity adds finished calls and turns to the totals. Tools that a model
-// made up count as one tool, and a platform's direct messages as one channel.
+// CountActivity adds finished calls and turns to the totals. A command adds only its cost. Tools that a model
+// made up count as one tool, and a platform's private rooms as one channel, as do the threads of the API.
 func CountActivity(calls, turns []int64) Statement {
 	return statement("count activity", `
 		WITH done AS (
-			SELECT created_at, platform, CASE WHEN direct THEN '' ELSE channel END AS channel, CASE WHEN direct THEN '' ELSE channel_name END AS name,
-			       outcome IN ('failed', 'undelivered') AS failed, greatest(1, 1000 * date_part('epoch', finished_at - created_at)) AS ms, spent.*
+			SELECT created_at, platform, CASE WHEN direct OR platform = 'api' THEN '' ELSE channel END AS channel, CASE WHEN direct THEN '' ELSE channel_name END AS name,
+			       kind <> 'command' AS counts, outcome IN ('failed', 'undelivered') AS failed,
+			       greatest(1, 1000 * date_part('epoch', finished_at - created_at)) AS ms, spent.*
 			FROM turns t, LATERAL (
 				SELECT coalesce(sum(cost), 0) AS cost, count(*) FILTER (WHERE cost IS NULL AND input_tokens + output_tokens > 0) AS unpriced
 				FROM model_calls WHERE turn_id = t.id) spent
 			WHERE id = ANY(@turns)
-		), facts (dimension, at, platform, key, name, failed, ms, cost, unpriced) AS (
-			SELECT 'channel', created_at, platform, channel, name, failed, ms, cost, unpriced FROM done
+		), facts (dimension, at, platform, key, name, counts, failed, ms, cost, unpriced, tokens) AS (
+			SELECT 'channel', created_at, platform, channel, name, counts, failed, ms, cost, unpriced, 0 FROM done
 			UNION ALL
-			SELECT 'speed', created_at, '', round(4 * ln(ms) / ln(2))::text, '', failed, ms, cost, unpriced FROM done
+			SELECT 'speed', created_at, '', round(4 * ln(ms) / ln(2))::text, '', counts, failed, ms, cost, unpriced, 0 FROM done
 			UNION ALL
-			SELECT 'tool', started_at, '', CASE WHEN effect = '' THEN '' ELSE tool END, '', status IN ('error', 'invalid', 'unknown'), duration_ms, 0, 0
+			SELECT 'tool', started_at, '', CASE WHEN effect = '' THEN '' ELSE tool END, '', true, status IN ('error', 'invalid', 'unknown'), duration_ms, 0, 0, 0
 			FROM tool_calls WHERE id = ANY(@calls)
+			UNION ALL
+			-- For a model, unpriced counts tokens, as it does in spending.
+			SELECT 'model', started_at, '', model, '', true, error <> '', duration_ms, coalesce(cost, 0),
+			       CASE WHEN cost IS NULL THEN input_tokens + output_tokens ELSE 0 END, input_tokens + output_tokens
+			FROM model_calls WHERE turn_id = ANY(@turns)
 		)
 		INSERT INTO activity AS a
-		SELECT dimension, grain, date_trunc(grain, at, 'UTC'), platform, key, max(name), count(*), count(*) FILTER (WHERE failed), sum(ms), sum(cost), sum(unpriced)
-		FROM facts, (VALUES ('hour'), ('day')) grains (grain) WHERE dimension <> 'speed' OR grain = 'hour' GROUP BY 1, 2, 3, 4, 5
+		SELECT dimension, grain, date_trunc(grain, at, 'UTC'), platform, key, max(name), count(*) FILTER (WHERE counts), count(*) FILTER (WHERE counts AND failed),
+		       coalesce(sum(ms) FILTER (WHERE counts), 0), sum(cost), sum(unpriced), sum(tokens)
+		FROM facts, (VALUES ('hour'), ('day')) grains (grain) WHERE (dimension, grain) NOT IN (('speed', 'day'), ('model', 'hour')) GROUP BY 1, 2, 3, 4, 5
 		ON CONFLICT (dimension, grain, start, platform, key) DO UPDATE SET
 			name = CASE WHEN excluded.name = '' THEN a.name ELSE excluded.name END,
 			count = a.count + excluded.count, errors = a.errors + excluded.errors, total_ms = a.total_ms + excluded.total_ms,
-			cost = a.cost + excluded.cost, unpriced = a.unpriced + excluded.unpriced`, args{"calls": calls, "turns": turns})
+			cost = a.cost + excluded.cost, unpriced = a.unpriced + excluded.unpriced, tokens = a.tokens + excluded.tokens`, args{"calls": calls, "turns": turns})
 }
 
 // ActivityTotal sums calls or turns.
@@ -60,17 +67,19 @@ func (s *Store) ActivityOverTime(ctx context.Context, edges []time.Time) ([]Acti
 		FROM activity WHERE dimension = 'speed' AND grain = 'hour' AND start >= @since GROUP BY 1, key`, args{"edges": edges, "since": edges[0]})
 }
 
-// Dimension is what activity is grouped by.
+// Dimension is what activity or spending is grouped by.
 type Dimension string
 
 // The dimensions that have names.
 const (
 	ByTool    Dimension = "tool"
 	ByChannel Dimension = "channel"
+	ByPerson  Dimension = "person"
+	ByModel   Dimension = "model"
 )
 
 // ActivityGroup is the total of one tool or channel. Key is empty for tools
-// that do not exist, and for a platform's direct messages.
+// that do not exist, for a platform's private rooms, and for the API.
 type ActivityGroup struct {
 	Platform, Key, Name string
 	ActivityTotal
@@ -82,7 +91,7 @@ func (s *Store) Busiest(ctx context.Context, by Dimension, since time.Time, limi
 	return all[ActivityGroup](ctx, s, "rank activity", `
 		SELECT platform, key, (array_agg(name ORDER BY start DESC))[1], sum(count)::bigint, sum(errors)::bigint, sum(total_ms), sum(cost), sum(unpriced)::bigint
 		FROM activity WHERE dimension = @by AND (grain = 'hour' AND start >= @since AND start < @midnight OR grain = 'day' AND start >= @midnight)
-		GROUP BY 1, 2 ORDER BY 4 DESC, 2 LIMIT @limit`, args{"by": by, "since": since, "midnight": since.Add(day - 1).Truncate(day), "limit": limit})
+		GROUP BY 1, 2 HAVING sum(count) > 0 ORDER BY 4 DESC, 2 LIMIT @limit`, args{"by": by, "since": since, "midnight": since.Add(day - 1).Truncate(day), "limit": limit})
 }
 
 // ModelCall is the record of one request to a provider.
