@@ -27,6 +27,7 @@ import (
 	"github.com/errandbot/errand/internal/spend"
 	"github.com/errandbot/errand/internal/store"
 	"github.com/errandbot/errand/internal/thread"
+	"github.com/errandbot/errand/internal/trigger"
 	"github.com/errandbot/errand/internal/turn/journal"
 	"github.com/errandbot/errand/models"
 	"github.com/errandbot/errand/tools"
@@ -63,8 +64,10 @@ type Options struct {
 	SignInLink func(ctx context.Context, platform chat.Platform, admin chat.Person) (string, error)
 	// Accounts keeps the sign-ins that tools act through.
 	Accounts *accounts.Keeper
-	// Hourly, if set, is run at start and every hour by one of the processes that set it.
-	Hourly   func(context.Context) error
+	// Triggers run on the services that this process has.
+	Triggers trigger.Set
+	// Chores are shared among the processes that have any.
+	Chores   []Chore
 	Redactor redact.Redactor
 	Metrics  *metrics.Metrics
 	Logger   *slog.Logger
@@ -73,6 +76,8 @@ type Options struct {
 // Engine takes a process's messages, and works the turns that its adapters can deliver.
 type Engine struct {
 	chat.Inbox
+	// Accept takes the events of webhooks.
+	Accept trigger.Accept
 	claims *claims
 	queue  *queue
 	upkeep *upkeep
@@ -89,6 +94,9 @@ func Start(ctx context.Context, o Options) (_ *Engine, err error) {
 	// Half of the bound is kept for River, so that new turns cannot starve those that had to wait.
 	workers := river.QueueConfig{MaxWorkers: o.MaxTurns - o.MaxTurns/2}
 	config := riverConfig(o, e.claims, r.responder)
+	if len(o.Chores) > 0 {
+		(&chores{running: ctx, node: o.Node, all: o.Chores, logger: config.Logger}).register(config)
+	}
 	if len(o.Local) > 0 {
 		config.Queues[o.Node.ID()] = workers
 	}
@@ -109,6 +117,9 @@ func Start(ctx context.Context, o Options) (_ *Engine, err error) {
 	for _, p := range in.platforms {
 		if p.Traits().Schedules {
 			e.upkeep.repeat(ctx, "schedules", func(ctx context.Context) error { return r.schedules.fireDue(ctx, p, time.Now()) })
+		}
+		if len(in.triggers.on(p.Platform())) > 0 {
+			e.upkeep.repeat(ctx, "triggers", in.triggers.firing(p))
 		}
 		if p.Traits().Hosted {
 			e.upkeep.running.Go(func() { e.join(ctx, p, workers) })
@@ -150,16 +161,18 @@ func assemble(o Options) (*Engine, *runner, *inbox) {
 		store: o.Store, node: o.Node.ID(), loading: store.Loading{Recent: o.RateLimit, Entries: thread.MaxEntries(o.HistoryTokens)},
 		inFlight: o.Metrics.TurnsInFlight, suspects: semaphore.NewWeighted(suspectsAtOnce), held: map[*claim]bool{}, free: free,
 	}
+	desk := help{store: o.Store, policy: o.Policy}
 	*in = inbox{
-		store: o.Store, audit: o.Audit, policy: o.Policy, scribe: scribe, platforms: all, claims: cs, queue: q,
-		waits: waits{store: o.Store, platforms: all, queue: q, accounts: o.Accounts, logger: o.Logger},
+		store: o.Store, audit: o.Audit, policy: o.Policy, scribe: scribe, platforms: all, claims: cs, queue: q, help: desk,
+		triggers: triggers{set: o.Triggers, store: o.Store, inbox: in, logger: logonce.New(o.Logger)},
+		waits:    waits{store: o.Store, platforms: all, queue: q, accounts: o.Accounts, logger: o.Logger},
 	}
 	r := &runner{
 		store: o.Store, node: o.Node, platforms: all, queue: q, waits: in.waits, redactor: o.Redactor, metrics: o.Metrics, logger: o.Logger,
-		admission: admission{policy: o.Policy, scribe: scribe, rateLimit: o.RateLimit},
+		help: desk, admission: admission{policy: o.Policy, scribe: scribe, help: desk, rateLimit: o.RateLimit},
 		schedules: schedules{store: o.Store, audit: o.Audit, inbox: in},
 		responder: responder{
-			policy: o.Policy, scribe: scribe, model: o.Model, persona: o.Persona, limits: o.Limits, historyTokens: o.HistoryTokens,
+			policy: o.Policy, scribe: scribe, help: desk, model: o.Model, persona: o.Persona, limits: o.Limits, historyTokens: o.HistoryTokens,
 			meters:   spend.Meters{Store: o.Store, Policy: o.Policy, Metrics: o.Metrics, Redactor: o.Redactor},
 			commands: command.Commands{Store: o.Store, Policy: o.Policy, SignInLink: o.SignInLink, Accounts: o.Accounts},
 			reader: thread.Reader{
@@ -174,7 +187,7 @@ func assemble(o Options) (*Engine, *runner, *inbox) {
 	}
 	cs.run = r.run
 	u := &upkeep{store: o.Store, node: o.Node, claims: cs, queue: q, metrics: o.Metrics, logger: o.Logger}
-	return &Engine{Inbox: in, claims: cs, queue: q, upkeep: u}, r, in
+	return &Engine{Inbox: in, Accept: in.triggers.accept, claims: cs, queue: q, upkeep: u}, r, in
 }
 
 func riverConfig(o Options, cs *claims, r responder) *river.Config {
@@ -186,17 +199,10 @@ func riverConfig(o Options, cs *claims, r responder) *river.Config {
 		FetchCooldown: fetchCooldown, FetchPollInterval: fetchPoll, JobTimeout: timeout, RescueStuckJobsAfter: timeout + time.Hour,
 		CompletedJobRetentionPeriod: time.Minute, ReindexerSchedule: river.NeverSchedule(), Logger: logger,
 		// Only the leader starts periodic jobs, so a process that has none must not lead.
-		LeaderElectionDisabled: o.Hourly == nil,
+		LeaderElectionDisabled: len(o.Chores) == 0,
 	}
 	work(config.Workers, logger, cs.resume)
 	work(config.Workers, logger, r.compact)
-	if o.Hourly != nil {
-		work(config.Workers, logger, func(ctx context.Context, _ hourlyJob) error { return o.Hourly(ctx) })
-		config.Queues[hourlyQueue] = river.QueueConfig{MaxWorkers: 1, FetchPollInterval: time.Minute}
-		config.PeriodicJobs = []*river.PeriodicJob{river.NewPeriodicJob(river.PeriodicInterval(time.Hour), func() (river.JobArgs, *river.InsertOpts) {
-			return hourlyJob{}, &river.InsertOpts{Queue: hourlyQueue}
-		}, &river.PeriodicJobOpts{RunOnStart: true})}
-	}
 	return config
 }
 
