@@ -32,6 +32,7 @@ func TestAuditListAndShow(t *testing.T) {
 	}
 	for command, lines := range map[string]int{
 		"audit list": 3, "audit list --limit 1": 2, "audit list --limit 0 --json": 2, "audit list --channel general": 2,
+		"audit list --status ok,error": 3, "audit list --status error --status ok": 3, "audit list --tool weather": 2, "audit list --approver ana": 0,
 		"audit list --until 2020-01-01": 0, "audit list --platform discord": 0, "audit list --search oslo": 2, "audit show 2 --json": 1, "audit show 2": 17,
 	} {
 		out := cli.ok(command)

@@ -15,6 +15,7 @@ import (
 	"github.com/chromedp/chromedp"
 
 	"github.com/errandbot/errand/internal/admin"
+	"github.com/errandbot/errand/internal/health"
 	"github.com/errandbot/errand/testkit/audittest"
 )
 
@@ -99,7 +100,7 @@ func TestInABrowser(t *testing.T) {
 	db.Add(turn{}, call{Arguments: "ordinary"})
 	db.Add(turn{Channel: "D1", Direct: true, Question: hostile("private")})
 	db.Seal()
-	s := serve(t, db, admin.Options{Token: token, Health: func() []admin.Connection { return []admin.Connection{{Name: "slack", Detail: hostile("health")}} }})
+	s := serve(t, db, admin.Options{Token: token, Health: finding(db, health.Finding{Name: "Slack", State: health.Down, Detail: hostile("health")})})
 
 	b.do(chromedp.Navigate(s.url + "/admin/calls"))
 	b.follow(chromedp.SendKeys(chromedp.CSS("[name=token]"), token+"\r"))
@@ -132,6 +133,7 @@ func TestInABrowser(t *testing.T) {
 	for path, fields := range map[string][]string{
 		"/admin/": {"health", "tool", "channel", "pending", "user"}, "/admin/calls": {"result"}, "/admin/turns/1": {"result"},
 		"/admin/turns": {"question", "answer", "user", "channel"}, "/admin/events": {"actor", "action", "detail"},
+		"/admin/turns/1/thread": {"question", "answer", "user"}, "/admin/schedules": {"pending", "user", "channel"}, "/admin/health": {"health"},
 	} {
 		b.do(chromedp.Navigate(s.url + path))
 		b.showsAsText(fields...)
@@ -159,12 +161,12 @@ func (b tab) download(button chromedp.CSS) [][]string {
 		if event.State == browser.DownloadProgressStateInProgress {
 			continue
 		}
-		file, err := os.Open(filepath.Join(folder, event.GUID))
-		if err != nil {
-			b.t.Fatal(err)
+		file, err := os.ReadFile(filepath.Join(folder, event.GUID))
+		text, marked := strings.CutPrefix(string(file), "\ufeff")
+		if err != nil || !marked {
+			b.t.Fatalf("the file has no byte order mark: %v", err)
 		}
-		defer file.Close()
-		rows, err := csv.NewReader(file).ReadAll()
+		rows, err := csv.NewReader(strings.NewReader(text)).ReadAll()
 		if err != nil {
 			b.t.Fatal(err)
 		}

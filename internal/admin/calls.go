@@ -16,8 +16,8 @@ type callsView struct {
 }
 
 // Choices are the form's fields that are ticked.
-func (p callsView) Choices() []choice {
-	return []choice{newChoice("Status", "status", p.Filter.Status, review.Statuses, asItIs), p.platforms()}
+func (p callsView) Choices() choices {
+	return choices{newChoice("Status", "status", p.Filter.Status, review.Statuses, asItIs), p.platforms()}
 }
 
 func (c *Console) calls(v *visit) (err error) {

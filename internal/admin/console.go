@@ -96,6 +96,7 @@ func (c *Console) mux() *http.ServeMux {
 		"GET /admin/turns/{id}/thread": c.thread,
 		"GET /admin/feedback":          c.feedback,
 		"POST /admin/feedback/{id}":    c.markComplaint,
+		"GET /admin/help":              c.help,
 		"GET /admin/calls":             c.calls,
 		"POST /admin/export":           c.exportCalls,
 		"GET /admin/events":            c.events,

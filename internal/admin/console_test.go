@@ -1,6 +1,7 @@
 package admin_test
 
 import (
+	"context"
 	"io"
 	"log/slog"
 	"net/http"
@@ -10,7 +11,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/errandbot/errand/internal/accounts"
 	"github.com/errandbot/errand/internal/admin"
+	"github.com/errandbot/errand/internal/health"
 	"github.com/errandbot/errand/internal/policy"
 	"github.com/errandbot/errand/testkit/audittest"
 	"github.com/errandbot/errand/testkit/pgtest"
@@ -42,12 +45,27 @@ func serve(t testing.TB, db audittest.DB, options admin.Options) site {
 	if options.Policy == nil {
 		options.Policy = &policy.Policy{Admins: policy.Admins{"slack:U1"}}
 	}
+	if options.Health == nil {
+		options.Health = finding(db)
+	}
+	keeper, err := accounts.Open(t.Context(), accounts.Options{Store: db.Store, Key: "the secret key"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	options.Accounts = keeper
 	console := admin.New(db.Store, db.Log, options, slog.New(slog.NewTextHandler(t.Output(), nil)))
 	server.Config.Handler = console
 	server.Start()
 	t.Cleanup(server.Close)
 	jar, _ := cookiejar.New(nil)
 	return site{console, t, server.URL, &http.Client{Jar: jar, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}}
+}
+
+// finding returns a monitor that always finds the same.
+func finding(db audittest.DB, found ...health.Finding) *health.Monitor {
+	return health.New(health.Options{
+		Store: db.Store, Node: "node-7fq2", Host: "bot-1", Version: "0.2.0", Probes: []health.Probe{{Look: func(context.Context) []health.Finding { return found }}},
+	})
 }
 
 func signedIn(t testing.TB, db audittest.DB) site {
@@ -92,11 +110,15 @@ func (s site) get(path string) answer {
 
 func (s site) post(path string, pairs ...string) answer {
 	s.t.Helper()
+	return s.do(http.MethodPost, path, http.Header{}, formOf(pairs))
+}
+
+func formOf(pairs []string) url.Values {
 	form := url.Values{}
 	for i := 0; i < len(pairs); i += 2 {
 		form.Set(pairs[i], pairs[i+1])
 	}
-	return s.do(http.MethodPost, path, http.Header{}, form)
+	return form
 }
 
 func (a answer) is(status int) answer {

@@ -101,6 +101,13 @@ type choice struct {
 	Options      []option
 }
 
+type choices []choice
+
+// Ticked says that any value is.
+func (all choices) Ticked() bool {
+	return slices.ContainsFunc(all, func(c choice) bool { return slices.ContainsFunc(c.Options, func(o option) bool { return o.Chosen }) })
+}
+
 func newChoice(label, field, chosen string, values []string, name func(string) string) choice {
 	c := choice{Label: label, Field: field}
 	ticked := strings.Fields(strings.ToLower(strings.ReplaceAll(chosen, ",", " ")))

@@ -131,11 +131,11 @@ func place(id, name string, direct bool) string {
 // tone is the colour of a status, an outcome or a state.
 func tone(state string) string {
 	switch state {
-	case "ok", "answered", "active":
+	case "ok", "answered", "active", "solved":
 		return "good"
 	case "error", "invalid", "unknown", "failed", "undelivered", "down":
 		return "bad"
-	case "refused", "denied", "withdrawn", "expired", "limited", "warning", "paused":
+	case "refused", "denied", "withdrawn", "expired", "limited", "warning", "paused", "unanswered", "unsolved":
 		return "warn"
 	case "waiting", "approved", "running", "queued":
 		return "busy"

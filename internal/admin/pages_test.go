@@ -3,17 +3,22 @@ package admin_test
 import (
 	"fmt"
 	"net/http"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/errandbot/errand/internal/admin"
 	"github.com/errandbot/errand/internal/erase"
+	"github.com/errandbot/errand/internal/health"
 	"github.com/errandbot/errand/internal/store"
 	"github.com/errandbot/errand/testkit/audittest"
 )
 
-var everyPage = []string{"/admin/", "/admin/?period=7d", "/admin/?period=30d", "/admin/calls", "/admin/turns", "/admin/events"}
+var everyPage = []string{
+	"/admin/", "/admin/turns", "/admin/feedback", "/admin/help", "/admin/calls", "/admin/events", "/admin/spend",
+	"/admin/schedules", "/admin/notes", "/admin/accounts", "/admin/sessions", "/admin/health",
+}
 
 func TestAnEmptyInstallationHasEveryPage(t *testing.T) {
 	s := signedIn(t, audittest.New(t))
@@ -30,6 +35,11 @@ func TestBadInputIsExplained(t *testing.T) {
 	s.get("/admin/calls?q=a%00%ff&user=%00").is(http.StatusOK).has("No calls match")
 	s.get("/admin/calls?q=" + strings.Repeat("a", 9000)).is(http.StatusRequestURITooLong)
 	s.get("/admin/?period=1y").is(http.StatusBadRequest)
+	s.get("/admin/spend?period=last").is(http.StatusBadRequest).has("such as 2027-01")
+	s.get("/admin/turns?rating=bad&q=x").is(http.StatusBadRequest).has("use one of up down", `value="x"`)
+	for _, path := range everyPage {
+		s.get(path + "?q=a%00%ff&name=%00%ff&action=%ff&id=%00x&channel=%00").is(http.StatusOK)
+	}
 	s.get("/admin/turns/7").is(http.StatusNotFound).has("no turn 7")
 	s.post("/admin/export", "format", "xls").is(http.StatusBadRequest)
 	s.post("/admin/export?user=%00%ff", "format", "csv").is(http.StatusOK)
@@ -45,7 +55,8 @@ func TestListsPageAndKeepTheirFilter(t *testing.T) {
 	s := signedIn(t, db)
 	s.get("/admin/calls?q=&user=Ana&tool=").goesTo("/admin/calls?user=Ana")
 	s.get("/admin/calls?user=Ana").has("[52]", "[3]", "#general", `href="/admin/calls?before=3&amp;user=Ana"`).lacks("[2]", "Newest")
-	s.get("/admin/calls?before=3&user=Ana").has("[2]", "[1]", `href="/admin/calls?user=Ana"`).lacks("[3]", "Older")
+	s.get("/admin/calls?before=3&user=Ana").has("[2]", "[1]", `href="/admin/calls?user=Ana">← Newer`).lacks("[3]", "Older")
+	s.get("/admin/calls?before=52&trail=53+54").has(`"/admin/calls?before=53&amp;trail=54">← Newer`, `before=2&amp;trail=52&#43;53&#43;54">Older`, `"/admin/calls">Newest`)
 	s.get("/admin/turns").has("[3]", "/admin/turns?before=3").lacks("[2]")
 	s.post("/admin/export?before=3&user=Ana", "format", "jsonl").has("[52]", "[1]")
 }
@@ -57,9 +68,8 @@ func TestARecentDayIsOneClick(t *testing.T) {
 	db.Add(turn{}, call{Arguments: "another day"})
 	s := signedIn(t, db)
 	link := fmt.Sprintf("/admin/calls?since=%[1]s&tool=get_weather&until=%[1]s", then.Format(time.DateOnly))
-	href, name := `href="`+strings.ReplaceAll(link, "&", "&amp;")+`"`, ">"+then.Format("Mon 2")+"</a>"
-	s.get("/admin/calls?tool=get_weather").has(href + name)
-	s.get(link).has("that day", href+` aria-current="true"`+name).lacks("another day")
+	s.get("/admin/calls?tool=get_weather&since=1h&day=" + then.Format(time.DateOnly)).goesTo(link)
+	s.get(link).has("that day", ` aria-current="true">`+then.Format("Mon 2")).lacks("another day")
 }
 
 func TestDirectMessagesAreHiddenUntilAskedFor(t *testing.T) {
@@ -67,16 +77,23 @@ func TestDirectMessagesAreHiddenUntilAskedFor(t *testing.T) {
 	id := db.Add(turn{Channel: "D1", Direct: true, Question: "walrus question", Answer: "walrus answer"}, call{Arguments: "walrus in", Result: "walrus out"})
 	addModelCall(db, id, "m", nil, "walrus error")
 	addPending(db, id, "send", "walrus pending")
+	db.Exec(`INSERT INTO feedback (turn_id, user_id, user_name, good, comment) VALUES (1, 'U1', 'Ana', false, 'walrus comment');
+		INSERT INTO notes (platform, workspace, channel, user_id, user_name, text) VALUES ('slack', 'T1', 'D1', 'U1', 'Ana', 'walrus note');
+		INSERT INTO help_questions (turn_id, channel, result, counts) VALUES (1, 'D1', 'unsolved', true);
+		UPDATE messages SET asked = 'walrus before', edited_at = now();
+		UPDATE turns SET shown = '{"notes": [1]}'`)
 	madeUp := db.AddCall(id, call{Tool: "walrus tool", Status: store.CallInvalid})
 	db.Exec(`UPDATE tool_calls SET effect = '' WHERE id = $1`, madeUp)
 	db.Seal()
 	s, other := signedIn(t, db), signedIn(t, db)
 	wantHidden := func(s site) {
 		t.Helper()
-		for _, path := range append([]string{"/admin/turns/1"}, everyPage...) {
+		for _, path := range append([]string{"/admin/turns/1", "/admin/turns/1/thread"}, everyPage...) {
 			s.get(path).is(http.StatusOK).lacks("walrus")
 		}
 		s.get("/admin/calls?q=walrus").has("No calls match")
+		s.get("/admin/turns?q=walrus").has("No turns match")
+		s.get("/admin/calls?tool=walrus").has("No calls match")
 		s.post("/admin/export", "format", "csv").has("get_weather").lacks("walrus")
 		s.post("/admin/export?q=walrus", "format", "csv").is(http.StatusOK).lacks("get_weather")
 	}
@@ -84,15 +101,18 @@ func TestDirectMessagesAreHiddenUntilAskedFor(t *testing.T) {
 	wantEvents(t, db, 0, `action LIKE 'dm-%'`)
 
 	s.post("/admin/direct", "show", "yes", "next", "/admin/turns/1").goesTo("/admin/turns/1")
-	s.get("/admin/turns/1").has("walrus question", "walrus answer", "walrus in", "walrus out", "walrus error", "walrus pending", "walrus tool")
+	s.get("/admin/turns/1").has("walrus before", "walrus question", "walrus answer", "walrus comment", "walrus note", "walrus in", "walrus out", "walrus error", "walrus pending", "walrus tool")
 	s.get("/admin/calls?q=walrus").has("walrus in", "walrus pending")
 	s.post("/admin/export", "format", "csv").has("walrus out")
 	s.get("/admin/").lacks("walrus")
-	s.get("/admin/turns").lacks("walrus")
 	wantEvents(t, db, 1, `action = 'dm-unlock'`)
 	wantEvents(t, db, 1, `action = 'dm-view' AND turn_id = 1`)
 	wantEvents(t, db, 1, `action = 'dm-view' AND detail LIKE '%[2 1]'`)
 	wantEvents(t, db, 1, `action = 'export' AND detail LIKE '% with the content%'`)
+	for i, path := range []string{"turns", "turns/1/thread", "feedback", "help", "schedules", "notes"} {
+		s.get("/admin/" + path).has("walrus")
+		wantEvents(t, db, int64(i)+3, `action = 'dm-view'`)
+	}
 	wantHidden(other)
 
 	s.post("/admin/direct", "show", "no")
@@ -117,7 +137,7 @@ func TestTrace(t *testing.T) {
 	addModelCall(db, id, "local/llama", nil, "")
 	s := signedIn(t, db)
 	s.get("/admin/turns/1").has("Cold in Oslo?", "Quite.", `href="https://chat.example/p1"`, "2.5 s", "120 ms", "snow",
-		"Approved by <strong><bdi>Bo", "Bad: <bdi>Bo", "local/llama", "1,200 in, 34 out", "<dd>unknown").lacks("cost 0", "<dd>0", "by a schedule")
+		"Approved by <strong><bdi>Bo", "Not helpful: <bdi>Bo", "local/llama", "1,200 in, 34 out", "<dd>unknown").lacks("cost 0", "<dd>0", "by a schedule")
 	db.Exec(`UPDATE turns SET kind = 'scheduled'`)
 	s.get("/admin/turns/1").has("by a schedule")
 	addModelCall(db, id, "openai/gpt", new(0.25), "")
@@ -129,7 +149,8 @@ func TestTrace(t *testing.T) {
 		t.Fatal(err)
 	}
 	s.get("/admin/turns/1").has("Erased").lacks("snow", "Ana")
-	s.get("/admin/events").has("erasure", "user U1", "bot audit verify --head 3:")
+	s.get("/admin/events").has("erasure", "user U1")
+	s.get("/admin/health").has("bot audit verify --head 3:")
 }
 
 func TestOverview(t *testing.T) {
@@ -146,11 +167,9 @@ func TestOverview(t *testing.T) {
 	addPending(db, 1, "create_ticket", "pending text")
 	db.Seal()
 
-	s := serve(t, db, admin.Options{Token: token, Location: time.FixedZone("IST", 19800), Health: func() []admin.Connection {
-		return []admin.Connection{{Name: "slack", Up: true}, {Name: "discord", Detail: "the token was refused"}}
-	}})
+	s := serve(t, db, admin.Options{Token: token, Location: time.FixedZone("IST", 19800), Health: finding(db, health.Finding{Name: "Discord", State: health.Down, Detail: "the token was refused"})})
 	s.post("/admin/sign-in", "token", token)
-	s.get("/admin/").has("Slack connected", "Discord down: the token was refused", "10<small>in 24 hours", "1 s<small>median; 95% within", ">20 s</span>",
+	s.get("/admin/").has("Discord: down", "the token was refused", "10<small>in 24 hours", "1 s<small>median; 95% within", ">20 s</span>",
 		"1.50<small>", "#general", "<td>1.00", "<td>40 ms", "create_ticket", "<span>pending text", "Times are in IST").lacks("#ops", "web_search")
 	s.get("/admin/?period=7d").has("11<small>in 7 days", "1<small>9.1% of all", "1.50 &#43; unknown", "#ops", "<td>unknown", "web_search", "<td>100%")
 }
@@ -167,4 +186,66 @@ func TestTurnsAreFoundByTheirQuestionsAndAnswers(t *testing.T) {
 		t.Fatal(err)
 	}
 	s.get("/admin/turns?q=walrus").has("/admin/turns/1").lacks("/admin/turns/2")
+}
+
+func TestSevenDaysAreWholeAndCountOnlyQuestions(t *testing.T) {
+	db := audittest.New(t)
+	const week = 7 * 24 * time.Hour
+	db.Add(turn{Time: time.Now().Add(time.Minute - week)})
+	db.Add(turn{Time: time.Now().Add(-week - 61*time.Minute)})
+	db.Add(turn{Platform: "api", Channel: "one"})
+	db.Add(turn{Platform: "api", Channel: "two"})
+	research := db.Add(turn{})
+	db.Exec(`UPDATE turns SET kind = 'command' WHERE id = $1`, research)
+	addModelCall(db, research, "m", new(0.25), "")
+	db.Seal()
+	s := signedIn(t, db)
+	s.get("/admin/?period=7d").has("3<small>in 7 days", "0.25<small>", "All threads", "<td>2<td")
+	s.get("/admin/?period=30d").has("4<small>in 30 days")
+}
+
+func TestConversationsAreFiltered(t *testing.T) {
+	db := audittest.New(t)
+	addDemo(db)
+	db.Add(turn{Question: "Still working", Unfinished: true})
+	s := signedIn(t, db)
+	for query, want := range map[string]string{
+		"channel=%23Support": "3 2 1", "user=berg+bo&channel=C7": "3 2", "rating=down": "2", "rating=up&rating=down": "2 1", "q=march": "2", "q=broken": "1",
+		"kind=volunteered&outcome=answered": "5", "outcome=failed,queued": "69 58 29", "platform=discord&model=anthropic/claude-haiku": "8",
+	} {
+		var got []string
+		for _, found := range regexp.MustCompile(`Trace of turn (\d+)`).FindAllStringSubmatch(s.get("/admin/turns?"+query).body, -1) {
+			got = append(got, found[1])
+		}
+		if strings.Join(got, " ") != want {
+			t.Errorf("%s found %v, want %s", query, got, want)
+		}
+	}
+	s.get("/admin/help").has("Linux client", "the documents do not say", "#community").lacks("export to PDF", "Morning")
+	s.get("/admin/help?show=shadow&channel=42").has("Yes, from its menu").lacks("Linux")
+	s.get("/admin/help?show=silent").has("a greeting", "Linux").lacks("PDF")
+}
+
+func TestALongThreadIsReadInPages(t *testing.T) {
+	db := audittest.New(t)
+	for i := 1; i <= 80; i++ {
+		db.Add(turn{Question: fmt.Sprintf("[%d]", i)})
+	}
+	s := signedIn(t, db)
+	s.get("/admin/turns/30/thread").has("[5]", "[54]", `"?from=1">Earlier`, `"?from=55">Later`).lacks("[4]", "[55]")
+	s.get("/admin/turns/30/thread?from=55").has("[55]", "[80]", `"?from=5">Earlier`).lacks("Later")
+}
+
+func TestADatabaseThatIsAwayIsNamed(t *testing.T) {
+	db := audittest.New(t)
+	held, err := db.Pool().Begin(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _ = held.Rollback(t.Context()) }()
+	s := signedIn(t, db)
+	if _, err := held.Exec(t.Context(), `LOCK TABLE console_passes`); err != nil {
+		t.Fatal(err)
+	}
+	s.get("/admin/").is(http.StatusServiceUnavailable).has("The database is out of reach", "DATABASE_URL")
 }

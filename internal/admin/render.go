@@ -61,7 +61,7 @@ var sections = []struct {
 	{"Overview", []link{{Name: "Overview", URL: "/admin/"}}},
 	{"Review", []link{
 		{Name: "Conversations", URL: "/admin/turns"}, {Name: "Feedback", URL: "/admin/feedback"},
-		{Name: "Tool calls", URL: "/admin/calls"}, {Name: "Events", URL: "/admin/events"},
+		{Name: "Help channels", URL: helpPath}, {Name: "Tool calls", URL: "/admin/calls"}, {Name: "Events", URL: "/admin/events"},
 	}},
 	{"Spend", []link{{Name: "Spend", URL: "/admin/spend"}}},
 	{"Manage", []link{

@@ -75,10 +75,12 @@ func (c *Console) changeSchedule(v *visit) error {
 		write = func(tx *store.Store, _ store.Schedule) error { return tx.Do(ctx, store.PauseSchedule(id)) }
 	case do == "resume" && was == store.Paused:
 		outcome, after = "resumed", string(store.Active)
-		write = func(tx *store.Store, s store.Schedule) error { return tx.ResumeSchedule(ctx, s.ThreadID, s.Maker.ID, id) }
+		write = func(tx *store.Store, s store.Schedule) error {
+			return tx.ResumeSchedule(ctx, s.ThreadID, s.Maker.ID, id)
+		}
 	case do == "cancel":
 		outcome = "cancelled"
-		write = func(tx *store.Store, _ store.Schedule) error { return tx.Do(ctx, store.DeleteSchedule(id, was)) }
+		write = func(tx *store.Store, _ store.Schedule) error { return tx.Do(ctx, store.TakeSchedule(id)) }
 	default:
 		return refusal{http.StatusBadRequest, "An active schedule can be paused, a paused one resumed, and either cancelled."}
 	}

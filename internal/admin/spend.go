@@ -41,15 +41,15 @@ func readSpendQuery(v *visit) (q spendQuery, err error) {
 		return q, refusal{http.StatusBadRequest, "The period must be a month, such as 2027-01, or a day, such as 2027-01-31."}
 	}
 	if q.By = cmp.Or(store.Dimension(v.field("by")), store.ByPerson); !slices.Contains(spendDimensions, q.By) {
-		return q, refusal{http.StatusBadRequest, `"by" must be person, channel or model.`}
+		return q, refusal{http.StatusBadRequest, `"by" must be person, channel, model or trigger.`}
 	}
-	if key := v.field("id"); key != "" {
+	if key := v.field("id"); key != "" && q.By != review.ByTrigger {
 		q.Of = store.Spender{Per: q.By, Platform: v.field("platform"), Key: key}
 	}
 	return q, nil
 }
 
-var spendDimensions = []store.Dimension{store.ByPerson, store.ByChannel, store.ByModel}
+var spendDimensions = []store.Dimension{store.ByPerson, store.ByChannel, store.ByModel, review.ByTrigger}
 
 func daysOf(period policy.Period, t time.Time) store.Days {
 	from, until := period.Around(t)
@@ -148,11 +148,10 @@ func (c *Console) spend(v *visit) error {
 	if err != nil {
 		return err
 	}
-	page.Whole, page.Rows = rows[0], rows[1:]
 	if err := c.addCaps(ctx, rows[:1]); err != nil {
 		return err
 	}
-	if q.Of.Per == "" { // elsewhere a row is only a part of what its caps count
+	if page.Whole, page.Rows = rows[0], rows[1:]; q.Of.Per == "" { // elsewhere a row is only a part of what its caps count
 		if err := c.addCaps(ctx, page.Rows); err != nil {
 			return err
 		}
@@ -175,6 +174,7 @@ func (c *Console) spenders(ctx context.Context, q spendQuery, shares []store.Sha
 	for i, share := range shares[:len(names)] {
 		row := spender{Share: share, Name: textutil.Excerpt(share.Key, 80), URL: address(spendPath, spendFields(q.Period, share.Spender))}
 		switch name := names[i]; {
+		case review.IsTrigger(share.Spender): // its ID says what it is
 		case share.Per == store.ByPerson:
 			row.Name = cmp.Or(textutil.Excerpt(name.User, 60), row.Name)
 		case share.Per == store.ByChannel && share.Key == "":

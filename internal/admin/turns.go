@@ -14,9 +14,9 @@ type turnsView struct {
 }
 
 // Choices are the form's fields that are ticked.
-func (p turnsView) Choices() []choice {
-	thumb := func(rating string) string { return map[string]string{"up": "👍 helpful", "down": "👎 not helpful"}[rating] }
-	return []choice{
+func (p turnsView) Choices() choices {
+	thumb := func(rating string) string { return map[string]string{"up": "helpful", "down": "not helpful"}[rating] }
+	return choices{
 		newChoice("Outcome", "outcome", p.Filter.Outcome, review.Outcomes, asItIs), newChoice("Rating", "rating", p.Filter.Rating, review.Ratings, thumb),
 		newChoice("Kind", "kind", p.Filter.Kind, review.Kinds, asItIs), p.platforms(),
 	}

@@ -18,8 +18,8 @@ var (
 	Platforms = names(chat.Slack, chat.Discord, chat.Terminal, chat.API)
 	Statuses  = names(store.CallOK, store.CallError, store.CallInvalid, store.CallRefused, store.CallDenied, store.CallWithdrawn, store.CallExpired,
 		store.CallInterrupted, store.CallUnknown, store.CallWaiting, store.CallApproved, store.CallRunning)
-	Kinds    = names(chat.Asked, chat.Command, chat.Scheduled)
-	Outcomes = names(store.Answered, store.Failed, store.Stopped, store.Limited, store.Undelivered, "waiting", "queued")
+	Kinds    = names(chat.Asked, chat.Command, chat.Scheduled, chat.Reminder, chat.Triggered, chat.Volunteered, chat.Escalated)
+	Outcomes = names(store.Answered, store.Failed, store.Stopped, store.Limited, store.Undelivered, store.Silent, "waiting", "queued")
 	Ratings  = []string{ratedUp, ratedDown}
 )
 
@@ -92,7 +92,7 @@ func (f field) values() (values []string) {
 	return values
 }
 
-func (f field) match() (match store.Match) {
+func (f field) condition() (condition store.Condition) {
 	for _, value := range f.values() {
 		parts := []string{value}
 		if f.byParts {
@@ -101,9 +101,9 @@ func (f field) match() (match store.Match) {
 		for i, part := range parts {
 			parts[i] = tag(f.name, part)
 		}
-		match = append(match, parts)
+		condition = append(condition, parts)
 	}
-	return match
+	return condition
 }
 
 func (f Filter) fields() []field {
@@ -116,20 +116,20 @@ func (f Filter) fields() []field {
 	}, func(f field) bool { return len(f.values()) == 0 })
 }
 
-// matches are what a search entry must meet, apart from its time.
-func (f Filter) matches() (matches []store.Match) {
+// conditions are what a search entry must meet, apart from its time.
+func (f Filter) conditions() (conditions []store.Condition) {
 	for _, field := range f.fields() {
-		matches = append(matches, field.match())
+		conditions = append(conditions, field.condition())
 	}
 	if f.Words == "" {
-		return matches
+		return conditions
 	}
 	lexemes := words(f.Words)
 	if !f.ShowDirect {
 		// That a hidden row matches would itself give its content away.
 		lexemes = append(lexemes, tag("direct", "false"))
 	}
-	return append(matches, store.Match{lexemes})
+	return append(conditions, store.Condition{lexemes})
 }
 
 // Describe says, for an event, which "calls" or "turns" the filter selects. Events cannot be erased, so it leaves out the words.

@@ -87,7 +87,7 @@ func search[Row any](ctx context.Context, st *store.Store, kind store.Searchable
 	if err != nil {
 		return err
 	}
-	matches := filter.matches()
+	conditions := filter.conditions()
 	before, size := cmp.Or(filter.Before, math.MaxInt64), firstPage
 	tooLate := func(hit store.Hit) bool { return !filter.Until.IsZero() && !hit.Started.Before(filter.Until) }
 	tooEarly := func(hit store.Hit) bool { return hit.Started.Before(filter.Since) }
@@ -96,7 +96,7 @@ func search[Row any](ctx context.Context, st *store.Store, kind store.Searchable
 		if block.ID >= before || i+1 < len(blocks) && tooLate(blocks[i+1]) || i >= 2 && tooEarly(blocks[i-2]) {
 			continue
 		}
-		hits, err := st.Search(ctx, append(matches, store.Match{{blockTag(kind, block.ID)}}))
+		hits, err := st.Search(ctx, append(conditions, store.Condition{{blockTag(kind, block.ID)}}))
 		if err != nil {
 			return err
 		}

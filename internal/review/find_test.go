@@ -30,9 +30,10 @@ func TestFiltersFindTheSameBeforeAndAfterSealing(t *testing.T) {
 	now := time.Now().Truncate(time.Second)
 	db.Add(turn{Time: now.Add(-3 * time.Hour)}, call{Arguments: `{"location":"Troms\u00f8"}`, Result: "Snow, -3°C"})
 	db.Add(turn{Time: now.Add(-2 * time.Hour), Platform: "discord", Channel: "77", ChannelName: "ops", User: "9", UserName: "Bo Berg"},
-		call{Tool: "run_code", Arguments: `{"code":"one\nsnow"}`, Result: "東京の天気", Status: store.CallError})
+		call{Tool: "run_code", Arguments: `{"code":"one\nsnow"}`, Result: `東京の天気 {"c":"caf\u00e9","n":"Broken.\nReplace"}`, Status: store.CallError})
 	db.Add(turn{Time: now, Channel: "D1", Direct: true}, call{Arguments: "secret snow"})
 	db.Add(turn{Time: now}, call{Arguments: "snow", Status: store.CallRunning})
+	db.Exec(`UPDATE tool_calls SET decided_by = 'U7', decided_by_name = 'Zoë Anne-Marie Roy' WHERE id = 2`)
 
 	for range 2 {
 		db.WantFound(review.Filter{}, 4, 3, 2, 1)
@@ -46,6 +47,14 @@ func TestFiltersFindTheSameBeforeAndAfterSealing(t *testing.T) {
 		db.WantFound(review.Filter{User: "general"})
 		db.WantFound(review.Filter{Tool: "get_weather", Status: "ok"}, 3, 1)
 		db.WantFound(review.Filter{Status: "running"}, 4)
+		db.WantFound(review.Filter{Status: "error, running"}, 4, 2)
+		db.WantFound(review.Filter{Tool: "weather"}, 4, 3, 1)
+		db.WantFound(review.Filter{User: "berg bö"}, 2)
+		db.WantFound(review.Filter{Approver: "Zoe Roy"}, 2)
+		db.WantFound(review.Filter{Approver: "marie,nobody"}, 2)
+		db.WantFound(review.Filter{Words: "CAFE replace"}, 2)
+		db.WantFound(review.Filter{Words: "café tromso"})
+		db.WantFound(review.Filter{Words: "tromso"}, 1)
 		db.WantFound(review.Filter{Since: now.Add(-2 * time.Hour), Until: now}, 2)
 		db.WantFound(review.Filter{Words: "SNOW"}, 4, 2, 1)
 		db.WantFound(review.Filter{Words: "snow tromsø"}, 1)

@@ -4,9 +4,19 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 
+	"github.com/errandbot/errand/internal/policy"
 	"github.com/errandbot/errand/internal/store"
 )
+
+// ByTrigger divides what triggers have spent. They are charged as people are.
+const ByTrigger store.Dimension = "trigger"
+
+// IsTrigger tells a trigger from a person.
+func IsTrigger(who store.Spender) bool {
+	return who.Per == store.ByPerson && strings.HasPrefix(who.Key, string(policy.TriggerNamed("").ID))
+}
 
 // Add sums spending.
 func Add(a, b store.Spent) store.Spent {
@@ -31,8 +41,11 @@ func (s Spending) Shares(ctx context.Context, st *store.Store) (shares []store.S
 	case s.Of.Per == store.ByModel:
 	case s.By == store.ByModel:
 		shares, err = modelShares(ctx, st, s.Days)
+	case s.By == store.ByChannel:
+		shares, err = st.Shares(ctx, store.ByChannel, s.Days)
 	default:
-		shares, err = st.Shares(ctx, s.By, s.Days)
+		shares, err = st.Shares(ctx, store.ByPerson, s.Days)
+		shares = slices.DeleteFunc(shares, func(share store.Share) bool { return IsTrigger(share.Spender) != (s.By == ByTrigger) })
 	}
 	shares = slices.DeleteFunc(shares, func(share store.Share) bool { return share.Spent == store.Spent{} })
 	slices.SortFunc(shares, func(a, b store.Share) int {

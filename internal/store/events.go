@@ -41,7 +41,7 @@ func AddEvent(e AuditEvent) Statement {
 
 // Events returns those of the events that exist.
 func (s *Store) Events(ctx context.Context, ids ...int64) ([]AuditEvent, error) {
-	return all[AuditEvent](ctx, s, "read events", `SELECT * FROM audit_events WHERE id = ANY(@ids)`, args{"ids": ids})
+	return all[AuditEvent](ctx, s, "read audit events", `SELECT * FROM audit_events WHERE id = ANY(@ids)`, args{"ids": ids})
 }
 
 // EventFilter selects events. Empty fields match everything.

@@ -61,3 +61,8 @@ func (s *Store) FindConnections(ctx context.Context, name string, limit int) ([]
 		WHERE @name IN ('', user_id) OR strpos(lower(concat_ws(' ', server, user_name)), lower(@name)) > 0
 		ORDER BY connected_at DESC LIMIT @limit`, args{"name": name, "limit": limit})
 }
+
+// TakeSchedule deletes a schedule of any room and in any state.
+func TakeSchedule(id int64) Statement {
+	return statement("take a schedule", `DELETE FROM schedules WHERE id = @id`, args{"id": id})
+}

@@ -68,17 +68,17 @@ type Hit struct {
 	Started time.Time
 }
 
-// Match is met by an entry that has all the lexemes of any one of its sets. A lexeme holds no quote or backslash.
-type Match [][]string
+// Condition is met by an entry that has all the lexemes of any one of its sets. A lexeme holds no quote or backslash.
+type Condition [][]string
 
-// Search returns the entries that meet every match, in no order.
-func (s *Store) Search(ctx context.Context, matches []Match) ([]Hit, error) {
-	conditions := column(matches, func(match Match) string {
-		return "(" + strings.Join(column(match, func(set []string) string { return "'" + strings.Join(set, "' & '") + "'" }), " | ") + ")"
+// Search returns the entries that meet every condition, in no order.
+func (s *Store) Search(ctx context.Context, conditions []Condition) ([]Hit, error) {
+	terms := column(conditions, func(condition Condition) string {
+		return "(" + strings.Join(column(condition, func(set []string) string { return "'" + strings.Join(set, "' & '") + "'" }), " | ") + ")"
 	})
 	// The subquery hides the words from the planner, which would scan the whole table for common ones.
 	return all[Hit](ctx, s, "search", `SELECT id, started_at FROM search_entries WHERE words @@ (SELECT @query::text::tsquery)`,
-		args{"query": strings.Join(conditions, " & ")})
+		args{"query": strings.Join(terms, " & ")})
 }
 
 // NoteUnfinished adds a change for each unfinished turn, or each call that has no seal, since starting one adds none.

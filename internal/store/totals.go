@@ -5,13 +5,14 @@ import (
 	"time"
 )
 
-// CountActivity adds finished calls and turns to the totals. A command adds only its cost. Tools that a model
-// made up count as one tool, and a platform's private rooms as one channel, as do the threads of the API.
+// CountActivity adds finished calls and turns to the totals. A turn that is silent, or that code answers, adds only its cost.
+// Tools that a model made up count as one tool, and a platform's private rooms as one channel, as do the threads of the API.
 func CountActivity(calls, turns []int64) Statement {
 	return statement("count activity", `
 		WITH done AS (
 			SELECT created_at, platform, CASE WHEN direct OR platform = 'api' THEN '' ELSE channel END AS channel, CASE WHEN direct THEN '' ELSE channel_name END AS name,
-			       kind <> 'command' AS counts, outcome IN ('failed', 'undelivered') AS failed,
+			       kind NOT IN ('command', 'reminder', 'escalated') AND outcome <> 'silent' AS counts,
+			       outcome IN ('failed', 'undelivered') AS failed,
 			       greatest(1, 1000 * date_part('epoch', finished_at - created_at)) AS ms, spent.*
 			FROM turns t, LATERAL (
 				SELECT coalesce(sum(cost), 0) AS cost, count(*) FILTER (WHERE cost IS NULL AND input_tokens + output_tokens > 0) AS unpriced
