@@ -16,9 +16,11 @@ import (
 	"github.com/errandbot/errand/internal/config"
 	"github.com/errandbot/errand/internal/document"
 	"github.com/errandbot/errand/internal/localpg"
+	"github.com/errandbot/errand/internal/node"
 	"github.com/errandbot/errand/internal/redact"
 	"github.com/errandbot/errand/internal/store"
 	"github.com/errandbot/errand/migrations"
+	"github.com/errandbot/errand/tools/docs"
 	"github.com/errandbot/errand/tools/mcp"
 )
 
@@ -33,11 +35,13 @@ type environment struct {
 	redactor redact.Redactor
 	logger   *slog.Logger
 
-	older    migrations.Older
-	store    *store.Store
-	accounts *accounts.Keeper
-	mcp      *mcp.Client
-	closers  []func()
+	older     migrations.Older
+	store     *store.Store
+	accounts  *accounts.Keeper
+	mcp       *mcp.Client
+	node      *node.Node
+	documents *docs.Library
+	closers   []func()
 }
 
 func (e *environment) configure(environ []string) error {

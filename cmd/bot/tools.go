@@ -16,11 +16,11 @@ import (
 	"github.com/errandbot/errand/tools/calculate"
 	"github.com/errandbot/errand/tools/channel"
 	"github.com/errandbot/errand/tools/chart"
-	"github.com/errandbot/errand/tools/docs"
 	"github.com/errandbot/errand/tools/fetch"
 	"github.com/errandbot/errand/tools/finder"
 	"github.com/errandbot/errand/tools/mcp"
 	"github.com/errandbot/errand/tools/notes"
+	"github.com/errandbot/errand/tools/preferences"
 	"github.com/errandbot/errand/tools/read"
 	"github.com/errandbot/errand/tools/runcode"
 	"github.com/errandbot/errand/tools/schedule"
@@ -36,6 +36,10 @@ func (e *environment) toolbox(services []chat.Service) (*tools.Registry, error) 
 	if err != nil {
 		e.logger.Info("run_code offers only JavaScript; `bot doctor` says how to add Python", "reason", err)
 	}
+	library, err := e.library()
+	if err != nil {
+		return nil, err
+	}
 	all := []*tools.Tool{
 		weather.New(cfg.Weather),
 		search.New(cfg.Search),
@@ -44,11 +48,12 @@ func (e *environment) toolbox(services []chat.Service) (*tools.Registry, error) 
 		runcode.New(runcode.Options{CacheDir: e.cacheDir(), Python: python}),
 		writefile.New(),
 		chart.New(),
-		docs.Search(),
+		library.Tool(),
 		read.New(),
 		channel.New(services),
 		notes.Remember(),
 		notes.Forget(),
+		preferences.New(),
 		schedule.New(cfg.Policy.IsAdmin),
 		finder.New(),
 	}

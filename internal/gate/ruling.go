@@ -26,6 +26,8 @@ type facts struct {
 	caution string
 	// harmless says that the call needs no approval for having followed outside content.
 	harmless bool
+	// askersOwn says that a local call keeps nothing that the room could see.
+	askersOwn bool
 	// byModel is false for the call that a command makes.
 	byModel bool
 	// afterOutsideContent says that a model made the call after reading text from outside the team.
@@ -80,7 +82,7 @@ func rule(f facts) ruling {
 		return ruling{status: store.CallInvalid, reason: f.badArguments}
 	case writes && f.repeats:
 		return refuse("The same call may already have taken effect, so it is not repeated. Ask the person to check.")
-	case f.effect == tools.Local && f.byModel && f.asked.Private && !f.asked.Channel.Direct:
+	case f.effect == tools.Local && !f.askersOwn && f.byModel && f.asked.Private && !f.asked.Channel.Direct:
 		return refuse("This question is private, but everyone here would see a note or a reminder. The person can ask in a DM with you, or mention you here.")
 	case f.kind.Unasked() && f.account.Personal:
 		return refuse("This tool acts through a person's own account, and no person asked for this.")

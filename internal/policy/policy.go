@@ -23,6 +23,8 @@ type Policy struct {
 	Channels map[Place]Channel        `yaml:"channels"`
 	Tools    map[ToolPattern]ToolRule `yaml:"tools"`
 	Spending []Cap                    `yaml:"caps"`
+	// Skills are folders of skills for every room.
+	Skills []string `yaml:"skills"`
 	// Triggers go by the ID of their TriggerNamed. They come from a section of their own.
 	Triggers map[chat.UserID]Trigger `yaml:"-"`
 }
@@ -53,6 +55,8 @@ type Channel struct {
 	Tools []ToolPattern `yaml:"tools"`
 	// Caps replace the installation's caps per channel for the same period.
 	Caps []Cap `yaml:"caps"`
+	// Skills are added to those of wider places, so read them with SkillFolders.
+	Skills []string `yaml:"skills"`
 	// Help is never inherited, so read it with HelpIn.
 	Help `yaml:",inline"`
 }
@@ -81,15 +85,6 @@ func (p *Policy) Admits(traits chat.Traits, m chat.Message) bool {
 		return known && !p.Blocked.wrote(m)
 	}
 	return !m.Author.Bot && !m.Author.Stranger && !p.Blocked.mayHaveWritten(m) && (p.Users == nil || p.Users.wrote(m) || p.IsAdmin(m))
-}
-
-// OpensCollection reports whether the asker may search a collection that is limited to
-// these channels, or to none. It goes by IDs that a chat service vouches for.
-func OpensCollection(q chat.Question, channels []string) bool {
-	if len(channels) == 0 {
-		return !q.Author.Guest && !q.Author.Stranger && !q.Channel.Shared
-	}
-	return q.Traits.Hosted && (slices.Contains(channels, q.Thread.Channel) || slices.Contains(channels, q.Channel.Parent))
 }
 
 // IsAdmin reports whether the author is one of the named admins.

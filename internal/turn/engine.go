@@ -24,9 +24,11 @@ import (
 	"github.com/errandbot/errand/internal/recheck"
 	"github.com/errandbot/errand/internal/redact"
 	"github.com/errandbot/errand/internal/reply"
+	"github.com/errandbot/errand/internal/skill"
 	"github.com/errandbot/errand/internal/spend"
 	"github.com/errandbot/errand/internal/store"
 	"github.com/errandbot/errand/internal/thread"
+	"github.com/errandbot/errand/internal/tracing"
 	"github.com/errandbot/errand/internal/trigger"
 	"github.com/errandbot/errand/internal/turn/journal"
 	"github.com/errandbot/errand/models"
@@ -62,12 +64,15 @@ type Options struct {
 	Location *time.Location
 	// SignInLink, if set, makes a link to the console for an admin.
 	SignInLink func(ctx context.Context, platform chat.Platform, admin chat.Person) (string, error)
+	Skills     skill.Library
 	// Accounts keeps the sign-ins that tools act through.
 	Accounts *accounts.Keeper
 	// Triggers run on the services that this process has.
 	Triggers trigger.Set
 	// Chores are shared among the processes that have any.
-	Chores   []Chore
+	Chores []Chore
+	// Tracer is nil if no traces are exported.
+	Tracer   *tracing.Tracer
 	Redactor redact.Redactor
 	Metrics  *metrics.Metrics
 	Logger   *slog.Logger
@@ -168,7 +173,7 @@ func assemble(o Options) (*Engine, *runner, *inbox) {
 		waits:    waits{store: o.Store, platforms: all, queue: q, accounts: o.Accounts, logger: o.Logger},
 	}
 	r := &runner{
-		store: o.Store, node: o.Node, platforms: all, queue: q, waits: in.waits, redactor: o.Redactor, metrics: o.Metrics, logger: o.Logger,
+		store: o.Store, node: o.Node, platforms: all, queue: q, waits: in.waits, redactor: o.Redactor, metrics: o.Metrics, tracer: o.Tracer, logger: o.Logger,
 		help: desk, admission: admission{policy: o.Policy, scribe: scribe, help: desk, rateLimit: o.RateLimit},
 		schedules: schedules{store: o.Store, audit: o.Audit, inbox: in},
 		responder: responder{
@@ -176,7 +181,7 @@ func assemble(o Options) (*Engine, *runner, *inbox) {
 			meters:   spend.Meters{Store: o.Store, Policy: o.Policy, Metrics: o.Metrics, Redactor: o.Redactor},
 			commands: command.Commands{Store: o.Store, Policy: o.Policy, SignInLink: o.SignInLink, Accounts: o.Accounts},
 			reader: thread.Reader{
-				Rights: rights, Location: o.Location, Logger: o.Logger, Summaries: thread.Summaries{Store: o.Store, Redactor: o.Redactor, Location: o.Location},
+				Rights: rights, Skills: o.Skills, Location: o.Location, Logger: o.Logger, Summaries: thread.Summaries{Store: o.Store, Redactor: o.Redactor, Location: o.Location},
 			},
 			files: thread.Files{Store: o.Store, Memory: memory.NewBudget(), Redactor: o.Redactor, Logger: o.Logger}, transcriber: o.Transcriber,
 			keeper: &gate.Keeper{
