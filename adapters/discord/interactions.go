@@ -48,7 +48,8 @@ type interaction struct {
 		Options  []struct {
 			Value string `json:"value"`
 		} `json:"options"`
-		TargetID string `json:"target_id"`
+		Rows     []formRow `json:"components"`
+		TargetID string    `json:"target_id"`
 		Resolved struct {
 			Messages map[string]*message `json:"messages"`
 		} `json:"resolved"`
@@ -68,7 +69,7 @@ func (o *leader) onInteraction(ctx context.Context, e event, in *interaction) er
 		in.User = *in.Member.User
 	}
 	in.Channel.ID, in.Channel.GuildID = in.ChannelID, in.GuildID
-	if pressed, ok := parseButton(in.Data.CustomID); ok && in.Type == discordgo.InteractionMessageComponent {
+	if pressed, ok := parseButton(in.Data.CustomID); ok && (in.Type == discordgo.InteractionMessageComponent || in.Type == discordgo.InteractionModalSubmit) {
 		o.lanes.Rush(o.job(ctx, e, func(ctx context.Context) error { return o.press(ctx, in, pressed) }))
 	} else if in.Type == discordgo.InteractionApplicationCommand && (in.Data.Name == commandName || in.Data.Name == askName) {
 		o.lanes.Rush(o.job(ctx, e, func(ctx context.Context) error { return o.command(ctx, in) }))
@@ -120,14 +121,14 @@ func (o *leader) command(ctx context.Context, in *interaction) error {
 }
 
 func (o *leader) press(ctx context.Context, in *interaction, pressed button) error {
-	if err := o.acknowledge(ctx, in, discordgo.InteractionResponse{Type: discordgo.InteractionResponseDeferredMessageUpdate}); err != nil {
+	if err := o.acknowledge(ctx, in, responseTo(in, pressed)); err != nil {
 		return err
 	}
 	by, err := o.dir.person(cache.Fresh(ctx), in.GuildID, in.User, in.Member)
 	if err != nil {
 		return err
 	}
-	note, err := o.inbox.Act(ctx, chat.Action{Verb: pressed.verb, Target: pressed.target, Thread: in.Channel.thread(pressed.root), By: by})
+	note, err := o.inbox.Act(ctx, chat.Action{Verb: pressed.verb, Target: pressed.target, Thread: in.Channel.thread(pressed.root), By: by, Comment: in.comment()})
 	if err != nil || note == "" {
 		return err
 	}

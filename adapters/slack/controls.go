@@ -68,10 +68,17 @@ func (r *receiver) onInteraction(in *interaction, done settle) {
 		})
 		return
 	}
+	if in.Type == "view_submission" && in.View.Callback == commentID {
+		r.onComment(in, done)
+		return
+	}
 	if in.Type == "block_actions" && len(in.Actions) > 0 {
 		if verb, target, ours := parseButton(in.Actions[0].Value); ours {
 			to := listener{Adapter: r.Adapter, thread: thread, user: chat.UserID(in.User), responseURL: in.ResponseURL}
 			r.rush(done, func(ctx context.Context) error { return r.act(ctx, chat.Action{Verb: verb, Target: target}, to) })
+			if verb == chat.ThumbsDown {
+				r.askForComment(in.Trigger, thread.Channel, target)
+			}
 			return
 		}
 	}

@@ -63,12 +63,20 @@ func EditEntry(at Place, entry Entry) Statement {
 			WHERE (a.thread_id, a.seq) = (@thread, @seq) AND (m.thread_id, m.seq) = (@thread, @seq)
 			  AND jsonb_path_query_array(m.files::jsonb, '$.attachments[*].name')
 			      IS DISTINCT FROM jsonb_path_query_array(@files::json::jsonb, '$.attachments[*].name')
+		), answering AS (
+			-- The words that made the bot act stay for admins, as its calls do. A turn that is still queued behind another has read nothing.
+			SELECT now() AS edited_at, CASE WHEN EXISTS (SELECT FROM tool_calls WHERE turn_id = u.id AND (effect IN ('write', 'local') OR decided_by <> '' OR status = 'waiting'))
+			                                THEN m.text END AS asked
+			FROM messages m JOIN turns u USING (thread_id, message_id) WHERE (thread_id, m.seq) = (@thread, @seq) AND m.text <> @text
+			 AND NOT EXISTS (SELECT FROM turns e WHERE e.thread_id = @thread AND e.state <> 'done' AND e.seq < u.seq)
 		), unanswered AS (
 			-- Setting its rounds would drop the results and files of a turn that is still running.
-			UPDATE messages SET text = @text, about = @about, files = CASE WHEN files IS NOT NULL THEN @files::json END
+			UPDATE messages SET text = @text, about = @about, files = CASE WHEN files IS NOT NULL THEN @files::json END,
+				edited_at = coalesce((SELECT edited_at FROM answering), edited_at), asked = coalesce(asked, (SELECT asked FROM answering))
 			WHERE (thread_id, seq) = (@thread, @seq) AND rounds IS NULL
 		)
-		UPDATE messages SET text = @text, about = @about, files = CASE WHEN files IS NOT NULL THEN @files::json END, rounds = CASE WHEN text = @text THEN rounds END
+		UPDATE messages SET text = @text, about = @about, files = CASE WHEN files IS NOT NULL THEN @files::json END, rounds = CASE WHEN text = @text THEN rounds END,
+			edited_at = coalesce((SELECT edited_at FROM answering), edited_at), asked = coalesce(asked, (SELECT asked FROM answering))
 		WHERE (thread_id, seq) = (@thread, @seq) AND rounds IS NOT NULL`,
 		args{"thread": at.Thread, "seq": at.Seq, "text": entry.Text, "about": orNull(entry.About), "files": entry.Files})
 }

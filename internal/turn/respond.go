@@ -143,7 +143,9 @@ func (r responder) converse(ctx context.Context, a *attempt, g *gate.Gate, files
 	if a.question.Private && a.turn.Kind == chat.Asked && !a.question.Channel.Direct {
 		g.View.Surround(r.scribe.Around(ctx, a.platform.service, a.question))
 	}
-	task.Prompt = g.View.Prompt
+	if task.Prompt = g.View.Prompt; task.Model != nil {
+		a.shown = g.View.Shown()
+	}
 	task.Prompt.Persona, task.Prompt.Instructions = r.persona, channel.Instructions
 	switch {
 	case a.turn.Kind == chat.Scheduled:

@@ -71,7 +71,7 @@ func (u *upkeep) recover(ctx context.Context) error {
 		writes := []store.Statement{turn.Hold(), turn.Recover(u.node.ID())}
 		abandoned := turn.Orphaned || turn.Crashes > maxCrashes
 		if abandoned {
-			writes = append(writes, gate.CloseAll(turn.Turn), store.EndTurn(turn.Turn, store.Undelivered, nil, "", nil, new([]int64)), store.RestartSchedule(turn.Turn))
+			writes = append(writes, gate.CloseAll(turn.Turn), store.EndTurn(turn.Turn, store.Undelivered, nil, "", nil, nil, new([]int64)), store.RestartSchedule(turn.Turn))
 		}
 		// The fence fails if another node got here first, or the attempt has ended well since.
 		if err := u.store.Do(ctx, writes...); errors.Is(err, store.ErrFenced) || errors.Is(err, store.ErrOvertaken) {

@@ -62,6 +62,8 @@ var methods = map[string]method{
 	"users.list":            {(*Server).listUsers, fakechat.OpOther, "users:read", 20},
 	"usergroups.list":       {(*Server).listGroups, fakechat.OpOther, "usergroups:read", 20},
 
+	"views.open": {(*Server).openView, fakechat.OpOther, "", 100},
+
 	"files.info":                   {(*Server).fileInfo, fakechat.OpOther, "files:read", 100},
 	"files.delete":                 {(*Server).deleteFile, fakechat.OpDelete, "files:write", 50},
 	"files.getUploadURLExternal":   {(*Server).beginUpload, fakechat.OpOther, "files:write", 100},
