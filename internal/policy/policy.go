@@ -23,6 +23,8 @@ type Policy struct {
 	Channels map[Place]Channel        `yaml:"channels"`
 	Tools    map[ToolPattern]ToolRule `yaml:"tools"`
 	Spending []Cap                    `yaml:"caps"`
+	// Skills are folders of skills for every room.
+	Skills []string `yaml:"skills"`
 	// Triggers go by the ID of their TriggerNamed. They come from a section of their own.
 	Triggers map[chat.UserID]Trigger `yaml:"-"`
 }
@@ -53,6 +55,8 @@ type Channel struct {
 	Tools []ToolPattern `yaml:"tools"`
 	// Caps replace the installation's caps per channel for the same period.
 	Caps []Cap `yaml:"caps"`
+	// Skills are added to those of wider places, so read them with SkillFolders.
+	Skills []string `yaml:"skills"`
 	// Help is never inherited, so read it with HelpIn.
 	Help `yaml:",inline"`
 }

@@ -71,6 +71,7 @@ func (r *runner) run(ctx context.Context, c *claim) {
 	a := load(c.turn, r.platforms, j, logger)
 
 	refusal := r.admission.admit(work, a)
+	a.question = a.question.With(a.turn.Preferences) // only now, since admission may look the asker up afresh
 	if silent, ok := errors.AsType[silence](refusal); ok {
 		r.finish(owned, a, reply.Ending{Outcome: silent.outcome}, nil, silent.cause)
 		return

@@ -26,7 +26,7 @@ func New() *tools.Tool {
 		Timeout:     2 * time.Minute, // a large source may have to wait for memory
 		Progress:    "Reading",
 		Subject:     "source",
-	}, func(ctx context.Context, call tools.Call, in input) (tools.Result, error) {
+	}, withSkills(func(ctx context.Context, call tools.Call, in input) (tools.Result, error) {
 		s, err := call.Conversation.Open(ctx, in.Source)
 		switch query := source.ParseQuery(in.Find); {
 		case err != nil:
@@ -43,5 +43,5 @@ func New() *tools.Tool {
 			result.Image = s.Name
 		}
 		return result, nil
-	})
+	}))
 }
