@@ -13,7 +13,7 @@ RUN CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH \
  && mkdir /out/data
 
 # No shell and no Postgres: the container needs DATABASE_URL.
-FROM gcr.io/distroless/static-debian12:nonroot AS base-static
+FROM gcr.io/distroless/static-debian13:nonroot AS base-static
 
 # For run_code's Python, which also needs the container options in docs/code.md.
 FROM debian:13-slim AS base-python

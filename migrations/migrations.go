@@ -35,6 +35,10 @@ const (
 
 // Apply brings a database up to date. Processes that start together take turns.
 func Apply(ctx context.Context, pool *pgxpool.Pool, older Older) error {
+	history, err := historyTable(ctx, pool)
+	if err != nil {
+		return err
+	}
 	// Connections of its own: River's migration needs the pool while goose holds its lock.
 	db := stdlib.OpenDB(*pool.Config().ConnConfig)
 	defer db.Close()
@@ -44,6 +48,7 @@ func Apply(ctx context.Context, pool *pgxpool.Pool, older Older) error {
 		return err
 	}
 	provider, err := goose.NewProvider(goose.DialectPostgres, db, files,
+		goose.WithTableName(history),
 		goose.WithSessionLocker(locker),
 		goose.WithGoMigrations(goose.NewGoMigration(2, riverUpTo(pool, 8), nil)),
 	)

@@ -39,7 +39,7 @@ func TestProcessesThatStartTogetherMigrateOnce(t *testing.T) {
 	var rows, versions, jobs int
 	err := connect(t, url).QueryRow(t.Context(), `
 		SELECT count(*), count(DISTINCT version_id), (SELECT count(*) FROM river_job)
-		FROM goose_db_version WHERE version_id > 0`).Scan(&rows, &versions, &jobs)
+		FROM errand_migrations WHERE version_id > 0`).Scan(&rows, &versions, &jobs)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -50,7 +50,7 @@ func TestProcessesThatStartTogetherMigrateOnce(t *testing.T) {
 
 func TestANewerSchemaIsRefused(t *testing.T) {
 	pool := connect(t, pgtest.URL(t))
-	if _, err := pool.Exec(t.Context(), `INSERT INTO goose_db_version (version_id, is_applied) VALUES (9999, true)`); err != nil {
+	if _, err := pool.Exec(t.Context(), `INSERT INTO errand_migrations (version_id, is_applied) VALUES (9999, true)`); err != nil {
 		t.Fatal(err)
 	}
 	err := migrations.Apply(t.Context(), pool, migrations.SpareOlder)

@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/errandbot/errand/chat"
@@ -34,6 +35,9 @@ func (a *Adapter) Chat(ctx context.Context, inbox chat.Inbox) error {
 			return err
 		}
 		line = strings.TrimSpace(line)
+		if slices.Contains([]string{"exit", "quit"}, strings.ToLower(line)) {
+			return nil
+		}
 		switch command, argument, _ := strings.Cut(line, " "); command {
 		case "":
 		case "/quit", "/exit":

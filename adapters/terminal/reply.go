@@ -78,7 +78,7 @@ func (r reply) Finish(_ context.Context, answer chat.Answer) error {
 			out = a.options.Out
 		}
 		a.screen.erase()
-		if err := a.write(a.editor.around(out), answer, r.delivery.Question.Thread, nil); err != nil {
+		if err := a.write(out, answer, r.delivery.Question.Thread, nil); err != nil {
 			return fmt.Errorf("%w: %w", chat.ErrUndeliverable, err)
 		}
 	}
@@ -101,7 +101,7 @@ func (a *Adapter) write(out io.Writer, answer chat.Answer, thread chat.ThreadID,
 	var err error
 	switch {
 	case a.options.JSON:
-		encoder := json.NewEncoder(out)
+		encoder := json.NewEncoder(a.editor.around(out))
 		encoder.SetEscapeHTML(false)
 		return errors.Join(saveErr, encoder.Encode(struct {
 			Answer string         `json:"answer"`
@@ -110,10 +110,13 @@ func (a *Adapter) write(out io.Writer, answer chat.Answer, thread chat.ThreadID,
 			Files  []string       `json:"files"`
 		}{text, thread.Root, answer.Failed, paths}))
 	case screen != nil:
-		screen.show(text, nil)
+		screen.show(rendered(text), nil)
 		screen.leave()
 	default:
-		_, err = fmt.Fprintln(out, text)
+		if _, watched := terminalOf(out); watched {
+			text = rendered(text)
+		}
+		_, err = fmt.Fprintln(a.editor.around(out), text)
 	}
 	for _, path := range paths {
 		fmt.Fprintln(a.editor.around(a.options.Err), "Saved", path)

@@ -86,7 +86,7 @@ func (s *screen) draft(draft chat.Draft) {
 	} else if draft.Text == "" && footer == nil {
 		footer = []string{"…"}
 	}
-	s.show(printable(draft.Text), footer)
+	s.show(rendered(withoutOpenTable(draft.Text)), footer)
 }
 
 // setStatus adds a line under the draft until the turn ends.
@@ -128,7 +128,7 @@ func (s *screen) rewind(line int) string {
 	width, height := s.size()
 	up := -1
 	for _, drawn := range s.lines[line:] {
-		up += rowsOf(strings.TrimSuffix(strings.TrimPrefix(drawn, faint), normal), width)
+		up += rowsOf(printable(drawn), width)
 	}
 	switch {
 	case up >= height:

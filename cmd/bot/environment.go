@@ -26,6 +26,7 @@ import (
 // the command ends.
 type environment struct {
 	ctx            context.Context
+	environ        []string
 	stdin          io.Reader
 	stdout, stderr io.Writer
 
@@ -40,12 +41,12 @@ type environment struct {
 	closers  []func()
 }
 
-func (e *environment) configure(environ []string) error {
+func (e *environment) configure() error {
 	workDir, err := os.Getwd()
 	if err != nil {
 		return err
 	}
-	if e.config, err = config.Load(environ, workDir); err != nil {
+	if e.config, err = config.Load(e.environ, workDir); err != nil {
 		return fmt.Errorf("the settings need fixing:\n%w", err)
 	}
 	e.redactor = redact.New(e.config.Secrets()...)
@@ -56,6 +57,18 @@ func (e *environment) configure(environ []string) error {
 		e.logger.Warn(warning)
 	}
 	return nil
+}
+
+// configureDraft is for `bot setup`, which is run while the settings are half written. It returns their problems.
+func (e *environment) configureDraft(environ []string) (problems []string, err error) {
+	workDir, err := os.Getwd()
+	if err != nil {
+		return nil, err
+	}
+	e.config, problems = config.Draft(environ, workDir)
+	e.redactor = redact.New(e.config.Secrets()...)
+	e.logger = slog.New(slog.DiscardHandler)
+	return problems, nil
 }
 
 // logTo logs for a person, who wants the command's output and not a record of normal work.
@@ -110,6 +123,9 @@ func (e *environment) openStore() (*store.Store, error) {
 	}
 	e.atExit(db.Close)
 	e.store = db
+	for _, check := range e.checkEncoding() {
+		e.logger.Warn(check.Detail, "fix", check.Fix)
+	}
 	return db, nil
 }
 

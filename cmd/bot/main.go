@@ -9,6 +9,8 @@ import (
 	"os"
 	"os/signal"
 	"runtime/debug"
+	"slices"
+	"strings"
 	"syscall"
 	_ "time/tzdata" // people's time zones must resolve on a host that has none installed
 
@@ -32,7 +34,7 @@ type commands struct {
 	Trigger   triggerCmd   `cmd:"" help:"Try a trigger."`
 	Connect   connectCmd   `cmd:"" help:"Sign in to an MCP server: for everyone if it is shared, and otherwise for this terminal's user."`
 	Forget    forgetCmd    `cmd:"" help:"Erase what is held about a person or a channel."`
-	Setup     setupCmd     `cmd:"" help:"Print the steps that connect Slack or Discord."`
+	Setup     setupCmd     `cmd:"" help:"Connect a model and Slack or Discord, step by step."`
 	Doctor    doctorCmd    `cmd:"" help:"Check the settings and everything that the bot depends on."`
 	Version   versionCmd   `cmd:"" help:"Print the version."`
 	Health    healthCmd    `cmd:"" hidden:"" help:"Ask a running bot whether it is alive, for container health checks."`
@@ -59,16 +61,19 @@ func run(ctx context.Context, args, environ []string, stdin io.Reader, stdout, s
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
 		kong.Writers(stdout, stderr),
 	)
-	command, err := parser.Parse(args)
+	command, err := parser.Parse(respell(args))
 	if err != nil {
-		fmt.Fprintf(stderr, "bot: %v\nSee `bot --help`.\n", err)
-		return 2
+		return misused(stderr, err)
 	}
 
-	env := &environment{ctx: ctx, stdin: stdin, stdout: stdout, stderr: stderr}
+	env := &environment{ctx: ctx, environ: environ, stdin: stdin, stdout: stdout, stderr: stderr}
 	defer env.close()
-	if command.Command() != "version" {
-		err = env.configure(environ)
+	switch name, _, _ := strings.Cut(command.Command(), " "); name {
+	case "version":
+	case "setup":
+		_, err = env.configureDraft(environ)
+	default:
+		err = env.configure()
 	}
 	if err == nil {
 		err = command.Run(env)
@@ -78,10 +83,29 @@ func run(ctx context.Context, args, environ []string, stdin io.Reader, stdout, s
 		return 0
 	case errors.Is(err, terminal.ErrInterrupted):
 		return 130
+	case errors.Is(err, errNoPlatformNamed):
+		return misused(stderr, err)
 	case !errors.Is(err, errReported):
 		fmt.Fprintln(stderr, "bot:", env.redactor.String(err.Error()))
 	}
 	return 1
+}
+
+// respell takes `bot help [COMMAND]` and `bot --version` as people expect.
+func respell(args []string) []string {
+	switch {
+	case len(args) == 0:
+	case args[0] == "help":
+		return slices.Concat(args[1:], []string{"--help"})
+	case args[0] == "--version", args[0] == "-v":
+		return []string{"version"}
+	}
+	return args
+}
+
+func misused(stderr io.Writer, err error) (exitCode int) {
+	fmt.Fprintf(stderr, "bot: %v\nSee `bot --help`.\n", err)
+	return 2
 }
 
 type defaultCmd struct{}

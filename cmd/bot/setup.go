@@ -8,6 +8,7 @@ import (
 )
 
 type setupCmd struct {
+	Guide   setupGuideCmd   `cmd:"" default:"1" help:"Ask for a model's key and a platform's tokens, check them, and save them in .env. This is the default."`
 	Slack   setupSlackCmd   `cmd:"" help:"Print the Slack app's manifest, and a link that creates the app from it."`
 	Discord setupDiscordCmd `cmd:"" help:"Print the steps for Discord, and the invite URL."`
 }
@@ -31,21 +32,29 @@ func (c setupSlackCmd) Run(env *environment) error {
 
 %s
 
-1. Open this link, which creates the app from that manifest, and pick your workspace:
-
 %s
-
-2. Under Basic Information, App-Level Tokens, generate a token with the scope connections:write.
-3. Under Install App, install it to the workspace.
 4. Put both tokens in .env:
 
        SLACK_APP_TOKEN=xapp-...
        SLACK_BOT_TOKEN=xoxb-...%s
 
 5. Run "bot doctor", then "bot". Invite the bot to a channel and mention it.
-`, manifest, slack.CreateAppURL(c.AgentView), agentView)
+`, manifest, slackSteps(slack.CreateAppURL(c.AgentView)), agentView)
 	return err
 }
+
+func slackSteps(createURL string) string {
+	return `1. Open this link, which creates the app from its manifest, and pick your workspace:
+
+` + createURL + `
+
+2. Under Basic Information, App-Level Tokens, generate a token with the scope connections:write.
+3. Under Install App, install it to the workspace.`
+}
+
+const discordSteps = `1. Create an application at https://discord.com/developers/applications.
+2. Under Installation, set Install Link to None. Under Bot, turn Public Bot off
+   and Message Content Intent on.`
 
 type setupDiscordCmd struct {
 	AppID string `placeholder:"ID" help:"The application's ID. Without it, it is looked up with DISCORD_BOT_TOKEN."`
@@ -62,9 +71,7 @@ func (c setupDiscordCmd) Run(env *environment) error {
 	if id == "" {
 		id, hint = "APP_ID", "\n   Run this command again after step 3, and it fills in APP_ID."
 	}
-	_, err := fmt.Fprintf(env.stdout, `1. Create an application at https://discord.com/developers/applications.
-2. Under Installation, set Install Link to None. Under Bot, turn Public Bot off
-   and Message Content Intent on.
+	_, err := fmt.Fprintf(env.stdout, discordSteps+`
 3. Under Bot, press Reset Token, and put the token in .env:
 
        DISCORD_BOT_TOKEN=...

@@ -18,10 +18,29 @@ var (
 	dotenvEscapes = strings.NewReplacer(`\n`, "\n", `\"`, `"`, `\\`, `\`)
 )
 
+// dotenvLine is an assignment in .env or, if it has no name, a line that cannot be read.
+type dotenvLine struct {
+	assignment
+	name string
+	// lines is how many line breaks it takes.
+	lines int
+}
+
 // parseDotenv returns the variables, and the numbers of the lines that it could
 // not read. It expands nothing, so a password may hold a dollar sign.
 func parseDotenv(text string) (variables map[string]assignment, badLines []int) {
 	variables = map[string]assignment{}
+	for _, entry := range dotenvEntries(text) {
+		if entry.name == "" {
+			badLines = append(badLines, entry.line)
+		} else if entry.value != "" { // an empty value does not undo an earlier one
+			variables[entry.name] = entry.assignment
+		}
+	}
+	return variables, badLines
+}
+
+func dotenvEntries(text string) (entries []dotenvLine) {
 	text = strings.ReplaceAll(text, "\r\n", "\n")
 	for line := 1; text != ""; {
 		first, rest, _ := strings.Cut(text, "\n")
@@ -29,17 +48,14 @@ func parseDotenv(text string) (variables map[string]assignment, badLines []int) 
 			text, line = rest, line+1
 			continue
 		}
-		entry := dotenvEntry.FindStringSubmatch(text)
-		if entry == nil {
-			badLines = append(badLines, line)
-			text, line = rest, line+1
-			continue
+		entry := dotenvLine{assignment: assignment{line: line}, lines: 1}
+		if match := dotenvEntry.FindStringSubmatch(text); match != nil {
+			// Only one of the three forms matched.
+			entry.name, entry.value = match[1], match[2]+dotenvEscapes.Replace(match[3])+match[4]
+			entry.lines, rest = strings.Count(match[0], "\n"), text[len(match[0]):]
 		}
-		// Only one of the three forms matched. An empty value does not undo an earlier one.
-		if value := entry[2] + dotenvEscapes.Replace(entry[3]) + entry[4]; value != "" {
-			variables[entry[1]] = assignment{value, line}
-		}
-		text, line = text[len(entry[0]):], line+strings.Count(entry[0], "\n")
+		entries = append(entries, entry)
+		text, line = rest, line+entry.lines
 	}
-	return variables, badLines
+	return entries
 }

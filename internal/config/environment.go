@@ -9,7 +9,6 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -35,7 +34,23 @@ func newEnvironment(environ []string, workDir string) *environment {
 			e.variables[name] = assignment{value: value}
 		}
 	}
+	e.findYML()
 	return e
+}
+
+// findYML takes bot.yml for bot.yaml, since a policy that is passed over allows too much.
+func (e *environment) findYML() {
+	exists := func(name string) bool {
+		_, err := os.Lstat(filepath.Join(e.workDir, name))
+		return err == nil
+	}
+	switch {
+	case e.text("BOT_CONFIG", "") != "" || !exists("bot.yml"):
+	case exists("bot.yaml"):
+		e.problems = append(e.problems, "bot.yaml and bot.yml are both here, and only one can be read: remove the other, or set BOT_CONFIG")
+	default:
+		e.variables["BOT_CONFIG"] = assignment{value: "bot.yml"}
+	}
 }
 
 func (e *environment) readDotenv() {
@@ -44,19 +59,24 @@ func (e *environment) readDotenv() {
 	if info, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) || err == nil && info.IsDir() {
 		return
 	}
-	raw, err := os.ReadFile(path)
-	if err == nil {
-		raw, _, err = transform.Bytes(xunicode.BOMOverride(transform.Nop), raw)
-	}
+	text, err := readText(path)
 	if err != nil {
 		e.problems = append(e.problems, fmt.Sprintf(".env cannot be read: %v", err))
 		return
 	}
 	var badLines []int
-	e.variables, badLines = parseDotenv(string(raw))
+	e.variables, badLines = parseDotenv(text)
 	for _, line := range badLines {
 		e.problems = append(e.problems, fmt.Sprintf(".env:%d: write NAME=value, and close any quote", line))
 	}
+}
+
+func readText(path string) (string, error) {
+	raw, err := os.ReadFile(path)
+	if err == nil {
+		raw, _, err = transform.Bytes(xunicode.BOMOverride(transform.Nop), raw)
+	}
+	return string(raw), err
 }
 
 // refuse records a problem. The format continues a sentence that starts with the name.
@@ -69,19 +89,6 @@ func (e *environment) origin(name string) string {
 		return fmt.Sprintf(".env:%d: ", line)
 	}
 	return ""
-}
-
-// unused warns of names in .env that look like ours, such as DISCORD_TOKEN.
-func (e *environment) unused() []string {
-	var warnings []string
-	for name, variable := range e.variables {
-		family, _, _ := strings.Cut(name, "_")
-		if variable.line != 0 && !e.used[name] && slices.Contains([]string{"BOT", "SLACK", "DISCORD"}, family) {
-			warnings = append(warnings, e.origin(name)+name+" is not a setting, and is ignored: see .env.example")
-		}
-	}
-	slices.Sort(warnings)
-	return warnings
 }
 
 // text drops the spaces and newline that come along when a value is pasted or read from a file.

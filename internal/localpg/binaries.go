@@ -74,15 +74,27 @@ func (f finder) find(ctx context.Context, version int) (string, error) {
 		}
 	}
 	bin, err := f.fetch(ctx, cmp.Or(version, newVersion))
-	if err == nil {
+	if err != nil {
+		err = fmt.Errorf("it was not downloaded (%w)", err)
+	} else if err = checkRuns(ctx, bin); err == nil {
 		return bin, nil
 	}
 	missing := "PostgreSQL is not installed"
 	if version != 0 {
 		missing = fmt.Sprintf("the data was written by PostgreSQL %d, which is not installed", version)
 	}
-	return "", fmt.Errorf("%s, and it was not downloaded (%w).\nInstall it with: %s\nOr set BOT_POSTGRES_BIN to its bin folder, or DATABASE_URL to another server",
+	return "", fmt.Errorf("%s, and %w.\nInstall it with: %s\nOr set BOT_POSTGRES_BIN to its bin folder, or DATABASE_URL to another server",
 		missing, err, installCommand(packageManager(), version))
+}
+
+// checkRuns finds a download that needs a newer C library than this system's, or a library that it lacks.
+func checkRuns(ctx context.Context, bin string) error {
+	said, err := exec.CommandContext(ctx, filepath.Join(bin, "postgres"), "--version").CombinedOutput()
+	if err != nil {
+		cause, _, _ := strings.Cut(string(said), "\n")
+		return fmt.Errorf("the downloaded one does not run on this system (%s)", cmp.Or(cause, err.Error()))
+	}
+	return nil
 }
 
 func suits(found, wanted int) bool {
@@ -162,7 +174,7 @@ func packageManager() string {
 func installCommand(manager string, version int) string {
 	commands := map[string]struct{ latest, exact string }{
 		"apt-get": {"sudo apt-get install postgresql", "sudo apt-get install postgresql-N"},
-		"dnf":     {"sudo dnf install postgresql-server", "sudo dnf install postgresqlN-server"},
+		"dnf":     {"sudo dnf install postgresql-server (on RHEL 9, after: sudo dnf module enable postgresql:16)", "sudo dnf install postgresqlN-server"},
 		"apk":     {"sudo apk add postgresql", "sudo apk add postgresqlN"},
 		"brew":    {fmt.Sprint("brew install postgresql@", newVersion), "brew install postgresql@N"},
 	}[manager]

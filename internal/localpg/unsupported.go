@@ -20,3 +20,6 @@ func (*Server) URL() string { return "" }
 
 // Close does nothing.
 func (*Server) Close() {}
+
+// DiskFull has no server's disk to look at.
+func DiskFull(string) bool { return false }

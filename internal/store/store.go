@@ -45,8 +45,11 @@ func Open(ctx context.Context, url string, older migrations.Older) (*Store, erro
 		config.ConnConfig.ConnectTimeout = 5 * time.Second
 	}
 	config.ConnConfig.RuntimeParams["application_name"] = "errand"
+	if err := checkSessions(ctx, &config.ConnConfig.Config); err != nil {
+		return nil, err
+	}
 	// A frozen process must not keep its locks.
-	config.ConnConfig.RuntimeParams["idle_in_transaction_session_timeout"] = "5s"
+	onConnect(config, `SET idle_in_transaction_session_timeout = '5s'`)
 
 	pool, err := pgxpool.NewWithConfig(ctx, config)
 	if err != nil {
@@ -57,6 +60,11 @@ func Open(ctx context.Context, url string, older migrations.Older) (*Store, erro
 		return nil, err
 	}
 	return &Store{pool: pool, db: pool}, nil
+}
+
+// Encoding is the database's. Only one that an earlier release set up can have another than migrations.Encoding.
+func (s *Store) Encoding(ctx context.Context) (string, error) {
+	return one[string](ctx, s, "read the database's encoding", `SELECT current_setting('server_encoding')`, nil)
 }
 
 // Close waits for the queries in flight.
