@@ -75,24 +75,26 @@ func (f finder) find(ctx context.Context, version int) (string, error) {
 	}
 	bin, err := f.fetch(ctx, cmp.Or(version, newVersion))
 	if err != nil {
-		err = fmt.Errorf("it was not downloaded (%w)", err)
-	} else if err = checkRuns(ctx, bin); err == nil {
-		return bin, nil
+		return "", notInstalled(version, fmt.Errorf("it was not downloaded (%w)", err))
 	}
+	return bin, checkRuns(ctx, bin, version)
+}
+
+func notInstalled(version int, noDownload error) error {
 	missing := "PostgreSQL is not installed"
 	if version != 0 {
 		missing = fmt.Sprintf("the data was written by PostgreSQL %d, which is not installed", version)
 	}
-	return "", fmt.Errorf("%s, and %w.\nInstall it with: %s\nOr set BOT_POSTGRES_BIN to its bin folder, or DATABASE_URL to another server",
-		missing, err, installCommand(packageManager(), version))
+	return fmt.Errorf("%s, and %w.\nInstall it with: %s\nOr set BOT_POSTGRES_BIN to its bin folder, or DATABASE_URL to another server",
+		missing, noDownload, installCommand(packageManager(), version))
 }
 
 // checkRuns finds a download that needs a newer C library than this system's, or a library that it lacks.
-func checkRuns(ctx context.Context, bin string) error {
+func checkRuns(ctx context.Context, bin string, version int) error {
 	said, err := exec.CommandContext(ctx, filepath.Join(bin, "postgres"), "--version").CombinedOutput()
 	if err != nil {
 		cause, _, _ := strings.Cut(string(said), "\n")
-		return fmt.Errorf("the downloaded one does not run on this system (%s)", cmp.Or(cause, err.Error()))
+		return notInstalled(version, fmt.Errorf("the downloaded one does not run on this system (%s)", cmp.Or(cause, err.Error())))
 	}
 	return nil
 }

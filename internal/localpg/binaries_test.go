@@ -92,3 +92,15 @@ func TestInstallCommandsNameTheVersion(t *testing.T) {
 		}
 	}
 }
+
+func TestADownloadThatCannotBeLoadedLeadsToTheInstallCommand(t *testing.T) {
+	bin := installed(t, 17) + "/17/bin"
+	must(t, checkRuns(t.Context(), bin, 0))
+
+	const loader = "libc.so.6: version GLIBC_2.36 not found"
+	must(t, os.WriteFile(filepath.Join(bin, "postgres"), []byte("#!/bin/sh\necho '"+loader+"' >&2; exit 1\n"), 0o700))
+	err := checkRuns(t.Context(), bin, 0)
+	if err == nil || !strings.Contains(err.Error(), loader) || !strings.Contains(err.Error(), installCommand(packageManager(), 0)) {
+		t.Errorf("got %v", err)
+	}
+}
