@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -13,7 +12,6 @@ import (
 	"github.com/errandbot/errand/internal/audit"
 	"github.com/errandbot/errand/internal/livecheck"
 	"github.com/errandbot/errand/internal/metrics"
-	"github.com/errandbot/errand/internal/node"
 	"github.com/errandbot/errand/internal/policy"
 	"github.com/errandbot/errand/internal/review"
 	"github.com/errandbot/errand/internal/turn"
@@ -65,10 +63,13 @@ func (e *environment) core() (turn.Options, error) {
 		return options, err
 	}
 	options.Accounts = e.accounts
-	if options.Node, err = node.Join(e.ctx, options.Store, e.logger); err != nil {
-		return options, fmt.Errorf("registering this process: %w", err)
+	if err := e.join(); err != nil {
+		return options, err
 	}
-	e.atExit(options.Node.Leave)
+	options.Node = e.node
+	if options.Tracer, err = e.openTracer(e.node.ID()); err != nil {
+		return options, err
+	}
 	e.inBackground(options.Audit.Run)
 	e.inBackground(func(ctx context.Context) { review.KeepFresh(ctx, options.Store, e.logger) })
 	return options, nil
@@ -114,6 +115,7 @@ func (e *environment) models() (func(policy.Channel) *models.Model, error) {
 type service interface {
 	livecheck.Service
 	Check(ctx context.Context) []chat.Check
+	Workspaces(ctx context.Context) ([]string, error)
 }
 
 // services are the platforms that have a token.

@@ -51,6 +51,8 @@ type Config struct {
 	Python string
 
 	Triggers  trigger.Set
+	Knowledge Knowledge
+
 	Policy    policy.Policy
 	Limits    Limits
 	Retention erase.Retention
@@ -76,6 +78,8 @@ type Config struct {
 	APIToken string
 	TimeZone *time.Location
 	LogLevel slog.Level
+	// Tracing has OpenTelemetry's variables as NAME=value, or is nil if no traces are exported.
+	Tracing []string
 
 	adminToken, auditKey, secretKey string
 	secrets                         []string
@@ -98,6 +102,7 @@ func Load(environ []string, workDir string) (*Config, error) {
 func (c *Config) read(env *environment) {
 	c.readServer(env)
 	c.readExternal(env)
+	c.readTracing(env)
 	c.readStorage(env)
 	c.readSlack(env)
 	c.readDiscord(env)
@@ -109,6 +114,7 @@ func (c *Config) read(env *environment) {
 		env.refuse("BOT_EXTERNAL_LISTEN", "needs BOT_EXTERNAL_URL, the address at which people's browsers reach it, such as https://errand.example.com")
 	}
 	c.readPython(env)
+	c.readKnowledge(env)
 	c.chooseModels(env)
 	c.checkPrices(env)
 }

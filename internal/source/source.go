@@ -28,6 +28,8 @@ type Source struct {
 	HasPictures bool
 	// IsPage marks a fetched page or an attached file, which the model had no hand in.
 	IsPage bool
+	// Document is set for one of the team's documents.
+	Document *Document
 }
 
 // Page returns at most limit bytes from a place, and says how to go on if there is more.

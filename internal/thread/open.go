@@ -37,10 +37,12 @@ func (c *CallView) Open(ctx context.Context, name string) (s source.Source, err 
 		s.Text, err = c.transcript(ctx, l.seq, l.seq)
 	case linkedMessage:
 		s, _, err = c.openLinked(ctx, *l.message)
+	case teamDocument:
+		s, err = files.openDocuments(ctx, l.documents)
 	case conversation:
 		s.Text, err = c.transcript(ctx, math.MinInt32, c.view.turn.Seq)
 	}
-	s.Name, s.IsPage = l.name, l.kind == attachedFile || l.result.Address != ""
+	s.Name, s.IsPage = l.name, l.kind == attachedFile || l.kind == teamDocument || l.result.Address != ""
 	return s, err
 }
 
@@ -99,7 +101,7 @@ func (c *CallView) take(ctx context.Context, name string) (listing, error) {
 	case savedFile:
 		size = document.Memory(l.name, "", int(l.result.Size))
 		fallthrough
-	case toolResult:
+	case toolResult, teamDocument:
 		c.inherit(l.result.Provenance)
 	}
 	if c.reserved.Swap(true) {
@@ -196,7 +198,7 @@ func picturesOf(doc document.Document) (pictures [][]byte) {
 func (c *CallView) transcript(ctx context.Context, from, to int) (string, error) {
 	spoken, err := c.view.files.Store.Transcript(ctx, c.view.turn.Thread, from, to)
 	var text strings.Builder
-	for _, m := range spoken {
+	for _, m := range slices.DeleteFunc(spoken, func(m store.Spoken) bool { return c.view.isClosed(m.Seq) }) {
 		if c.quote(chat.Quote{Message: m.ID, Author: m.User}); from == to {
 			return m.Text, nil
 		}
