@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net"
 	"net/http"
@@ -12,7 +11,6 @@ import (
 	"github.com/errandbot/errand/chat"
 	"github.com/errandbot/errand/internal/metrics"
 	"github.com/errandbot/errand/internal/redact"
-	"github.com/errandbot/errand/internal/store"
 )
 
 // readiness knows whether this process can take a message right now.
@@ -27,16 +25,9 @@ type probe struct {
 	ready func() error
 }
 
-func newReadiness(intake context.Context, db *store.Store, services []chat.Service, redactor redact.Redactor, m *metrics.Metrics) *readiness {
+func newReadiness(intake context.Context, database func() error, services []chat.Service, redactor redact.Redactor, m *metrics.Metrics) *readiness {
 	h := &readiness{intake: intake, redactor: redactor}
-	h.probes = append(h.probes, probe{"database", func() error {
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(intake), 2*time.Second)
-		defer cancel()
-		if db.Pool().Ping(ctx) != nil {
-			return errors.New("out of reach") // /readyz is public, and the cause names hosts and users
-		}
-		return nil
-	}})
+	h.probes = append(h.probes, probe{"database", database})
 	for _, service := range services {
 		h.probes = append(h.probes, probe{string(service.Platform()), service.Ready})
 	}

@@ -64,7 +64,7 @@ func (serveCmd) Run(env *environment) error {
 		}
 	}
 
-	health := newReadiness(intake, options.Store, services, env.redactor, options.Metrics)
+	health := newReadiness(intake, env.storageReady, services, env.redactor, options.Metrics)
 	console, err := env.console(&options)
 	if err != nil {
 		return err

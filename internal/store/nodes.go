@@ -15,7 +15,7 @@ func (s *Store) ForHeartbeats(ctx context.Context) (*Store, error) {
 	config := s.pool.Config()
 	config.MaxConns, config.MinConns = 1, 0
 	// A heartbeat need not survive a crash of Postgres, nor wait for a slow disk.
-	config.ConnConfig.RuntimeParams["synchronous_commit"] = "off"
+	onConnect(config, `SET synchronous_commit = off`)
 	pool, err := pgxpool.NewWithConfig(ctx, config)
 	return &Store{pool: pool, db: pool}, err
 }
