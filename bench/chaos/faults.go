@@ -32,12 +32,13 @@ var faultKinds = []faultKind{
 	{"SIGTERM", aReplica, 2 * time.Second, (*world).terminate},
 	{"freeze", aReplica, 2 * (store.DeadAfter + 2*time.Second), (*world).freeze},
 	{"Postgres crash", theDatabase, 4 * time.Second, (*world).crashPostgres},
-	{"Slack sockets dropped", "slack sockets", time.Second, dropSockets(chat.Slack)},
+	{"Slack connections dropped", "slack connections", time.Second, (*world).dropSlack},
 	{"Discord socket dropped", "discord socket", time.Second, dropSockets(chat.Discord)},
 	{"Discord session lost", "discord socket", 3 * time.Second, (*world).loseSession},
 	{"Slack 429s and 5xx", "slack", 6 * time.Second, failCalls(chat.Slack)},
 	{"Discord 429s and 5xx", "discord", 6 * time.Second, failCalls(chat.Discord)},
 	{"model 429s and 5xx", "model", 6 * time.Second, (*world).failModel},
+	{"tokens expired, one person's revoked", "provider", time.Second, (*world).expireTokens},
 }
 
 // fault is one entry of the schedule.
@@ -94,6 +95,19 @@ func dropSockets(platform chat.Platform) func(*world, context.Context, fault) er
 	}
 }
 
+// dropSlack loses, with the Events API, the acknowledgements of events that have arrived.
+func (w *world) dropSlack(ctx context.Context, f fault) error {
+	w.events.losing.Store(true)
+	defer w.events.losing.Store(false)
+	return dropSockets(chat.Slack)(w, ctx, f)
+}
+
+func (w *world) expireTokens(context.Context, fault) error {
+	w.provider.ExpireAccess()
+	w.provider.RevokeUser(accountOf([]chat.Platform{chat.Slack, chat.Discord}[w.dice.roll(2)], w.dice.roll(w.plan.people)))
+	return nil
+}
+
 // loseSession leaves the bot to find in history what it missed.
 func (w *world) loseSession(ctx context.Context, f fault) error {
 	w.discord.RefuseResume(true)
@@ -103,25 +117,30 @@ func (w *world) loseSession(ctx context.Context, f fault) error {
 
 func failCalls(platform chat.Platform) func(*world, context.Context, fault) error {
 	return func(w *world, ctx context.Context, f fault) error {
-		faults := w.sites[platform].Faults()
-		faults.Set(func(fakechat.Call) fakechat.Fault {
-			switch w.dice.roll(20) {
-			case 0:
-				w.log.add(string(platform) + " calls refused with 429")
-				return fakechat.Fault{Status: http.StatusTooManyRequests, RetryAfter: time.Second}
-			case 1, 2:
-				w.log.add(string(platform) + " calls failed with 5xx")
-				return fakechat.Fault{Status: http.StatusServiceUnavailable}
-			case 3, 4, 5:
-				w.log.add(string(platform) + " calls failed with 5xx after taking effect")
-				return fakechat.Fault{Status: http.StatusBadGateway, Late: true}
-			}
-			return fakechat.Fault{}
-		})
-		defer faults.Clear()
+		w.sites[platform].failing.Store(true)
+		defer w.sites[platform].failing.Store(false)
 		pause(ctx, f.lasts)
 		return nil
 	}
+}
+
+// meetCall counts a call to a platform, and decides how it fails.
+func (w *world) meetCall(s *site) fakechat.Fault {
+	if s.calls.Add(1); !s.failing.Load() {
+		return fakechat.Fault{}
+	}
+	switch platform := string(s.Name()); w.dice.roll(20) {
+	case 0:
+		w.log.add(platform + " calls refused with 429")
+		return fakechat.Fault{Status: http.StatusTooManyRequests, RetryAfter: time.Second}
+	case 1, 2:
+		w.log.add(platform + " calls failed with 5xx")
+		return fakechat.Fault{Status: http.StatusServiceUnavailable}
+	case 3, 4, 5:
+		w.log.add(platform + " calls failed with 5xx after taking effect")
+		return fakechat.Fault{Status: http.StatusBadGateway, Late: true}
+	}
+	return fakechat.Fault{}
 }
 
 func (w *world) failModel(ctx context.Context, f fault) error {

@@ -22,16 +22,27 @@ import (
 type fleet struct {
 	dir, binary string
 	env         []string
+	// listeners are those that env turns on.
+	listeners []listener
 
-	mu        sync.Mutex
-	current   [replicas]*replica
-	all       []*replica
-	externals [replicas]string
+	mu      sync.Mutex
+	current [replicas]*replica
+	all     []*replica
 }
+
+// listener is the key under which a replica logs one of its addresses.
+type listener string
+
+const (
+	// externalListener takes webhooks and sign-ins.
+	externalListener listener = "external_listen"
+	eventsListener   listener = "events_listen"
+)
 
 type replica struct {
 	*rig.Process
 	name, address, node string
+	listeners           map[listener]string
 }
 
 // command gives each slot a folder of its own: replicas share only Postgres and their settings.
@@ -42,11 +53,7 @@ func (f *fleet) command(ctx context.Context, slot int, args ...string) *exec.Cmd
 	return cmd
 }
 
-var (
-	serving = regexp.MustCompile(`"listen":"([^"]+)".*"node":"([^"]+)"`)
-	// servingHooks is logged first.
-	servingHooks = regexp.MustCompile(`"external_listen":"([^"]+)"`)
-)
+var serving = regexp.MustCompile(`"listen":"([^"]+)".*"node":"([^"]+)"`)
 
 // start fills a slot. Like any supervisor it tries again, since the program
 // refuses to start while Postgres is away.
@@ -58,23 +65,33 @@ func (f *fleet) start(ctx context.Context, slot int) error {
 		if err != nil {
 			return err
 		}
-		r := &replica{Process: process}
+		r := &replica{Process: process, listeners: map[listener]string{}}
 		f.mu.Lock()
 		r.name = fmt.Sprintf("replica%d-%03d", slot, len(f.all))
 		f.all, f.current[slot] = append(f.all, r), r
 		f.mu.Unlock()
 
-		match, err := process.WaitOutput(ctx, serving)
-		if err == nil {
-			f.mu.Lock()
-			defer f.mu.Unlock()
-			r.address, r.node, f.externals[slot] = match[1], match[2], servingHooks.FindStringSubmatch(process.Output())[1]
-			return nil
-		}
-		if !pause(ctx, time.Second) {
+		if err := f.learnAddresses(ctx, r); err == nil || !pause(ctx, time.Second) {
 			return err
 		}
 	}
+}
+
+func (f *fleet) learnAddresses(ctx context.Context, r *replica) error {
+	match, err := r.WaitOutput(ctx, serving)
+	if err != nil {
+		return err
+	}
+	r.address, r.node = match[1], match[2]
+	for _, name := range f.listeners {
+		if match, err = r.WaitOutput(ctx, regexp.MustCompile(`"`+string(name)+`":"([^"]+)"`)); err != nil {
+			return err
+		}
+		f.mu.Lock()
+		r.listeners[name] = match[1]
+		f.mu.Unlock()
+	}
+	return nil
 }
 
 func (f *fleet) replica(slot int) *replica {
@@ -83,11 +100,14 @@ func (f *fleet) replica(slot int) *replica {
 	return f.current[slot]
 }
 
-// external returns where a slot takes webhooks. While its replica starts, that is where the one before it did.
-func (f *fleet) external(slot int) string {
+// addressOf returns where a slot listens, or "" if no process of ours does.
+func (f *fleet) addressOf(name listener, slot int) string {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	return f.externals[slot]
+	if r := f.current[slot]; r != nil && r.checkAlive() == nil {
+		return r.listeners[name]
+	}
+	return ""
 }
 
 // checkAlive fails if the replica has ended of its own accord.
@@ -119,11 +139,13 @@ func (f *fleet) idle() bool {
 
 // stop ends the replicas as an admin would.
 func (f *fleet) stop() error {
-	var errs []error
-	for _, r := range f.current {
-		errs = append(errs, r.checkAlive(), r.Stop())
+	var errs [replicas]error
+	var stopping sync.WaitGroup
+	for slot, r := range f.current {
+		stopping.Go(func() { errs[slot] = errors.Join(r.checkAlive(), r.Stop()) })
 	}
-	return errors.Join(errs...)
+	stopping.Wait()
+	return errors.Join(errs[:]...)
 }
 
 func (f *fleet) kill() {

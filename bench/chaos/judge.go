@@ -1,7 +1,6 @@
 package main
 
 import (
-	"fmt"
 	"regexp"
 	"slices"
 	"strconv"
@@ -20,6 +19,20 @@ type outcome struct {
 	audit    []auditRow
 	// auditError is what `bot audit verify` said, if it failed.
 	auditError string
+
+	// steps are the presses and the guarded writes, in order.
+	steps       []step
+	accountUses []accountUse
+	links       []link
+	traffic     []traffic
+	// rejectedEvents counts the requests of Slack's that got a 4xx.
+	rejectedEvents int
+}
+
+// traffic counts the calls to a platform, and those of them that its rate limits refused.
+type traffic struct {
+	platform       chat.Platform
+	calls, limited int
 }
 
 // thread is a conversation as people see it at the end.
@@ -40,57 +53,32 @@ type auditRow struct {
 	status string
 }
 
-// counter is a thing that must never happen.
-type counter string
-
-const (
-	lost       counter = "lost answers"
-	doubled    counter = "doubled answers"
-	misordered counter = "misordered answers"
-	half       counter = "half answers or open streams"
-	unaudited  counter = "tool requests without an audit row"
-	repeated   counter = "repeated writes"
-	unfinished counter = "audit rows left unfinished"
-	unverified counter = "failures of bot audit verify"
-)
-
-var counters = []counter{lost, doubled, misordered, half, unaudited, repeated, unfinished, unverified}
-
-// nobody stands for the question of what cannot be traced to one.
-const nobody = -1
-
-type offence struct {
-	counter  counter
-	question int
-	detail   string
-}
-
-type verdict struct {
-	offences []offence
-	// unasked counts the help answers, triggered answers and reminders.
-	answered, unasked int
-	// failures counts the visible failures by their text.
-	failures map[string]int
-}
-
-func (v *verdict) blame(c counter, question int, format string, args ...any) {
-	v.offences = append(v.offences, offence{c, question, fmt.Sprintf(format, args...)})
-}
-
-func (v *verdict) of(c counter) []offence {
-	return slices.DeleteFunc(slices.Clone(v.offences), func(o offence) bool { return o.counter != c })
-}
-
 // judge does all the counting.
 func judge(o outcome) verdict {
-	v := verdict{failures: map[string]int{}}
+	v := verdict{failures: map[string]int{}, whole: map[int]string{}, done: map[feat]int{}}
+	questions := map[int]question{}
 	for _, t := range o.threads {
 		v.judgeThread(t)
+		v.judgeFiles(t)
+		for _, q := range t.asked {
+			questions[q.number] = q
+		}
 	}
 	for _, s := range o.showings {
 		v.judgeShowing(s)
 	}
 	v.judgeTools(o.requests, o.audit)
+	v.judgeApprovals(questions, o.steps, o.audit)
+	v.judgeAccounts(questions, o.accountUses, o.links)
+	for _, t := range o.traffic {
+		// Each replica has to meet a limit to learn of it. One that ignored Retry-After would be refused most of the time.
+		if t.limited > t.calls/10 {
+			v.blame(hammered, nobody, "the limits of %s refused %d of %d calls, which is over a tenth", t.platform, t.limited, t.calls)
+		}
+	}
+	for range o.rejectedEvents {
+		v.blame(rejected, nobody, "a request that Slack had signed got a 4xx")
+	}
 	if o.auditError != "" {
 		v.blame(unverified, nobody, "%s", o.auditError)
 	}
@@ -118,13 +106,16 @@ type reply struct {
 	text     string
 	messages int
 	ended    bool
-	// draft says that one of its messages still streams, or shows progress or a Stop button.
+	// draft says that one of its messages still streams, or shows progress or a button to stop or decide.
 	draft bool
 }
 
 func repliesIn(messages []fakechat.Message) []reply {
 	var replies []reply
 	for _, m := range messages {
+		if len(m.Files) > 0 && m.Text == "" && len(m.Buttons) == 0 {
+			continue // on Slack, files are a message of their own
+		}
 		if len(replies) == 0 || replies[len(replies)-1].ended {
 			replies = append(replies, reply{})
 		}
@@ -132,7 +123,7 @@ func repliesIn(messages []fakechat.Message) []reply {
 		r.text += m.Text + "\n"
 		r.messages++
 		r.ended = slices.Contains(m.Buttons, chat.ThumbsUp)
-		r.draft = r.draft || m.Streaming || len(m.Progress) > 0 || slices.Contains(m.Buttons, chat.Stop)
+		r.draft = r.draft || m.Streaming || len(m.Progress) > 0 || slices.Contains(m.Buttons, chat.Stop) || slices.Contains(m.Buttons, chat.Deny)
 	}
 	return replies
 }
@@ -173,7 +164,8 @@ func (v *verdict) judgeThread(t thread) {
 		case len(words) == 0:
 			v.failures[strings.TrimSpace(r.text)]++
 		case slices.Equal(words, q.answer()):
-			v.answered++
+			v.whole[q.number] = r.text
+			v.done[answered]++
 		case len(words) > q.words:
 			v.blame(doubled, q.number, "the answer has %d words, not %d", len(words), q.words)
 		default:
@@ -208,7 +200,7 @@ func (v *verdict) judgeTools(requests []toolUse, audit []auditRow) {
 		if made[use]++; made[use] > rows[use] {
 			v.blame(unaudited, use.question, "request %d of %s has no row", made[use], use.tool)
 		}
-		if use.tool == writeTool && made[use] > 1 {
+		if (use.tool == writeTool || use.tool == guardedTool) && made[use] > 1 {
 			v.blame(repeated, use.question, "%s was requested again", use.tool)
 		}
 	}

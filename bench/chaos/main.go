@@ -8,6 +8,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"flag"
@@ -17,33 +18,61 @@ import (
 	"os/signal"
 	"syscall"
 	"time"
+
+	"github.com/errandbot/errand/testkit/rig"
 )
 
 const maxMessages = 100_000
 
 func main() {
-	seed := flag.Uint64("seed", 1, "what the messages and faults are drawn from")
-	messages := flag.Int("messages", 10_000, "how many messages to send")
-	flag.Parse()
-	if *messages < 1 || *messages > maxMessages {
-		fmt.Fprintf(os.Stderr, "chaos: -messages must be from 1 to %d\n", maxMessages)
-		os.Exit(2)
-	}
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
-	_, err := run(ctx, newPlan(*seed, *messages), os.Stdout)
-	stop()
-	if err != nil {
+	if err := command(); err != nil {
 		fmt.Fprintln(os.Stderr, "chaos:", err)
 		os.Exit(1)
 	}
 }
 
+func command() error {
+	seed := flag.Uint64("seed", 1, "what the messages, the faults and the defaults of the other flags are drawn from")
+	var asked conditions
+	flag.BoolVar(&asked.events, "events", false, "use Slack's Events API, and not Socket Mode (default: with an even seed)")
+	flag.BoolVar(&asked.limits, "limits", false, "enforce the platforms' real rate limits (default: with seeds 3, 4, 7, 8 and so on)")
+	messages := flag.Int("messages", 0, "how many messages to send (default: as many as take about 2.5 minutes)")
+	flag.Parse()
+	if *messages < 0 || *messages > maxMessages {
+		return fmt.Errorf("-messages must be from 1 to %d", maxMessages)
+	}
+	c := conditionsOf(*seed)
+	flag.Visit(func(f *flag.Flag) {
+		switch f.Name {
+		case "events":
+			c.events = asked.events
+		case "limits":
+			c.limits = asked.limits
+		}
+	})
+
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+	dir, err := os.MkdirTemp("", "errand-chaos-build-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	binary, err := rig.Build(ctx, dir)
+	if err == nil {
+		_, err = run(ctx, binary, newPlan(*seed, c, cmp.Or(*messages, c.fullLoad())), os.Stdout)
+	}
+	return err
+}
+
 // run carries out a plan and prints its report. It fails unless every count is
 // zero, and then keeps the replicas' logs.
-func run(ctx context.Context, p plan, out io.Writer) (v verdict, err error) {
+func run(ctx context.Context, binary string, p plan, out io.Writer) (v verdict, err error) {
+	fmt.Fprintf(out, "Seed %d, %v: %d messages, %d help questions, webhooks and reminders, and %d faults in %v.\n",
+		p.seed, p.conditions, len(p.questions), len(p.cues), len(p.faults), p.length.Round(time.Second))
 	ctx, cancel := context.WithTimeout(ctx, p.length+15*time.Minute)
 	defer cancel()
-	w, err := newWorld(ctx, p)
+	w, err := newWorld(ctx, binary, p)
 	if err != nil {
 		return v, err
 	}
@@ -58,8 +87,8 @@ func run(ctx context.Context, p plan, out io.Writer) (v verdict, err error) {
 		return v, err
 	}
 
-	fmt.Fprintf(out, "Seed %d: %d messages, %d help questions, webhooks and reminders, and %d faults in %v.\n",
-		p.seed, len(p.questions), len(p.cues), len(p.faults), p.length.Round(time.Second))
+	stopAttending := w.attend(ctx)
+	defer stopAttending()
 	if err := w.play(ctx); err != nil {
 		return v, err
 	}
@@ -68,6 +97,7 @@ func run(ctx context.Context, p plan, out io.Writer) (v verdict, err error) {
 		return v, err
 	}
 	fmt.Fprintf(out, "Waited %v more for it to settle.\n", time.Since(settling).Round(time.Second))
+	stopAttending()
 	seen, err := w.record(ctx)
 	if err != nil {
 		return v, err

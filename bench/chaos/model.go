@@ -27,7 +27,14 @@ func (q question) answer() []string {
 	return words
 }
 
-var argumentOf = map[string]string{weatherTool: "location", searchTool: "query", writeTool: "title"}
+var argumentOf = map[string]string{weatherTool: "location", searchTool: "query", writeTool: "title", guardedTool: "title", accountTool: "about"}
+
+func (q question) argumentsFor(tool string) string {
+	if tool == fileTool {
+		return fmt.Sprintf(`{"name": %q, "content": %q}`, q.madeFile().Name, q.madeFile().Data)
+	}
+	return fmt.Sprintf("{%q: %q}", argumentOf[tool], tag(q.number))
+}
 
 // respond is the model. It calls a question's tools until it is shown results,
 // as a real one would, so a turn that forgets a write makes it again.
@@ -51,9 +58,12 @@ func (p plan) respond(request fakemodel.Request) fakemodel.Response {
 	response := fakemodel.Response{FirstTokenDelay: 20 * time.Millisecond}
 	if len(q.tools) > 0 && !hasResults {
 		for _, tool := range q.tools {
-			response.Calls = append(response.Calls, fakemodel.Call{Name: tool, Arguments: fmt.Sprintf("{%q: %q}", argumentOf[tool], tag(q.number))})
+			response.Calls = append(response.Calls, fakemodel.Call{Name: tool, Arguments: q.argumentsFor(tool)})
 		}
 		return response
+	}
+	if q.attaches && request.Contains(string(q.attachment().Data)) {
+		response.Chunks = []string{q.receipt() + "\n\n"}
 	}
 	for words := range slices.Chunk(q.answer(), q.words/chunksPerAnswer+1) {
 		response.Chunks = append(response.Chunks, strings.Join(words, " ")+"\n\n")

@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/errandbot/errand/chat"
 	"github.com/errandbot/errand/internal/clock"
 	"github.com/errandbot/errand/testkit/fakechat"
 )
@@ -16,7 +17,7 @@ const (
 	// retry of an event comes five minutes after the one before.
 	stallTime = 330 * time.Second
 	// quietTime is how long all must stay well, in case a duplicate is on its way.
-	quietTime = 3 * time.Second
+	quietTime = 2 * time.Second
 )
 
 // play sends the messages and injects the faults, each at its time.
@@ -74,9 +75,16 @@ func (w *world) talk(ctx context.Context, start time.Time) error {
 		case !followsUp:
 			place = s.channels[q.channel]
 		}
-		message := s.Say(fakechat.Post{Place: place, User: s.people[q.person], Mention: q.mention, Text: q.text()})
+		post := fakechat.Post{Place: place, User: s.people[q.person], Mention: q.mention, Text: q.text()}
+		if q.attaches {
+			post.Files = []chat.File{q.attachment()}
+		}
+		message := s.Say(post)
 		threads[q.thread] = message.Thread()
 		w.sent = append(w.sent, message)
+		if q.calls(guardedTool) || q.calls(accountTool) {
+			w.crowd.watch(q, w.placeOf(q))
+		}
 		if q.redeliver != 0 {
 			w.log.add("messages redelivered")
 			w.timers.Go(func() {
@@ -94,7 +102,7 @@ func (w *world) talk(ctx context.Context, start time.Time) error {
 func (w *world) settle(ctx context.Context) error {
 	least, improved, wasBusy := len(w.sent)+len(w.cuedAt), time.Now(), time.Now()
 	for time.Since(wasBusy) < quietTime && time.Since(improved) < stallTime {
-		if !pause(ctx, time.Second) {
+		if !pause(ctx, 500*time.Millisecond) {
 			return ctx.Err()
 		}
 		showings, _ := w.showings(ctx) // the next query fails too

@@ -4,10 +4,10 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/errandbot/errand/chat"
 	"github.com/errandbot/errand/testkit/fakechat"
 	"github.com/errandbot/errand/testkit/fakeweather"
 )
@@ -18,15 +18,23 @@ func (w *world) record(ctx context.Context) (outcome, error) {
 		return outcome{}, err
 	}
 	showings, err := w.showings(ctx)
-	o := outcome{threads: w.threads(), showings: showings}
+	o := outcome{threads: w.threads(), showings: showings, steps: w.crowd.steps, links: w.links(), rejectedEvents: int(w.events.rejected.Load())}
 	if err != nil {
 		return o, err
+	}
+	for name, s := range w.sites {
+		o.traffic = append(o.traffic, traffic{name, int(s.calls.Load()), s.RateLimited()})
+	}
+	for _, call := range w.provider.Calls() {
+		number := questionIn(call.Arguments)
+		o.requests, o.accountUses = append(o.requests, toolUse{accountTool, number}), append(o.accountUses, accountUse{number, call.User})
 	}
 	for tool, subjects := range map[string][]string{
 		// No place is asked about twice, and a forecast follows only from its look-up.
 		weatherTool: w.weather.Subjects(fakeweather.Geocoding),
 		searchTool:  w.search.Queries(),
 		writeTool:   w.desk.Subjects(writeTool),
+		guardedTool: w.desk.Subjects(guardedTool),
 	} {
 		for _, subject := range subjects {
 			o.requests = append(o.requests, toolUse{tool, questionIn(subject)})
@@ -60,21 +68,23 @@ func (w *world) placeOf(q question) fakechat.Place {
 	return w.sent[q.number].Thread()
 }
 
+// aside matches a link to sign in, and the notices that a thread is waiting.
+var aside = regexp.MustCompile(signInLink.String() + `|I will answer you|will read this`)
+
+// isAside reports whether a message of the bot's is no part of any answer.
+func isAside(m fakechat.Message) bool { return m.Only != "" || aside.MatchString(m.Text) }
+
 func (w *world) threads() []thread {
-	type address struct {
-		chat.Platform
-		fakechat.Place
-	}
 	var threads []thread
-	index := map[address]int{}
+	index := map[spot]int{}
 	for _, q := range w.plan.questions {
-		at := address{q.platform, w.placeOf(q)}
+		at := spot{q.platform, w.placeOf(q)}
 		if _, known := index[at]; !known {
 			index[at] = len(threads)
 			messages := w.sites[q.platform].Board().Messages(at.Place)
 			// A DM starts with its greeting. A thread does not hold its root, and is taken whole.
 			first := slices.IndexFunc(messages, func(m fakechat.Message) bool { return m.ID == w.sent[q.number].ID })
-			replies := slices.DeleteFunc(messages[first+1:], func(m fakechat.Message) bool { return !m.FromBot })
+			replies := slices.DeleteFunc(messages[first+1:], func(m fakechat.Message) bool { return !m.FromBot || isAside(m) })
 			threads = append(threads, thread{replies: replies})
 		}
 		threads[index[at]].asked = append(threads[index[at]].asked, q)

@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/errandbot/errand/chat"
 	"github.com/errandbot/errand/internal/store"
 	"github.com/errandbot/errand/testkit/fakechat"
 )
@@ -93,7 +94,14 @@ func (w *world) report(ctx context.Context, out io.Writer, v verdict) {
 	printCounts(out, "Requests refused as malformed", refusals)
 	printCounts(out, "Visible failures", v.failures)
 	w.log.printRecoveries(out)
-	fmt.Fprintf(out, "\n%7d whole answers\n%7d help questions, webhooks and reminders with their one post\n", v.answered, v.unasked)
+	fmt.Fprintln(out)
+	for _, name := range slices.Sorted(maps.Keys(w.sites)) {
+		fmt.Fprintf(out, "%7d calls to %s, of which its limits refused %d\n", w.sites[name].calls.Load(), name, w.sites[name].RateLimited())
+	}
+	for _, f := range feats {
+		fmt.Fprintf(out, "%7d %s\n", v.done[f], f)
+	}
+	fmt.Fprintln(out)
 	for _, c := range counters {
 		fmt.Fprintf(out, "%7d %s\n", len(v.of(c)), c)
 	}
@@ -140,7 +148,8 @@ func (w *world) describe(ctx context.Context, out io.Writer, q question) {
 		if len(text) > 90 {
 			text = text[:40] + " … " + text[len(text)-40:]
 		}
-		fmt.Fprintf(out, "  %s bot=%t %q buttons=%v progress=%q streaming=%t edits=%d\n", m.ID, m.FromBot, text, m.Buttons, m.Progress, m.Streaming, m.Edits)
+		fmt.Fprintf(out, "  %s bot=%t %q buttons=%v progress=%q streaming=%t edits=%d files=%q\n",
+			m.ID, m.FromBot, text, m.Buttons, m.Progress, m.Streaming, m.Edits, chat.NamesOf(m.Files))
 	}
 
 	var turn int64

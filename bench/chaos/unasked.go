@@ -114,9 +114,9 @@ func (w *world) giveCues(ctx context.Context, start time.Time) error {
 			senders.Go(func() error { return w.sendHook(ctx, c, fmt.Sprint(c.platform, "-", n%len(s.alerts))) })
 			continue
 		}
-		post := fakechat.Post{Place: s.help[n%len(s.help)], User: s.people[n/len(s.help)%people], Text: "How many vacation days do we get a year? " + c.tag()}
+		post := fakechat.Post{Place: s.help[n%len(s.help)], User: s.people[n/len(s.help)%len(s.people)], Text: "How many vacation days do we get a year? " + c.tag()}
 		if c.kind == chat.Reminder {
-			post.Place, post.Mention, post.Text = s.channels[n%channels], true, "Please remind me of "+c.tag()
+			post.Place, post.Mention, post.Text = s.channels[n%len(s.channels)], true, "Please remind me of "+c.tag()
 		}
 		message := s.Say(post)
 		if w.cuedAt[c.number] = message.Thread(); c.repeated {
@@ -126,14 +126,14 @@ func (w *world) giveCues(ctx context.Context, start time.Time) error {
 	return cmp.Or(senders.Wait(), ctx.Err())
 }
 
-// sendHook tries the replicas in turn until one accepts, as a sender behind a load balancer would.
+// sendHook tries until it is accepted.
 func (w *world) sendHook(ctx context.Context, c cue, name string) error {
-	client, left := http.Client{Timeout: 2 * time.Second}, 1
+	client, left := w.external.Client(), 1
 	if c.repeated {
 		left++
 	}
-	for slot := c.number; left > 0 && pause(ctx, 200*time.Millisecond); slot++ {
-		url := "http://" + w.fleet.external(slot%replicas) + "/hooks/" + name
+	for left > 0 && pause(ctx, 200*time.Millisecond) {
+		url := w.external.URL + "/hooks/" + name
 		request, err := http.NewRequestWithContext(ctx, http.MethodPost, url, strings.NewReader(fmt.Sprintf(`{"id": %q}`, c.tag())))
 		if err != nil {
 			return err
@@ -199,6 +199,6 @@ func (v *verdict) judgeShowing(s showing) {
 	case s.posts == 0:
 		v.failures[s.excuse]++
 	default:
-		v.unasked++
+		v.done[unasked]++
 	}
 }

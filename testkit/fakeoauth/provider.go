@@ -24,6 +24,7 @@ type Server struct {
 	mu      sync.Mutex
 	knobs   Knobs
 	counts  Counts
+	calls   []Call
 	clients map[string]oauthex.ClientRegistrationMetadata
 	// codes, access and refresh lead to their grant, also once they are spent.
 	codes, access, refresh map[string]*grant

@@ -15,6 +15,15 @@ import (
 // Instructions are what the MCP server says about its tools.
 const Instructions = "Notes are private."
 
+// Call is a call of a tool that the server has carried out.
+type Call struct{ User, Tool, Arguments string }
+
+// Calls returns those so far, in order.
+func (s *Server) Calls() (calls []Call) {
+	s.change(func() { calls = slices.Clone(s.calls) })
+	return calls
+}
+
 // tools offers whoami, write, admin, which needs a scope of that name, and echo and fail, which give the token away.
 func (s *Server) tools() http.Handler {
 	server := sdk.NewServer(&sdk.Implementation{Name: "notes", Version: "1"}, &sdk.ServerOptions{Instructions: Instructions})
@@ -26,6 +35,7 @@ func (s *Server) tools() http.Handler {
 		"fail":   func(h http.Header) (string, error) { return "", errors.New(h.Get("Authorization")) },
 	} {
 		server.AddTool(&sdk.Tool{Name: name, InputSchema: map[string]string{"type": "object"}}, func(_ context.Context, r *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
+			s.change(func() { s.calls = append(s.calls, Call{r.Extra.Header.Get("User"), name, string(r.Params.Arguments)}) })
 			text, err := run(r.Extra.Header)
 			return &sdk.CallToolResult{Content: []sdk.Content{&sdk.TextContent{Text: text}}}, err
 		})
