@@ -93,6 +93,10 @@ func TestWhatThisMeansOnSlack(t *testing.T) {
 	const broken = "<!DOCTYPE html>\n<html><head><script>retrun 1</script></head><body>Sum</body></html>"
 	w.wantIn(ask(fakeslack.Extras{Mode: "snippet"}, page("Untitled.txt", broken)), broken)
 	w.wantIn(ask(fakeslack.Extras{}, page("index.html", broken)), broken)
+	long := ask(fakeslack.Extras{}, page("long.html", "<!DOCTYPE html><html><body><p class=lead>Pelicans</p>"+strings.Repeat("<p>More words of the page.</p>", 200)))
+	if w.wantIn(long, "Its HTML source follows in read"); strings.Count(long, "Pelicans") != 1 {
+		t.Errorf("a page must be shown once:\n%s", long)
+	}
 
 	target := w.Say(fakechat.Post{Place: w.channel, User: w.bo, Files: []chat.File{textFile("stock.txt", "heron")}})
 	w.ask(w.ana, w.channel, "Is Bo's list right?")

@@ -32,7 +32,8 @@ func Build(ctx context.Context, dir string, flags ...string) (string, error) {
 func Command(ctx context.Context, dir string, env []string, program string, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, program, args...)
 	cmd.Dir = dir
-	cmd.Env = append([]string{"PATH=" + os.Getenv("PATH"), "HOME=" + dir, "BOT_DATA_DIR=" + filepath.Join(dir, "data"), "BOT_LISTEN=127.0.0.1:0"}, env...)
+	cmd.Env = append([]string{"PATH=" + os.Getenv("PATH"), "HOME=" + dir, "BOT_DATA_DIR=" + filepath.Join(dir, "data"), "BOT_LISTEN=127.0.0.1:0",
+		"BOT_EMBEDDING_MODEL=off"}, env...) // or adding a document would download the model
 	return cmd
 }
 

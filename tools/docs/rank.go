@@ -1,146 +1,130 @@
 package docs
 
 import (
-	"context"
+	"cmp"
 	"math"
 	"slices"
-	"strings"
-	"unicode"
 
-	"github.com/errandbot/errand/chat"
-	"github.com/errandbot/errand/internal/policy"
 	"github.com/errandbot/errand/internal/store"
-	"github.com/errandbot/errand/internal/textutil"
+	"github.com/errandbot/errand/tools/docs/internal/index"
 )
 
-// Ranking every passage that shares a word with the question would read most of
-// a large library. A search therefore ranks only the passages that can win:
-// those with a rare word, and those with a rare combination of common words.
-const (
-	maxQuestionWords = 24
-	// Passages to rank for having a rare word.
-	rareBudget = 1000
-	// Passages to rank for each way of combining common words.
-	commonBudget = 400
-	// The ways to combine words double with each word.
-	maxCombinedWords = 6
-)
+// The figures here were chosen with bench/retrieval; docs/knowledge.md says on which sets.
 
-// search returns the passages that best match a query, the best first. Not all
-// words need match, and the rarer a word the more it counts.
-func search(ctx context.Context, db *store.Store, asker chat.Question, query string) ([]store.Match, error) {
-	collections, err := db.Collections(ctx)
-	if err != nil {
-		return nil, err
+// candidate is a passage that may answer a query.
+type candidate struct {
+	id      store.PassageID
+	section int
+	// words is about the share of the query's words that it has, the rare ones counting most.
+	words float32
+	// cosine counts only if it is embedded.
+	cosine   float32
+	embedded bool
+	score    float32
+}
+
+// ranking puts candidates in order.
+type ranking struct {
+	candidates []candidate
+	// cosines describes the query's with all passages. It is zero in a search by words alone.
+	cosines index.Cosines
+}
+
+// A library with fewer vectors than this shows little about what a model's cosines usually are.
+const fewVectors = 30
+
+func (r ranking) byMeaning() bool { return r.cosines.Count > 0 }
+
+// meaning is 0 for a passage as near as any other, and 1 for the query itself, whatever the model.
+func (r ranking) meaning(c candidate) float32 {
+	if !c.embedded {
+		return 0
 	}
-	var plan searchPlan
-	var ranking store.Ranking
-	for _, collection := range collections {
-		if policy.OpensCollection(asker, collection.Channels) {
-			ranking.Collections = append(ranking.Collections, collection.ID)
-			plan.passages += float64(collection.Passages)
+	return (c.cosine - r.cosines.Mean) / max(1-r.cosines.Mean, 0.01)
+}
+
+// sort measures each kind of score against the fifth best of its kind, so that a clear winner
+// of either stands out. Where even that is poor, the kind counts for less.
+func (r ranking) sort() {
+	const (
+		wordsShare             = 0.55
+		poorWords, poorMeaning = 0.4, 0.15
+		// A second passage of a section adds less than the first of another.
+		repeatShare = 0.6
+	)
+	r.sortBy(r.meaning)
+	meaningScale := max(r.meaning(r.fifth()), poorMeaning)
+	r.sortBy(func(c candidate) float32 { return c.words })
+	wordsScale, trust := max(r.fifth().words, poorWords), r.trust()
+	r.sortBy(func(c candidate) float32 {
+		words, meaning := c.words/wordsScale, r.meaning(c)/meaningScale
+		if !c.embedded {
+			meaning = words
+		}
+		return wordsShare*words + (1-wordsShare)*trust*meaning
+	})
+	seen := map[int]bool{}
+	r.sortBy(func(c candidate) float32 {
+		if seen[c.section] {
+			return min(c.score, c.score*repeatShare)
+		}
+		seen[c.section] = true
+		return c.score
+	})
+}
+
+// sortBy scores the candidates in their present order, then puts the best first.
+func (r ranking) sortBy(score func(candidate) float32) {
+	for i, c := range r.candidates {
+		r.candidates[i].score = score(c)
+	}
+	slices.SortStableFunc(r.candidates, func(a, b candidate) int { return cmp.Compare(b.score, a.score) })
+}
+
+func (r ranking) fifth() candidate {
+	if len(r.candidates) < 5 {
+		return candidate{}
+	}
+	return r.candidates[4]
+}
+
+// trust needs the candidates sorted by their words. A model that finds the passages with the query's
+// words no nearer than others does not understand this language or subject, and must not overrule them.
+func (r ranking) trust() float32 {
+	var sum, weights float32
+	for _, c := range r.candidates[:min(10, len(r.candidates))] {
+		if c.embedded {
+			sum, weights = sum+c.words*c.words*(c.cosine-r.cosines.Mean), weights+c.words*c.words
 		}
 	}
-	if len(ranking.Collections) == 0 {
-		return nil, nil
+	if weights == 0 || r.cosines.Count < fewVectors || r.cosines.Deviation == 0 {
+		return 1
 	}
-	stems, err := db.Stems(ctx, ranking.Collections, plainWords(query))
-	if err != nil || len(stems) == 0 {
-		return nil, err
-	}
-	known := 0
-	for _, stem := range stems {
-		// Words that occur nowhere must not crowd out those that do.
-		if stem.Passages > 0 {
-			known++
+	agrees := max(ramp(sum/weights/r.cosines.Deviation, 0.2, 0.8), 0.05)
+	// If no passage has many of the words, meaning is all there is to go by.
+	return 1 - (1-agrees)*ramp(r.candidates[0].words, 0.25, 0.5)
+}
+
+// ramp rises from 0 to 1 as x goes from low to high.
+func ramp(x, low, high float32) float32 { return min(max((x-low)/(high-low), 0), 1) }
+
+// isNear reports whether one of the best candidates seems to be about a query of so many characters.
+func (r ranking) isNear(length int) bool {
+	// A long message has many words that no answer would repeat.
+	const question = 80
+	allowance := float32(math.Sqrt(max(float64(length)/question, 1)))
+	return slices.ContainsFunc(r.candidates[:min(maxResults, len(r.candidates))], func(c candidate) bool {
+		words, meaning := c.words*allowance, r.meaning(c)
+		if !c.embedded {
+			return words >= 0.45
 		}
-		if known <= maxQuestionWords {
-			plan.words = append(plan.words, stem)
-			ranking.Stems, ranking.Weights = append(ranking.Stems, stem.Query), append(ranking.Weights, plan.rarity(stem))
-		}
-	}
-	ranking.Filters, ranking.Budgets = plan.filters()
-	return db.RankPassages(ctx, ranking, maxResults)
+		return 0.3*words+0.7*meaning >= 0.32 || meaning >= 0.35 || words >= 0.75 || words >= 0.55 && r.cosines.Count < fewVectors
+	})
 }
 
-// searchPlan knows only the collections that the asker may read, so the others
-// do not even sway the order of results.
-type searchPlan struct {
-	passages float64
-	// The question's words, the rarest first.
-	words []store.Stem
-}
-
-// rarity is BM25's inverse document frequency.
-func (p searchPlan) rarity(word store.Stem) float64 {
-	return math.Log((p.passages + 1) / (word.Passages + 0.5))
-}
-
-// filters returns tsqueries for the passages worth ranking, and how many to take from each.
-func (p searchPlan) filters() (filters []string, budgets []int) {
-	add := func(filter string, budget int) {
-		if filter != "" {
-			filters, budgets = append(filters, filter), append(budgets, budget)
-		}
+func (r ranking) ids(limit int) (ids []store.PassageID) {
+	for _, c := range r.candidates[:min(limit, len(r.candidates))] {
+		ids = append(ids, c.id)
 	}
-	split, passages := 0, 0.0
-	for split < len(p.words) && passages+p.words[split].Passages <= rareBudget {
-		passages += p.words[split].Passages
-		split++
-	}
-	rare, common := p.words[:split], p.words[split:]
-	add(joinWords(rare, " | "), 2*rareBudget) // the counts may be behind
-	if len(common) > 1 {
-		// Words of one topic meet far more often than chance has it, so the best
-		// passages get a filter of their own, where others cannot crowd them out.
-		add(joinWords(common, " & "), commonBudget)
-	}
-	if len(common) > 2 {
-		add(p.combinations(common[:min(len(common), maxCombinedWords)], p.passages), 2*commonBudget)
-	}
-	if len(common) > 0 {
-		add(common[0].Query, commonBudget/2)
-	}
-	return filters, budgets
-}
-
-// combinations returns a tsquery for each set of words that chance alone would
-// put in few of so many passages, or "" if there is none.
-func (p searchPlan) combinations(words []store.Stem, passages float64) string {
-	const few = commonBudget / 4
-	var choices []string
-	for i, word := range words {
-		if left := passages * word.Passages / p.passages; left <= few {
-			choices = append(choices, word.Query)
-		} else if rest := p.combinations(words[i+1:], left); rest != "" {
-			choices = append(choices, word.Query+" & ("+rest+")")
-		}
-	}
-	return strings.Join(choices, " | ")
-}
-
-func joinWords(words []store.Stem, operator string) string {
-	queries := make([]string, len(words))
-	for i, word := range words {
-		queries[i] = word.Query
-	}
-	return strings.Join(queries, operator)
-}
-
-func plainWords(text string) string {
-	return textutil.Words(text, unicode.Han, unicode.Hiragana, unicode.Katakana)
-}
-
-// tune readies a changed collection for fast, well-ranked searches. Counting
-// words reads every passage, so it waits until 2% of them have changed; until
-// then a new word counts as a rare one.
-func tune(ctx context.Context, db *store.Store, id int32) error {
-	collections, err := db.Collections(ctx)
-	if slices.ContainsFunc(collections, func(c store.Collection) bool { return c.ID == id && c.Churn > c.Passages/50 }) {
-		err = db.CountWords(ctx, id)
-	}
-	if err != nil {
-		return err
-	}
-	return db.Do(ctx, store.SortIndex(store.PassageIndex))
+	return ids
 }
