@@ -226,7 +226,7 @@ func channelOf(info *slackgo.Channel) channel {
 		return channel{Channel: chat.Channel{Direct: true, Shared: info.IsExtShared}, private: true, person: chat.UserID(info.User)}
 	}
 	return channel{
-		Channel: chat.Channel{Name: info.Name, Personal: info.IsMpIM, Shared: info.IsExtShared || info.IsPendingExtShared},
+		Channel: chat.Channel{Name: info.Name, Personal: info.IsMpIM, ByInvitation: info.IsPrivate && !info.IsMpIM, Shared: info.IsExtShared || info.IsPendingExtShared},
 		private: info.IsPrivate || info.IsMpIM, archived: info.IsArchived, person: chat.UserID(info.Creator),
 	}
 }

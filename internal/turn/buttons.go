@@ -23,7 +23,11 @@ func (in *inbox) Act(ctx context.Context, press chat.Action) (note string, err e
 		note, err = in.judge(ctx, press)
 	case chat.ThumbsUp, chat.ThumbsDown:
 		if _, err = in.store.TurnIn(ctx, press.Thread.Room, press.Target); err == nil && !press.By.Stranger {
-			err = in.store.Do(ctx, store.Rate(press.Target, press.By, press.Verb == chat.ThumbsUp))
+			writes := []store.Statement{store.Rate(press.Target, press.By, press.Verb == chat.ThumbsUp)}
+			if press.Comment != "" {
+				writes = append(writes, store.Comment(press.Target, press.By.ID, in.scribe.Redactor.String(press.Comment)))
+			}
+			err = in.store.Do(ctx, writes...)
 		}
 	default:
 		err = store.ErrNotFound

@@ -16,6 +16,7 @@ import (
 	"github.com/errandbot/errand/internal/clock"
 	"github.com/errandbot/errand/internal/command"
 	"github.com/errandbot/errand/internal/gate"
+	"github.com/errandbot/errand/internal/health"
 	"github.com/errandbot/errand/internal/logonce"
 	"github.com/errandbot/errand/internal/memory"
 	"github.com/errandbot/errand/internal/metrics"
@@ -65,6 +66,8 @@ type Options struct {
 	// SignInLink, if set, makes a link to the console for an admin.
 	SignInLink func(ctx context.Context, platform chat.Platform, admin chat.Person) (string, error)
 	Skills     skill.Library
+	// ModelHealth, if set, is told how requests to models go.
+	ModelHealth *health.Models
 	// Accounts keeps the sign-ins that tools act through.
 	Accounts *accounts.Keeper
 	// Triggers run on the services that this process has.
@@ -178,7 +181,7 @@ func assemble(o Options) (*Engine, *runner, *inbox) {
 		schedules: schedules{store: o.Store, audit: o.Audit, inbox: in},
 		responder: responder{
 			policy: o.Policy, scribe: scribe, help: desk, model: o.Model, persona: o.Persona, limits: o.Limits, historyTokens: o.HistoryTokens,
-			meters:   spend.Meters{Store: o.Store, Policy: o.Policy, Metrics: o.Metrics, Redactor: o.Redactor},
+			meters:   spend.Meters{Store: o.Store, Policy: o.Policy, Metrics: o.Metrics, Health: o.ModelHealth, Redactor: o.Redactor},
 			commands: command.Commands{Store: o.Store, Policy: o.Policy, SignInLink: o.SignInLink, Accounts: o.Accounts},
 			reader: thread.Reader{
 				Rights: rights, Skills: o.Skills, Location: o.Location, Logger: o.Logger, Summaries: thread.Summaries{Store: o.Store, Redactor: o.Redactor, Location: o.Location},

@@ -51,6 +51,7 @@ type Server struct {
 	limits    limits
 	quirks    quirks
 	delivery  delivery
+	modal     *modal
 }
 
 var _ fakechat.Platform = (*Server)(nil)
