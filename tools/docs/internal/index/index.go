@@ -52,8 +52,8 @@ type Index struct {
 }
 
 // Build indexes passages.
-func Build(ctx context.Context, stemmer words.Stemmer, passages []Passage) (*Index, error) {
-	x := &Index{Sketches: sketch(passages)}
+func Build(ctx context.Context, stemmer words.Stemmer, passages []Passage) (x *Index, err error) {
+	x = &Index{Sketches: sketch(passages)}
 	var texts [][]string
 	section := 0
 	for i, p := range passages {
@@ -67,22 +67,18 @@ func Build(ctx context.Context, stemmer words.Stemmer, passages []Passage) (*Ind
 		}
 		x.Continues = append(x.Continues, i > section)
 	}
-	documents, err := words.Analyse(ctx, stemmer, texts)
+
+	x.Lengths = make([]uint32, len(passages))
+	lists, taken := postingLists{}, 0
+	x.Languages, err = words.Analyse(ctx, stemmer, texts, func(tokens []words.Token) {
+		// Titles and texts come by turns.
+		number, weight := taken/2, [2]uint32{titleWeight, 1}[taken%2]
+		lists.add(number, tokens, weight)
+		x.Lengths[number] += uint32(len(tokens))
+		taken++
+	})
 	if err != nil {
 		return nil, err
-	}
-
-	lists := postingLists{}
-	for _, document := range documents {
-		if !slices.Contains(x.Languages, document.Language) {
-			x.Languages = append(x.Languages, document.Language)
-		}
-		for pair := range slices.Chunk(document.Texts, 2) {
-			title, text := pair[0], pair[1]
-			lists.add(len(x.Lengths), title, titleWeight)
-			lists.add(len(x.Lengths), text, 1)
-			x.Lengths = append(x.Lengths, uint32(len(title)+len(text)))
-		}
 	}
 	x.Terms, x.Starts = slices.Sorted(maps.Keys(lists)), []uint32{0}
 	for _, term := range x.Terms {

@@ -9,15 +9,9 @@ import (
 // languages are those in Latin letters whose stop words Postgres knows, by which a document's is told. The first wins a tie.
 var languages = []string{"english", "german", "french", "spanish", "portuguese", "italian", "dutch", "swedish", "norwegian", "danish", "finnish", "hungarian", "turkish"}
 
-// Document is the tokens of a document's texts.
-type Document struct {
-	// Language is the one that its Latin letters were stemmed in.
-	Language string
-	Texts    [][]Token
-}
-
-// Analyse takes documents, each as any number of texts.
-func Analyse(ctx context.Context, stemmer Stemmer, documents [][]string) ([]Document, error) {
+// Analyse takes documents, each as any number of texts, and passes the tokens of each text in turn to
+// take, which must not keep them. It returns the languages that Latin letters were stemmed in.
+func Analyse(ctx context.Context, stemmer Stemmer, documents [][]string, take func([]Token)) ([]string, error) {
 	texts := make([][][]word, len(documents))
 	tallies := make([]tally, len(documents))
 	short := lexicon{}
@@ -38,26 +32,27 @@ func Analyse(ctx context.Context, stemmer Stemmer, documents [][]string) ([]Docu
 		return nil, err
 	}
 
-	analysed, all := make([]Document, len(documents)), lexicon{}
+	found, all := make([]string, len(documents)), lexicon{}
 	for i := range documents {
-		analysed[i].Language = tallies[i].language(short, languages)
+		found[i] = tallies[i].language(short, languages)
 		for _, words := range texts[i] {
-			all.want(words, analysed[i].Language)
+			all.want(words, found[i])
 		}
 	}
 	if err := all.lookUp(ctx, stemmer); err != nil {
 		return nil, err
 	}
+	var tokens []Token
 	for i := range documents {
 		for _, words := range texts[i] {
-			tokens := make([]Token, 0, len(words))
+			tokens = tokens[:0]
 			for _, w := range words {
-				tokens = all.appendTokens(tokens, w, analysed[i].Language)
+				tokens = all.appendTokens(tokens, w, found[i])
 			}
-			analysed[i].Texts = append(analysed[i].Texts, tokens)
+			take(tokens)
 		}
 	}
-	return analysed, nil
+	return slices.Compact(slices.Sorted(slices.Values(found))), nil
 }
 
 // tally counts each word that is short enough to be one of the commonest stop words.
