@@ -33,9 +33,9 @@ type callFilter struct {
 	Channel  []string `help:"Only these channels, by ID or name." placeholder:"NAME"`
 	Platform []string `help:"Only slack, discord, terminal or api." placeholder:"NAME"`
 	Status   []string `help:"Only these statuses, such as ok, error, refused or denied." placeholder:"STATUS"`
-	Search   string `help:"Only calls with these whole words in their arguments or result." placeholder:"WORDS"`
-	Since    string `help:"From an age (2h, 7d), a date (2027-01-31) or a time (2027-01-31T14:00)." placeholder:"WHEN"`
-	Until    string `help:"Up to an age or a time, or through a date." placeholder:"WHEN"`
+	Search   string   `help:"Only calls with these whole words in their arguments or result." placeholder:"WORDS"`
+	Since    string   `help:"From an age (2h, 7d), a date (2027-01-31) or a time (2027-01-31T14:00)." placeholder:"WHEN"`
+	Until    string   `help:"Up to an age or a time, or through a date." placeholder:"WHEN"`
 }
 
 func (f callFilter) parse(zone *time.Location, showDirect bool) (review.Filter, error) {

@@ -4,6 +4,7 @@ package admin
 
 import (
 	"cmp"
+	"context"
 	"embed"
 	"errors"
 	"log/slog"
@@ -12,18 +13,22 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/sync/singleflight"
+
 	"github.com/errandbot/errand/chat"
 	"github.com/errandbot/errand/internal/accounts"
 	"github.com/errandbot/errand/internal/audit"
 	"github.com/errandbot/errand/internal/health"
 	"github.com/errandbot/errand/internal/policy"
+	"github.com/errandbot/errand/internal/redact"
 	"github.com/errandbot/errand/internal/store"
+	"github.com/errandbot/errand/tools/docs"
 )
 
 const (
 	pageSize = 50
-	// maxInput bounds a URL, and a form.
-	maxInput = 8 << 10
+	// maxQuery bounds a URL, and maxForm a form without files.
+	maxQuery, maxForm = 8 << 10, 256 << 10
 )
 
 //go:embed static templates
@@ -44,7 +49,13 @@ type Options struct {
 	// OIDC is nil unless admins can sign in through an identity provider.
 	OIDC *OIDC
 	// Model is the default one, or empty if none is connected.
-	Model    string
+	Model string
+	// CheckModel says why a channel cannot be given a model, if so.
+	CheckModel func(name string) error
+	Library    *docs.Library
+	Redactor   redact.Redactor
+	// Life ends the work that outlasts its request.
+	Life     context.Context
 	Health   *health.Monitor
 	Accounts *accounts.Keeper
 }
@@ -57,6 +68,8 @@ type Console struct {
 	logger  *slog.Logger
 	views   func() views
 	routes  http.Handler
+	// syncing has the sources that are being read on request.
+	syncing singleflight.Group
 }
 
 // New makes a console. It does no work until the first request.
@@ -106,14 +119,27 @@ func (c *Console) mux() *http.ServeMux {
 		"GET /admin/health":        c.health,
 		"POST /admin/health":       c.checkHealth,
 
-		"GET /admin/schedules":       c.schedules,
-		"POST /admin/schedules/{id}": c.changeSchedule,
-		"GET /admin/notes":           c.notes,
-		"POST /admin/notes/{id}":     c.deleteNote,
-		"GET /admin/accounts":        c.accounts,
-		"POST /admin/accounts":       c.revokeAccount,
-		"GET /admin/sessions":        c.sessions,
-		"POST /admin/sessions":       c.revokeSession,
+		"GET /admin/documents":                    c.documents,
+		"POST /admin/documents":                   c.upload,
+		"GET /admin/documents/{id}":               c.document,
+		"POST /admin/documents/{id}":              c.removeDocument,
+		"GET /admin/documents/search":             c.trial,
+		"GET /admin/documents/collection":         c.collection,
+		"POST /admin/documents/collection":        c.saveCollection,
+		"POST /admin/documents/collection/remove": c.removeCollection,
+		"POST /admin/sources/{name}":              c.syncSource,
+
+		"GET /admin/channels":          c.channels,
+		"GET /admin/channels/{place}":  c.channel,
+		"POST /admin/channels/{place}": c.saveChannel,
+		"GET /admin/schedules":         c.schedules,
+		"POST /admin/schedules/{id}":   c.changeSchedule,
+		"GET /admin/notes":             c.notes,
+		"POST /admin/notes/{id}":       c.deleteNote,
+		"GET /admin/accounts":          c.accounts,
+		"POST /admin/accounts":         c.revokeAccount,
+		"GET /admin/sessions":          c.sessions,
+		"POST /admin/sessions":         c.revokeSession,
 
 		"/admin/": func(*visit) error { return errNoPage },
 	} {
@@ -129,7 +155,7 @@ func (c *Console) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	header.Set("Referrer-Policy", "same-origin")
 	header.Set("Cross-Origin-Opener-Policy", "same-origin")
 	header.Set("Cache-Control", "no-store")
-	if len(r.URL.RawQuery) > maxInput {
+	if len(r.URL.RawQuery) > maxQuery {
 		http.Error(w, "The address is too long.", http.StatusRequestURITooLong)
 		return
 	}
@@ -148,7 +174,7 @@ type errorView struct{ Message, Back string }
 func (c *Console) open(handle func(*visit) error) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		v := &visit{Request: r, w: w}
-		err := v.readForm(maxInput)
+		err := v.readForm()
 		if err == nil {
 			err = handle(v)
 		}

@@ -1,7 +1,9 @@
 package admin_test
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"io"
 	"log/slog"
 	"net/http"
@@ -17,6 +19,7 @@ import (
 	"github.com/errandbot/errand/internal/policy"
 	"github.com/errandbot/errand/testkit/audittest"
 	"github.com/errandbot/errand/testkit/pgtest"
+	"github.com/errandbot/errand/tools/docs"
 )
 
 func TestMain(m *testing.M) { pgtest.Main(m) }
@@ -52,7 +55,14 @@ func serve(t testing.TB, db audittest.DB, options admin.Options) site {
 	if err != nil {
 		t.Fatal(err)
 	}
-	options.Accounts = keeper
+	options.Accounts, options.Life = keeper, t.Context()
+	options.Library = cmp.Or(options.Library, docs.New(db.Store, docs.Options{}))
+	options.CheckModel = func(name string) error {
+		if name != "" && !strings.Contains(name, "/") {
+			return errors.New("write provider/model")
+		}
+		return nil
+	}
 	console := admin.New(db.Store, db.Log, options, slog.New(slog.NewTextHandler(t.Output(), nil)))
 	server.Config.Handler = console
 	server.Start()
@@ -85,12 +95,17 @@ type answer struct {
 
 func (s site) do(method, path string, header http.Header, form url.Values) answer {
 	s.t.Helper()
-	request, err := http.NewRequestWithContext(s.t.Context(), method, s.url+path, strings.NewReader(form.Encode()))
+	header.Set("Content-Type", "application/x-www-form-urlencoded")
+	return s.send(method, path, header, strings.NewReader(form.Encode()))
+}
+
+func (s site) send(method, path string, header http.Header, content io.Reader) answer {
+	s.t.Helper()
+	request, err := http.NewRequestWithContext(s.t.Context(), method, s.url+path, content)
 	if err != nil {
 		s.t.Fatal(err)
 	}
 	request.Header = header
-	request.Header.Set("Content-Type", "application/x-www-form-urlencoded")
 	response, err := s.client.Do(request)
 	if err != nil {
 		s.t.Fatal(err)

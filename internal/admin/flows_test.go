@@ -91,7 +91,7 @@ func demoOptions(db audittest.DB) admin.Options {
 		Token: token, Model: "openai/gpt-5-mini",
 		Policy: &policy.Policy{Admins: policy.Admins{"slack:U1"}, Spending: []policy.Cap{
 			{Scope: policy.Person, Period: policy.Day, Cost: 0.2}, {Scope: policy.Installation, Period: policy.Month, Cost: 50},
-		}},
+		}, Channels: map[policy.Place]policy.Channel{"slack:C7": {Model: "ollama/qwen3"}}},
 		Health: finding(db,
 			health.Finding{Name: "Slack", State: health.Fine, Detail: "connected"}, health.Finding{Name: "Discord", State: health.Fine, Detail: "connected"},
 			health.Finding{Name: "Model openai/gpt-5-mini", State: health.Fine, Detail: "it answered its last request"},
@@ -106,7 +106,7 @@ func TestEveryPageFitsAndIsAccessible(t *testing.T) {
 	visit := func(s site, suffix string, paths []string) {
 		for _, path := range paths {
 			b.do(chromedp.Navigate(s.url + path))
-			b.examine(strings.NewReplacer("/admin/", "page-", "/", "-", "?", "-", "&", "-").Replace(path) + suffix)
+			b.examine(strings.NewReplacer("/admin/", "page-", "/", "-", "?", "-", "&", "-", ":", "-").Replace(path) + suffix)
 		}
 	}
 	if *shots != "" {
@@ -118,9 +118,17 @@ func TestEveryPageFitsAndIsAccessible(t *testing.T) {
 		b.click(".account button")
 	}
 	addDemo(db)
-	s := serve(t, db, demoOptions(db))
+	options := demoOptions(db)
+	options.Library = following(t, db)
+	s := serve(t, db, options)
+	s.post("/admin/sign-in", "token", token)
+	s.upload("default", "returns.md", "# Returns\n\nCustomers have 30 days from delivery to return an item.")
+	s.post("/admin/channels/slack:C7", "instructions", "Answer as the support team.", "help", "shadow")
 	b.signIn(s)
-	visit(s, "", append([]string{"/admin/turns/1", "/admin/turns/3", "/admin/turns/2/thread", "/admin/spend?by=person&platform=slack&id=U1"}, everyPage...))
+	visit(s, "", append([]string{
+		"/admin/turns/1", "/admin/turns/3", "/admin/turns/2/thread", "/admin/spend?by=person&platform=slack&id=U1",
+		"/admin/documents/1", "/admin/documents/collection?name=default", "/admin/documents/search?q=return&channel=api", "/admin/channels/slack:C7",
+	}, everyPage...))
 }
 
 func TestReviewAndManageInABrowser(t *testing.T) {
@@ -188,4 +196,38 @@ func TestReviewAndManageInABrowser(t *testing.T) {
 	open("/admin/health")
 	b.follow(b.press("main button"))
 	b.shows("Checked just now")
+}
+
+func TestDocumentsAndChannelsInABrowser(t *testing.T) {
+	b := openChromium(t)
+	s := serve(t, audittest.New(t), admin.Options{Token: token})
+	b.signIn(s)
+	file := filepath.Join(t.TempDir(), "café rota.md")
+	if err := os.WriteFile(file, []byte("# Rota\n\nAna feeds the walrus."), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	b.do(chromedp.Navigate(s.url + "/admin/documents/collection"))
+	b.follow(chromedp.SendKeys(chromedp.CSS("[name=name]"), "ops"), chromedp.Click(chromedp.CSS("[value=api]")), chromedp.SendKeys(chromedp.CSS("[name=groups]"), "ops\r"))
+	b.shows(`"ops" is not a group ID`)
+	b.follow(chromedp.SetValue(chromedp.CSS("[name=groups]"), "slack:S1"), b.press(".primary"))
+	b.shows("Collection ops is open to group S1, api.")
+	b.follow(chromedp.SetValue(chromedp.CSS("select"), "ops"), chromedp.SetUploadFiles(chromedp.CSS("[type=file]"), []string{file}), b.press(".primary"))
+	b.shows("Files added to ops: 1")
+	b.click(`[href$=search]`)
+	b.follow(chromedp.SendKeys(chromedp.CSS("[name=q]"), "walrus"), chromedp.SendKeys(chromedp.CSS("[name=channel]"), "api\r"))
+	b.click(".rows a")
+	b.click(".rows a")
+	b.shows("café rota.md", "Ana feeds the walrus.")
+	b.do(b.press("summary"))
+	b.follow(b.press(".danger"))
+	b.shows("The document is removed.", "No documents.")
+
+	b.do(chromedp.Navigate(s.url + "/admin/channels"))
+	b.follow(chromedp.SendKeys(chromedp.CSS("[name=name]"), "slack:C9\r"))
+	b.follow(chromedp.SendKeys(chromedp.CSS("textarea"), "Be brief."), chromedp.Click(chromedp.CSS("[value=shadow]")), b.press(".primary"))
+	b.shows("Saved.", "Questions, in shadow · the default model")
+	b.follow(b.press("[name=restore]"))
+	if left := b.eval(`document.querySelector("textarea").value + document.querySelector(":checked").value`); left != "" {
+		t.Errorf("after undoing, the form has %q", left)
+	}
 }

@@ -53,7 +53,7 @@ func (c *Console) setup(ctx context.Context) (setup, error) {
 			Name: "Name the admins", Done: len(c.options.Policy.Admins) > 0 || c.options.OIDC != nil, Optional: true,
 			How: "List them under `admins` in bot.yaml, so that what they do here is recorded under their own names.",
 		},
-		{Name: "Add documents", Done: begun.Documents, Optional: true, How: "Run `bot docs add PATH`, and the bot answers from them."},
+		{Name: "Add documents", Done: begun.Documents, Optional: true, How: "Upload your team's documents, and the bot answers from them.", URL: documentsPath},
 	}, err
 }
 

@@ -14,12 +14,12 @@ import (
 type period struct {
 	ID, Name string
 	spans    int
-	span time.Duration
-	layout string
+	span     time.Duration
+	layout   string
 }
 
 var periods = []period{
-{"24h", "24 hours", 24, time.Hour, "15:04"}, {"7d", "7 days", 7, 24*time.Hour, "2 Jan"}, {"30d", "30 days", 30, 24*time.Hour, "2 Jan"},
+	{"24h", "24 hours", 24, time.Hour, "15:04"}, {"7d", "7 days", 7, 24 * time.Hour, "2 Jan"}, {"30d", "30 days", 30, 24 * time.Hour, "2 Jan"},
 }
 
 // spansUntil returns when each span starts, and what it is called. Totals are kept by the hour,
@@ -36,9 +36,9 @@ func (p period) spansUntil(now time.Time) (starts []time.Time, labels []string) 
 type overviewView struct {
 	Periods []period
 	Period  period
-	Start time.Time
+	Start   time.Time
 	Since   string
-	Steps setup
+	Steps   setup
 	// Complaints counts the thumbs down that nobody has handled.
 	Complaints int64
 
@@ -46,8 +46,8 @@ type overviewView struct {
 	Turns, Errors, Latency, Cost chart
 	Tools, Channels              []share
 
-	Waiting     []review.Call
-	Schedules   []scheduleView
+	Waiting   []review.Call
+	Schedules []scheduleView
 	// MoreWaiting and MoreSchedules say that the lists were cut.
 	MoreWaiting, MoreSchedules bool
 }

@@ -17,7 +17,7 @@ import (
 
 var everyPage = []string{
 	"/admin/", "/admin/turns", "/admin/feedback", "/admin/help", "/admin/calls", "/admin/events", "/admin/spend",
-	"/admin/schedules", "/admin/notes", "/admin/accounts", "/admin/sessions", "/admin/health",
+	"/admin/documents", "/admin/channels", "/admin/schedules", "/admin/notes", "/admin/accounts", "/admin/sessions", "/admin/health",
 }
 
 func TestAnEmptyInstallationHasEveryPage(t *testing.T) {
@@ -43,7 +43,7 @@ func TestBadInputIsExplained(t *testing.T) {
 	s.get("/admin/turns/7").is(http.StatusNotFound).has("no turn 7")
 	s.post("/admin/export", "format", "xls").is(http.StatusBadRequest)
 	s.post("/admin/export?user=%00%ff", "format", "csv").is(http.StatusOK)
-	s.post("/admin/sign-in", "token", strings.Repeat("a", 9000)).is(http.StatusBadRequest)
+	s.post("/admin/sign-in", "token", strings.Repeat("a", 300_000)).is(http.StatusBadRequest)
 }
 
 func TestListsPageAndKeepTheirFilter(t *testing.T) {

@@ -18,6 +18,7 @@ import (
 	"github.com/errandbot/errand/internal/health"
 	"github.com/errandbot/errand/internal/store"
 	"github.com/errandbot/errand/internal/textutil"
+	"github.com/errandbot/errand/tools/docs"
 )
 
 // views are the pages' templates, by name.
@@ -31,7 +32,7 @@ func lazyViews(zone *time.Location) func() views {
 		shared := template.Must(template.New("layout.html").Funcs(template.FuncMap{
 			"static": staticURL, "count": count, "millis": millis, "money": money, "cost": cost, "percent": percent,
 			"text": textutil.Printable, "excerpt": textutil.Excerpt, "pretty": pretty, "lines": lines, "spans": spans,
-			"place": place, "tone": tone, "platform": platformName, "head": audit.FormatHead,
+			"place": place, "tone": tone, "platform": platformName, "head": audit.FormatHead, "openTo": docs.OpenTo, "helpName": helpName,
 			"date": in("Mon 2 Jan 2006"), "clock": in(time.TimeOnly), "when": in("Mon 2 Jan 2006, 15:04"),
 			"confirm": func(verb, question string) confirmation { return confirmation{verb, question} },
 		}).ParseFS(files, "templates/shared/*.html"))
@@ -65,6 +66,7 @@ var sections = []struct {
 	}},
 	{"Spend", []link{{Name: "Spend", URL: "/admin/spend"}}},
 	{"Manage", []link{
+		{Name: "Documents", URL: documentsPath}, {Name: "Channels", URL: channelsPath},
 		{Name: "Schedules", URL: "/admin/schedules"}, {Name: "Notes", URL: "/admin/notes"},
 		{Name: "Accounts", URL: "/admin/accounts"}, {Name: "Sessions", URL: "/admin/sessions"},
 	}},

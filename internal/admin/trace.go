@@ -16,9 +16,9 @@ type traceView struct {
 	// HidesSome says that something is hidden, as the calls of a personal account are even in a public channel.
 	HidesSome bool
 	// Said is the question with its files, and Shown the rest of the prompt. Either is nil if it is hidden or not kept.
-	Said *store.Said
-	Shown *shownView
-	Complaints []store.Complaint
+	Said                  *store.Said
+	Shown                 *shownView
+	Complaints            []store.Complaint
 	Steps                 []step
 	Ratings               []store.Rating
 	Events                []store.AuditEvent

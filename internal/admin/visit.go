@@ -35,9 +35,11 @@ func (v *visit) redirect(to string) error {
 
 func (v *visit) actor() string { return actor(v.session.PassHolder) }
 
-// readForm takes a body of at most limit bytes.
-func (v *visit) readForm(limit int64) error {
-	if v.Body = http.MaxBytesReader(v.w, v.Body, limit); v.ParseForm() != nil {
+// readForm leaves a body with files unread, for a handler that has checked the session.
+func (v *visit) readForm() error {
+	whole := v.Body
+	defer func() { v.Body = whole }()
+	if v.Body = http.MaxBytesReader(v.w, whole, maxForm); v.ParseForm() != nil {
 		return refusal{http.StatusBadRequest, "The request is malformed or too large."}
 	}
 	return nil
