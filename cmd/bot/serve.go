@@ -20,23 +20,16 @@ import (
 	"github.com/errandbot/errand/internal/store"
 	"github.com/errandbot/errand/internal/trigger"
 	"github.com/errandbot/errand/internal/turn"
-	"github.com/errandbot/errand/migrations"
 )
 
 type serveCmd struct{}
 
-func (serveCmd) Run(env *environment) error {
+// serve runs the bot until its context ends, and calls began once it is up.
+func serve(env *environment, listener net.Listener, began func()) error {
 	cfg := env.config
-	env.older = migrations.ReplaceOlder
-	env.logger = slog.New(slog.NewJSONHandler(env.redactor.Writer(env.stderr), &slog.HandlerOptions{Level: cfg.LogLevel}))
 	intake, stopIntake := signal.NotifyContext(env.ctx, os.Interrupt)
 	defer stopIntake()
 
-	listener, err := net.Listen("tcp", cfg.Listen)
-	if err != nil {
-		return fmt.Errorf("BOT_LISTEN cannot be used; stop what holds that address or choose another: %w", err)
-	}
-	defer listener.Close()
 	options, err := env.core()
 	if err != nil {
 		return err
@@ -115,6 +108,7 @@ func (serveCmd) Run(env *environment) error {
 	if cfg.Model == "" {
 		env.logger.Warn("no model is connected, so only commands work; see docs/models.md")
 	}
+	began()
 	err = receive(intake, services, engine, env.logger)
 
 	stopIntake() // a second Ctrl-C now ends the process at once

@@ -66,7 +66,7 @@ func (p Policy) Validate() error {
 
 // HelpIn returns a room's settings, and whether it is a help channel.
 func (p *Policy) HelpIn(room chat.Room) (Help, bool) {
-	help := p.Channels[Place(string(room.Platform)+":"+room.Channel)].Help
+	help := p.liveHelp(p.Channels[PlaceOf(room.Platform, room.Channel)].Help, room)
 	help.DailyLimit = cmp.Or(help.DailyLimit, defaultDailyLimit)
 	return help, help.Answer == Questions
 }
