@@ -40,6 +40,9 @@ type thread struct {
 	// asked is in the order of sending.
 	asked   []question
 	replies []fakechat.Message
+	// unordered has the questions that the bot took without reading what came before, since Slack's
+	// rate limit refused that read. The manual says that those can overtake others.
+	unordered []int
 }
 
 // toolUse is a tool's work for one question.
@@ -143,7 +146,8 @@ func (v *verdict) judgeThread(t thread) {
 		}
 	}
 
-	replied, latest := make([]bool, len(t.asked)), 0
+	// Latest is the last question that has its reply, and latestOrdered the last of those that may overtake none.
+	replied, latest, latestOrdered := make([]bool, len(t.asked)), 0, 0
 	for _, r := range replies {
 		i, words := indexOf(r), answerWord.FindAllString(r.text, -1)
 		if len(words) == 0 {
@@ -171,8 +175,13 @@ func (v *verdict) judgeThread(t thread) {
 		default:
 			v.blame(half, q.number, "the answer has %d words, which are not its %d", len(words), q.words)
 		}
-		if i < latest {
-			v.blame(misordered, q.number, "answered after %s", tag(t.asked[latest].number))
+		if i < latestOrdered {
+			v.blame(misordered, q.number, "answered after %s", tag(t.asked[latestOrdered].number))
+		} else if i < latest {
+			v.overtaken++
+		}
+		if !slices.Contains(t.unordered, q.number) {
+			latestOrdered = max(latestOrdered, i)
 		}
 		taken[i], replied[i], latest = true, true, max(latest, i)
 	}

@@ -47,6 +47,18 @@ func TestACleanOutcomeCountsNothing(t *testing.T) {
 	}
 }
 
+func TestOnlyAnUnorderedQuestionMayOvertake(t *testing.T) {
+	for unordered, want := range map[int]int{1: 1, 2: 0} {
+		v := judge(outcome{threads: []thread{{
+			asked:   []question{{number: 1, words: 1}, {number: 2, words: 1}},
+			replies: []fakechat.Message{ending("q2x0"), ending("q1x0")}, unordered: []int{unordered},
+		}}})
+		if len(v.of(misordered)) != want || v.overtaken != 1-want {
+			t.Errorf("with question %d unordered: got %+v", unordered, v)
+		}
+	}
+}
+
 func TestEachCounterCanFail(t *testing.T) {
 	type replies = []fakechat.Message
 	showIn := func(thread int, change func(r replies) replies) func(*outcome) {

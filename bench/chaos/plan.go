@@ -111,7 +111,7 @@ func newPlan(seed uint64, c conditions, messages int) plan {
 		people: min(6+messages/100, 40),
 	}
 	p.channels = p.people / 2
-	p.questions, p.faults, p.cues = p.drawQuestions(random, messages), p.drawFaults(random), drawCues(random, messages/messagesPerCue, p.length)
+	p.questions, p.faults, p.cues = p.drawQuestions(random, messages), p.drawFaults(random), p.drawCues(random, messages/messagesPerCue)
 	return p
 }
 

@@ -18,7 +18,7 @@ func (w *world) record(ctx context.Context) (outcome, error) {
 		return outcome{}, err
 	}
 	showings, err := w.showings(ctx)
-	o := outcome{threads: w.threads(), showings: showings, steps: w.crowd.steps, links: w.links(), rejectedEvents: int(w.events.rejected.Load())}
+	o := outcome{threads: w.markUnordered(w.threads()), showings: showings, steps: w.crowd.steps, links: w.links(), rejectedEvents: int(w.events.rejected.Load())}
 	if err != nil {
 		return o, err
 	}
@@ -88,6 +88,27 @@ func (w *world) threads() []thread {
 			threads = append(threads, thread{replies: replies})
 		}
 		threads[index[at]].asked = append(threads[index[at]].asked, q)
+	}
+	return threads
+}
+
+var unorderedLine = regexp.MustCompile(`ahead of its turn.*"message":"([\d.]+)".*is rate limited`)
+
+// markUnordered believes the logs only under real limits: an injected 429 is over in a second, which the bot must wait out.
+func (w *world) markUnordered(threads []thread) []thread {
+	if !w.plan.limits {
+		return threads
+	}
+	logged := map[string]bool{}
+	for _, line := range w.fleet.grep(unorderedLine) {
+		logged[unorderedLine.FindStringSubmatch(line)[1]] = true
+	}
+	for i, t := range threads {
+		for _, q := range t.asked {
+			if logged[string(w.sent[q.number].ID)] {
+				threads[i].unordered = append(threads[i].unordered, q.number)
+			}
+		}
 	}
 	return threads
 }

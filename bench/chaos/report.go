@@ -101,7 +101,7 @@ func (w *world) report(ctx context.Context, out io.Writer, v verdict) {
 	for _, f := range feats {
 		fmt.Fprintf(out, "%7d %s\n", v.done[f], f)
 	}
-	fmt.Fprintln(out)
+	fmt.Fprintf(out, "%7d answers overtaken because Slack's limit refused the read that keeps order\n\n", v.overtaken)
 	for _, c := range counters {
 		fmt.Fprintf(out, "%7d %s\n", len(v.of(c)), c)
 	}

@@ -24,6 +24,7 @@ import (
 const (
 	// One of those comes for so many messages.
 	messagesPerCue = 15
+	maxSlackCues   = 45
 	// Each platform has a help channel for so many cues, which keeps it under its limits, and a trigger for so many.
 	cuesPerHelpChannel, cuesPerTrigger = 40, 200
 
@@ -43,12 +44,18 @@ type cue struct {
 
 func (c cue) tag() string { return fmt.Sprintf("u%dx", c.number) }
 
-func drawCues(random *rand.Rand, count int, length time.Duration) (cues []cue) {
+// drawCues puts few on Slack, and in a brief run none. Even where its limits are lifted, the bot keeps
+// such work to what its live questions leave of them, so each 45 reads cost the run a minute.
+func (p plan) drawCues(random *rand.Rand, count int) (cues []cue) {
 	for i := range count {
-		cues = append(cues, cue{
-			number: i, at: between(random, 0, length), kind: []chat.Kind{chat.Volunteered, chat.Triggered, chat.Reminder}[i%3],
-			platform: pick(random, chat.Slack, chat.Discord), repeated: random.IntN(4) == 0,
-		})
+		c := cue{
+			number: i, at: between(random, 0, p.length), kind: []chat.Kind{chat.Volunteered, chat.Triggered, chat.Reminder}[i%3],
+			platform: chat.Discord, repeated: random.IntN(4) == 0,
+		}
+		if i%2 == 0 && i/2 < maxSlackCues && !p.isBrief() {
+			c.platform = chat.Slack
+		}
+		cues = append(cues, c)
 	}
 	return cues
 }

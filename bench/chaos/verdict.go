@@ -65,6 +65,8 @@ type verdict struct {
 	whole map[int]string
 	// done counts what went as it should, to show that the run got that far.
 	done map[feat]int
+	// overtaken counts the answers that came after that of an unordered question.
+	overtaken int
 	// failures counts the visible failures by their text.
 	failures map[string]int
 }
