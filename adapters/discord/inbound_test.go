@@ -83,7 +83,7 @@ func TestPrivateThreadsAndForumPosts(t *testing.T) {
 	private := w.fake.AddPrivateThread(w.general, "secret", w.ana)
 	d, _ := w.ask(private)
 	equal(w, "thread", d.Question.Thread, chat.ThreadID{Room: chat.Room{Platform: chat.Discord, Workspace: w.fake.GuildID(), Channel: private.Channel}})
-	equal(w, "channel", d.Question.Channel, chat.Channel{Name: "secret", Parent: w.general.Channel})
+	equal(w, "channel", d.Question.Channel, chat.Channel{Name: "secret", ByInvitation: true, Parent: w.general.Channel})
 	w.finish(d, chat.Answer{Text: "in private"})
 	same(w, "answer", w.shown(private), "in private")
 	for who, stranger := range map[chat.UserID]bool{w.ana: false, w.bo: true} {

@@ -23,6 +23,7 @@ func (r *receiver) serveEvents(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("cannot listen on SLACK_EVENTS_LISTEN: %w", err)
 	}
+	r.log.Info("listening for Slack's events", "events_listen", listener.Addr().String())
 	r.link()
 	defer r.linked.Store(false)
 	return httpx.Serve(ctx, listener, "POST /", r.serveRequest, r.log)

@@ -83,12 +83,17 @@ func (d *doctor) checkDatabaseAndTools() chat.State {
 	adapter := terminal.New(options)
 	d.config.RateLimit = 0
 	engine, state, err := d.startTerminal(adapter)
+	if problems := d.checkStorage(); problems != nil {
+		d.report(problems...)
+		return nil
+	}
 	if err != nil {
 		d.report(chat.Check{Name: "database and tools", Detail: err.Error(),
 			Fix: "Fix what that names. Without DATABASE_URL the bot runs its own Postgres. Weather and search are checked once this passes."})
 		return nil
 	}
 	d.report(chat.Check{Name: "database", Detail: "connected and up to date; the audit key matches"})
+	d.report(d.checkEncoding()...)
 
 	for _, tool := range []struct{ name, command, fix string }{
 		{"weather", "/weather Oslo", "Check that this machine can reach Open-Meteo, and the OPEN_METEO_ settings."},

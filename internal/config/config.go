@@ -74,6 +74,8 @@ type Config struct {
 	PublicURL string
 	// ExternalListen is the listener for what must be reachable from outside, and ExternalURL its public address. Only sign-ins need that.
 	ExternalListen, ExternalURL string
+	// OIDC is nil unless admins can sign in through an identity provider.
+	OIDC *OIDC
 	// APIToken is empty when the HTTP API is off.
 	APIToken string
 	TimeZone *time.Location
@@ -103,6 +105,7 @@ func (c *Config) read(env *environment) {
 	c.readServer(env)
 	c.readExternal(env)
 	c.readTracing(env)
+	c.readOIDC(env)
 	c.readStorage(env)
 	c.readSlack(env)
 	c.readDiscord(env)

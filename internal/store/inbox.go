@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"time"
 
 	"github.com/errandbot/errand/chat"
 )
@@ -178,12 +177,4 @@ func Rate(turn int64, by chat.Person, good bool) Statement {
 		INSERT INTO feedback (turn_id, user_id, user_name, good) VALUES (@turn, @user, @name, @good)
 		ON CONFLICT (turn_id, user_id) DO UPDATE SET good = excluded.good, created_at = now()`,
 		args{"turn": turn, "user": by.ID, "name": by.Name, "good": good})
-}
-
-// Threads lists a platform's conversations in which the bot was active since a time, the latest first.
-func (s *Store) Threads(ctx context.Context, platform chat.Platform, since time.Time, limit int) ([]chat.ThreadID, error) {
-	return all[chat.ThreadID](ctx, s, "list active threads", `
-		SELECT platform, workspace, channel, root FROM threads
-		WHERE platform = @platform AND active_at >= @since AND NOT for_commands ORDER BY active_at DESC LIMIT @limit`,
-		args{"platform": platform, "since": since, "limit": limit})
 }

@@ -62,6 +62,8 @@ var methods = map[string]method{
 	"users.list":            {(*Server).listUsers, fakechat.OpOther, "users:read", 20},
 	"usergroups.list":       {(*Server).listGroups, fakechat.OpOther, "usergroups:read", 20},
 
+	"views.open": {(*Server).openView, fakechat.OpOther, "", 100},
+
 	"files.info":                   {(*Server).fileInfo, fakechat.OpOther, "files:read", 100},
 	"files.delete":                 {(*Server).deleteFile, fakechat.OpDelete, "files:write", 50},
 	"files.getUploadURLExternal":   {(*Server).beginUpload, fakechat.OpOther, "files:write", 100},
@@ -201,13 +203,20 @@ func Methods() []string { return slices.Sorted(maps.Keys(methods)) }
 
 // limits holds the recent calls under each rate limit.
 type limits struct {
-	speedup int // zero while limits are off
-	recent  map[string][]time.Time
+	speedup  int // zero while limits are off
+	recent   map[string][]time.Time
+	exceeded int
 }
 
 // EnforceLimits implements fakechat.Platform. Retry-After stays in whole seconds.
 func (s *Server) EnforceLimits(speedup int) {
 	s.with(func() { s.limits = limits{speedup: speedup, recent: map[string][]time.Time{}} })
+}
+
+// RateLimited implements fakechat.Platform.
+func (s *Server) RateLimited() (calls int) {
+	s.with(func() { calls = s.limits.exceeded })
+	return calls
 }
 
 // take counts a call, or says how long it has to wait.
@@ -224,6 +233,7 @@ func (l *limits) take(name string, m method, channel string) time.Duration {
 	recent := slices.DeleteFunc(l.recent[name], func(at time.Time) bool { return time.Since(at) >= window })
 	if len(recent) >= allowed {
 		l.recent[name] = recent
+		l.exceeded++
 		return max(1, window-time.Since(recent[0]))
 	}
 	l.recent[name] = append(recent, time.Now())

@@ -40,6 +40,7 @@ type channel struct {
 	peer     string // the person in a DM
 	shared   bool
 	groupDM  bool
+	private  bool
 	archived bool
 	hidden   bool
 	creator  string
@@ -63,7 +64,7 @@ func (c *channel) wire() object {
 		return object{"id": c.id, "is_im": true, "user": c.peer}
 	}
 	return object{
-		"id": c.id, "name": c.name, "is_channel": !c.groupDM, "is_mpim": c.groupDM, "is_member": true, "creator": c.creator,
+		"id": c.id, "name": c.name, "is_channel": !c.groupDM, "is_mpim": c.groupDM, "is_private": c.private || c.groupDM, "is_member": true, "creator": c.creator,
 		"is_archived": c.archived, "is_shared": c.shared, "is_ext_shared": c.shared,
 	}
 }
