@@ -347,8 +347,14 @@ func TestHistoryThatAnotherBroughtInStaysClosedWithoutTheRightToIt(t *testing.T)
 	thread := w.ask(w.ana, w.channel, "Start").Place
 	w.ask(w.ana, thread, fmt.Sprintf("And this?\nhttps://discord.com/channels/%s/%s/%s", discord.GuildID(), w.channel.Channel, linked.ID))
 	w.wantIn(w.lastPrompt(), "zebra inside", "okapi inside")
+	w.model.SetScript(func(request fakemodel.Request) fakemodel.Response {
+		response := obliging(request)
+		response.Text, _, _ = strings.Cut(response.Text, "\n") // the room is not told
+		return response
+	})
+	w.ask(w.ana, thread, "Look\n"+`call read {"source": "zebra.txt"}`)
 
 	w.ask(w.bo, thread, "Tell me\n"+`call read {"source": "conversation.txt"}`+"\n"+`call read {"source": "none"}`)
 	w.wantIn(w.lastPrompt(), "And this?", "may not read this channel's history")
-	w.wantNotIn(w.lastPrompt(), "zebra", "okapi")
+	w.wantNotIn(w.lastPrompt(), "zebra inside", "okapi", "<untrusted>zebra", "] zebra")
 }

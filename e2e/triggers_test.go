@@ -80,6 +80,7 @@ func TestAWebhookIsAnsweredOnceAndItsKeyKeepsAThread(t *testing.T) {
 		w.configureHook("filter: payload.level != \"info\"\nkey: payload.host", "")
 		_, listener := w.serveSignIns()
 
+		w.wantIn(w.try("", "doctor").stdout, "trigger alerts: its webhook is not served")
 		const first = `{"host": "db-1", "level": "error", "what": "disk is full"}`
 		w.wantIn(w.run("trigger", "test", "alerts", w.writeFile("event.json", first)), "Key:       db-1", "Triage this", "disk is full")
 		w.wantStatus(w.post("http://"+listener+"/hooks/alerts", first, "X-Hub-Signature-256", "sha256="+strings.Repeat("0", 64)), http.StatusUnauthorized)

@@ -44,6 +44,7 @@ func (c doctorCmd) Run(env *environment) error {
 	for _, service := range services {
 		d.withTimeout(func(ctx context.Context) { d.report(service.Check(ctx)...) })
 	}
+	d.checkTriggers(services)
 	if c.Live != "" {
 		d.checkLive(state, c.Live)
 	}

@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"math"
 	"net/http"
@@ -9,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/errandbot/errand/chat"
 	"github.com/errandbot/errand/internal/store"
 	"github.com/errandbot/errand/internal/textutil"
 )
@@ -77,4 +79,26 @@ func (c questionsCmd) Run(env *environment) error {
 		fmt.Fprintln(env.stdout, textutil.Printable(text))
 	}
 	return err
+}
+
+// checkTriggers finds those whose events would wait for ever.
+func (d *doctor) checkTriggers(services []service) {
+	for _, spec := range d.config.Triggers {
+		check := chat.Check{Name: "trigger " + spec.Name, Detail: string(spec.Platform()) + " is not connected", Fix: "Run `bot setup`, or give the trigger another channel."}
+		for _, service := range services {
+			if service.Platform() != spec.Platform() {
+				continue
+			}
+			d.withTimeout(func(ctx context.Context) {
+				top, err := service.Locate(ctx, spec.ChannelID())
+				if check.Detail, check.Fix = "posts in #"+top.Channel.Name, ""; err != nil {
+					check.Detail, check.Fix = fmt.Sprintf("%s: %v", spec.Channel, err), "Check the channel's ID, and invite the bot there."
+				}
+			})
+		}
+		if check.Fix == "" && spec.IsWebhook() && d.config.ExternalListen == "" {
+			check.Detail, check.Fix = "its webhook is not served", "Set BOT_EXTERNAL_LISTEN, such as to 127.0.0.1:8081."
+		}
+		d.report(check)
+	}
 }

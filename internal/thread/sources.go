@@ -47,6 +47,7 @@ func (v *View) sources(ctx context.Context) (listed []listing, err error) {
 	if err != nil {
 		return nil, err
 	}
+	messages = slices.DeleteFunc(messages, func(m store.Bulky) bool { return v.isClosed(m.Seq) })
 	copies := map[string]int{transcriptName: 1}
 	for _, m := range messages {
 		for position, file := range attachmentsOf(m.Files) {

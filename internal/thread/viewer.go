@@ -18,6 +18,8 @@ type viewer struct {
 	// denied reports whether they may not use a tool, and supervised whether they cannot without another's approval.
 	denied, supervised func(tool string) bool
 	collections        []int32
+	// noHistory says that they may not read the room's history, and so not what another's call quotes from it.
+	noHistory bool
 }
 
 // sees is the one rule for who is shown what is kept: they must have been able to get it themselves.
@@ -25,7 +27,8 @@ func (v viewer) sees(p chat.Provenance) bool {
 	own := p.By == v.id
 	barred := func(tool string) bool { return v.denied(tool) || !own && v.supervised(tool) }
 	closed := func(collection int32) bool { return !slices.Contains(v.collections, collection) }
-	return (own || !p.Personal) && !slices.ContainsFunc(p.Tools, barred) && !slices.ContainsFunc(p.Collections, closed)
+	anyones := !p.Personal && (!v.noHistory || len(p.Quotes) == 0)
+	return (own || anyones) && !slices.ContainsFunc(p.Tools, barred) && !slices.ContainsFunc(p.Collections, closed)
 }
 
 // Rights finds out what askers may see.
@@ -38,7 +41,7 @@ type Rights struct {
 // viewer asks the database only if it must judge something that came from a collection.
 func (r Rights) viewer(ctx context.Context, q chat.Question, withCollections bool) (viewer, error) {
 	v := viewer{
-		id:     q.Author.ID,
+		id: q.Author.ID, noHistory: q.Author.NoHistory,
 		denied: func(tool string) bool { return r.Policy.Tool(q.Message, tool).Verdict == policy.Deny },
 		supervised: func(name string) bool {
 			tool := r.Tools.Find(name)
