@@ -54,6 +54,8 @@ type Channel struct {
 	Direct bool `json:"direct,omitempty"`
 	// Personal marks a DM among several people, and a question asked in private.
 	Personal bool `json:"personal,omitempty"`
+	// ByInvitation marks a private channel or thread, which only some members can read.
+	ByInvitation bool `json:"by_invitation,omitempty"`
 	// Forum marks a channel that has no top: all its messages are in threads.
 	Forum bool `json:"forum,omitempty"`
 	// Shared marks a channel that people of other organisations can read.
@@ -61,7 +63,7 @@ type Channel struct {
 }
 
 // Confidential reports whether admins must ask, on the record, to see what is said here.
-func (c Channel) Confidential() bool { return c.Direct || c.Personal }
+func (c Channel) Confidential() bool { return c.Direct || c.Personal || c.ByInvitation }
 
 // Person is the author of a message, as the platform vouches for them.
 type Person struct {
@@ -204,4 +206,6 @@ type Action struct {
 	Target int64
 	Thread ThreadID
 	By     Person
+	// Comment, if any, is what they wrote with a thumb down.
+	Comment string
 }

@@ -309,6 +309,7 @@ func (d *directory) site(ctx context.Context, c channel) (site, error) {
 		}
 	}
 	s.about.Name, s.about.Forum = room.Name, room.isForum()
+	s.about.ByInvitation = c.isPrivateThread() || room.closedToEveryone()
 	if c.isPrivateThread() {
 		s.about.Parent = c.ParentID
 	}

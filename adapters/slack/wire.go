@@ -190,6 +190,7 @@ type interaction struct {
 		Value string `json:"value"`
 	} `json:"actions"`
 	ResponseURL string `json:"response_url"`
+	View        view   `json:"view"`
 }
 
 // tolerate accepts JSON in which some field had an unexpected type: the decoder

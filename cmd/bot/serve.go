@@ -15,7 +15,6 @@ import (
 
 	"github.com/errandbot/errand/adapters/httpapi"
 	"github.com/errandbot/errand/chat"
-	"github.com/errandbot/errand/internal/admin"
 	"github.com/errandbot/errand/internal/config"
 	"github.com/errandbot/errand/internal/erase"
 	"github.com/errandbot/errand/internal/store"
@@ -65,15 +64,11 @@ func (serveCmd) Run(env *environment) error {
 		}
 	}
 
-	health := newHealth(intake, options.Store, services, env.redactor, options.Metrics)
-	token, err := cfg.AdminToken()
+	health := newReadiness(intake, env.storageReady, services, env.redactor, options.Metrics)
+	console, err := env.console(&options)
 	if err != nil {
 		return err
 	}
-	console := admin.New(options.Store, options.Audit, admin.Options{
-		Token: token, PublicURL: cfg.PublicURL, Location: cfg.TimeZone, Policy: options.Policy, Services: services, Health: health.connections,
-	}, env.logger)
-	options.SignInLink = console.SignInLink
 	api := httpapi.New(cfg.APIToken)
 	if cfg.APIToken != "" {
 		options.Local = []chat.Adapter{api}

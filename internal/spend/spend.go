@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/errandbot/errand/chat"
+	"github.com/errandbot/errand/internal/health"
 	"github.com/errandbot/errand/internal/metrics"
 	"github.com/errandbot/errand/internal/policy"
 	"github.com/errandbot/errand/internal/redact"
@@ -23,6 +24,7 @@ type Meters struct {
 	Store    *store.Store
 	Policy   *policy.Policy
 	Metrics  *metrics.Metrics
+	Health   *health.Models
 	Redactor redact.Redactor
 }
 
@@ -62,7 +64,7 @@ func Spent(ctx context.Context, st *store.Store, m chat.Message, per policy.Scop
 	return st.SpentSince(ctx, scope, start)
 }
 
-func (m meter) Allow(ctx context.Context, _ string) error {
+func (m meter) Allow(ctx context.Context, model string) error {
 	for i, limit := range m.Policy.Caps(m.asked) {
 		if i == 0 {
 			if err := m.writer.Flush(); err != nil {
@@ -79,10 +81,12 @@ func (m meter) Allow(ctx context.Context, _ string) error {
 			return reply.CapReached(limit, fmt.Sprintf("%.2f in cost", limit.Cost))
 		}
 	}
+	m.Health.Begin(model)
 	return nil
 }
 
 func (m meter) Record(request models.Request) {
+	m.Health.End(request)
 	// A provider's nonsense must not make the turn impossible to store.
 	sane := func(tokens int) int64 { return int64(min(max(tokens, 0), 100_000_000)) }
 	status, usage := "ok", request.Usage

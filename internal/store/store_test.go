@@ -62,7 +62,7 @@ func (db database) claim(id chat.MessageID, node string) *store.Turn {
 
 func (db database) finish(turn *store.Turn) (more []int64) {
 	db.t.Helper()
-	db.do(turn.Release(), store.EndTurn(turn.ID, store.Answered, nil, "answer", []byte("[]"), &more))
+	db.do(turn.Release(), store.EndTurn(turn.ID, store.Answered, nil, "answer", []byte("[]"), nil, &more))
 	return more
 }
 

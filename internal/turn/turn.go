@@ -37,6 +37,8 @@ type attempt struct {
 	trace    *tracing.Attempt
 	// history is the thread before the question, once it has been read.
 	history []agent.Exchange
+	// shown is what its prompt held, once there is one.
+	shown *store.Shown
 	// last are writes that must commit together with the turn's end.
 	last []store.Statement
 }
@@ -149,7 +151,7 @@ func (r *runner) finish(ctx context.Context, a *attempt, end reply.Ending, sent 
 			rounds = redact.JSON(r.redactor, end.Rounds)
 		}
 		a.journal.SetCheckpoint(nil)
-		writes = []store.Statement{store.EndTurn(a.turn.ID, end.Outcome, sent, r.redactor.String(end.Text), rounds, &toWake)}
+		writes = []store.Statement{store.EndTurn(a.turn.ID, end.Outcome, sent, r.redactor.String(end.Text), rounds, a.shown, &toWake)}
 		if end.Outcome != store.Answered || a.turn.Resumed { // a first attempt that answers has closed all its calls
 			writes = append(writes, gate.CloseAll(a.turn.ID))
 		}

@@ -51,6 +51,8 @@ type Platform interface {
 	// EnforceLimits sets how many times faster than real time the service's
 	// documented rate limits run. That is once at first; zero lifts them.
 	EnforceLimits(speedup int)
+	// RateLimited counts the calls that those limits have answered with 429.
+	RateLimited() int
 	Close()
 }
 

@@ -59,6 +59,7 @@ type interactionData struct {
 	Resolved      json.RawMessage `json:"resolved,omitempty"`
 	CustomID      string          `json:"custom_id,omitempty"`
 	ComponentType int             `json:"component_type,omitempty"`
+	Components    json.RawMessage `json:"components,omitempty"`
 }
 
 type option struct {
@@ -162,6 +163,10 @@ func (s *Server) callback(r *request) *response {
 		m = s.newResponse(in, r.draft.Flags)
 		m.Flags |= flagLoading
 		s.publish(m)
+	case body.Type == callbackModal:
+		if problem := s.openModal(r, in); problem != nil {
+			return problem
+		}
 	case body.Type == callbackUpdate && m != nil:
 		if result := s.editMessage(r, m); result.status != http.StatusOK {
 			return result

@@ -36,6 +36,7 @@ type Server struct {
 	files        map[id]*attachment
 	nonces       map[string]*message
 	interactions map[string]*interaction // by token
+	modal        *modal
 	commands     []command
 	sessions     map[string]*session
 	conns        map[*conn]struct{}
