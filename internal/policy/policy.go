@@ -27,6 +27,8 @@ type Policy struct {
 	Skills []string `yaml:"skills"`
 	// Triggers go by the ID of their TriggerNamed. They come from a section of their own.
 	Triggers map[chat.UserID]Trigger `yaml:"-"`
+	// Live, if set, has what admins have set for channels in the console. It alone changes while the bot runs.
+	Live *Live `yaml:"-"`
 }
 
 // Place is "slack:ID" or "discord:ID" for a channel, or a platform's bare name
@@ -108,7 +110,7 @@ func (p *Policy) Channel(m chat.Message) Channel {
 		}
 		merged.Caps = overlay(merged.Caps, narrower.Caps)
 	}
-	return merged
+	return p.Live.fill(merged, m)
 }
 
 // Models lists, once each and sorted, the models and fallbacks that channels name.
