@@ -3,236 +3,167 @@ package models
 import (
 	"cmp"
 	"context"
-	"encoding/base64"
 	"encoding/json"
-	"errors"
-	"slices"
-	"strings"
-
-	"github.com/anthropics/anthropic-sdk-go/v2"
-	"github.com/anthropics/anthropic-sdk-go/v2/option"
-	"github.com/anthropics/anthropic-sdk-go/v2/packages/param"
+	"net/http"
 )
+
+const anthropicVersion = "2026-10-21"
 
 // Anthropic requires an output limit, and counts thinking against it.
 const defaultAnthropicTokens = 16_000
 
-// anthropicAPI speaks Anthropic's Messages API.
+// anthropicAPI speaks Anthropic's Messages API. The vendor's SDK would be a fifth of the program's build time.
 type anthropicAPI struct {
-	model   string
-	service anthropic.MessageService
+	at        address
+	workspace string
+	transport *transport
 }
 
-func newAnthropic(at address, workspace string, transport *transport) *anthropicAPI {
-	options := []option.RequestOption{
-		option.WithBaseURL(at.BaseURL), option.WithAPIKey(cmp.Or(at.Key, "none")),
-		option.WithHTTPClient(transport), option.WithMaxRetries(0), option.WithoutOpenTelemetry(),
-	}
-	if workspace != "" {
-		options = append(options, option.WithHeader("anthropic-workspace-id", workspace))
-	}
-	return &anthropicAPI{model: at.model, service: anthropic.NewMessageService(options...)}
+type anthropicRequest struct {
+	Model        string             `json:"model"`
+	MaxTokens    int                `json:"max_tokens"`
+	Stream       bool               `json:"stream"`
+	System       []anthropicContent `json:"system,omitempty"`
+	Messages     []anthropicMessage `json:"messages"`
+	Tools        []anthropicTool    `json:"tools,omitempty"`
+	ToolChoice   anthropicChoice    `json:"tool_choice,omitzero"`
+	Temperature  *float64           `json:"temperature,omitempty"`
+	CacheControl anthropicCache     `json:"cache_control"`
+	OutputConfig struct {
+		Effort string `json:"effort"`
+	} `json:"output_config,omitzero"`
+}
+
+type anthropicMessage struct {
+	Role    string            `json:"role"`
+	Content []json.RawMessage `json:"content"`
+}
+
+// anthropicContent is a block of any type, each of which has only some of the fields.
+type anthropicContent struct {
+	Type         string             `json:"type"`
+	Text         *string            `json:"text,omitempty"`
+	Source       anthropicImage     `json:"source,omitzero"`
+	ID           string             `json:"id,omitempty"`
+	Name         string             `json:"name,omitempty"`
+	Input        json.RawMessage    `json:"input,omitempty"`
+	ToolUseID    string             `json:"tool_use_id,omitempty"`
+	Content      []anthropicContent `json:"content,omitempty"`
+	IsError      *bool              `json:"is_error,omitempty"`
+	CacheControl anthropicCache     `json:"cache_control,omitzero"`
+}
+
+type anthropicImage struct {
+	Type      string `json:"type"`
+	MediaType string `json:"media_type"`
+	Data      []byte `json:"data"`
+}
+
+type anthropicCache struct {
+	Type string `json:"type"`
+}
+
+type anthropicTool struct {
+	Name        string          `json:"name"`
+	Description string          `json:"description"`
+	InputSchema json.RawMessage `json:"input_schema"`
+}
+
+type anthropicChoice struct {
+	Type   string `json:"type"`
+	Name   string `json:"name,omitempty"`
+	Serial bool   `json:"disable_parallel_tool_use,omitempty"`
 }
 
 func (a *anthropicAPI) stream(ctx context.Context, p *prompt, r *reply) error {
-	events := a.service.NewStreaming(ctx, a.request(p))
-	defer events.Close()
+	header := http.Header{"Anthropic-Version": {anthropicVersion}}
+	if a.workspace != "" {
+		header.Set("Anthropic-Workspace-Id", a.workspace)
+	}
+	body, err := a.transport.postWith(ctx, a.at.BaseURL+"/v1/messages", header, a.request(p))
+	if err != nil {
+		return err
+	}
+	defer body.Close()
 	reader := anthropicReader{reply: r, byIndex: map[int64]*anthropicBlock{}}
-	for r.err == nil && r.stop == "" && events.Next() {
-		reader.event(events.Current())
-	}
-	if inStream, ok := errors.AsType[*anthropic.Error](events.Err()); ok {
-		return classify(0, inStream.RawJSON())
-	}
-	return cmp.Or(r.err, events.Err())
+	return readEvents(body, r, reader.event)
 }
 
 // request marks three places for the cache: the system text with the tools,
 // which all threads share; the past exchanges, for the thread's next turn; and
 // the end, for this turn's next round.
-func (a *anthropicAPI) request(p *prompt) anthropic.MessageNewParams {
-	cache := anthropic.NewCacheControlEphemeralParam()
-	request := anthropic.MessageNewParams{
-		Model:        a.model,
-		MaxTokens:    int64(cmp.Or(p.maxTokens, defaultAnthropicTokens)),
-		CacheControl: cache,
-		ToolChoice:   anthropicChoice(p),
+func (a *anthropicAPI) request(p *prompt) *anthropicRequest {
+	cache := anthropicCache{"ephemeral"}
+	request := &anthropicRequest{
+		Model: a.at.model, MaxTokens: cmp.Or(p.maxTokens, defaultAnthropicTokens), Stream: true,
+		CacheControl: cache, ToolChoice: anthropicChoiceOf(p), Temperature: p.temperature,
 	}
 	if p.system != "" {
-		request.System = []anthropic.TextBlockParam{{Text: p.system, CacheControl: cache}}
+		request.System = []anthropicContent{{Type: "text", Text: &p.system, CacheControl: cache}}
 	}
-	var lastAnswer *anthropic.TextBlockParam
-	for _, m := range p.messages {
-		blocks := anthropicBlocks(m)
-		if m.role == human {
-			request.Messages = append(request.Messages, anthropic.NewUserMessage(blocks...))
-			continue
+	lastAnswer := -1
+	for i, m := range p.messages {
+		if m.role != human && len(m.calls) == 0 {
+			lastAnswer = i
 		}
-		request.Messages = append(request.Messages, anthropic.NewAssistantMessage(blocks...))
-		var results []anthropic.ContentBlockParamUnion
+	}
+	for i, m := range p.messages {
+		sent := anthropicMessage{"assistant", anthropicBlocks(m)}
+		if m.role == human {
+			sent.Role = "user"
+		} else if i == lastAnswer && len(m.items()) == 0 {
+			sent.Content[0] = encode(anthropicContent{Type: "text", Text: &m.text, CacheControl: cache})
+		}
+		request.Messages = append(request.Messages, sent)
+		var results []json.RawMessage
 		for _, call := range m.calls {
-			results = append(results, anthropic.NewToolResultBlock(call.id, call.result, false))
+			text := []anthropicContent{{Type: "text", Text: &call.result}}
+			results = append(results, encode(anthropicContent{Type: "tool_result", ToolUseID: call.id, Content: text, IsError: new(false)}))
 		}
 		if results != nil {
-			request.Messages = append(request.Messages, anthropic.NewUserMessage(results...))
-		} else {
-			lastAnswer = blocks[0].OfText
+			request.Messages = append(request.Messages, anthropicMessage{"user", results})
 		}
 	}
-	if lastAnswer != nil {
-		lastAnswer.CacheControl = cache
-	}
 	for _, offered := range p.tools {
-		request.Tools = append(request.Tools, anthropic.ToolUnionParam{OfTool: &anthropic.ToolParam{
-			Name:        offered.Name,
-			Description: param.NewOpt(offered.Description),
-			InputSchema: param.Override[anthropic.ToolInputSchemaParam](offered.Parameters),
-		}})
+		request.Tools = append(request.Tools, anthropicTool{offered.Name, offered.Description, offered.Parameters})
 	}
-	request.OutputConfig.Effort = anthropic.OutputConfigEffort(p.effort)
-	if belowLow(p.effort) {
-		request.OutputConfig.Effort = anthropic.OutputConfigEffortLow
-	}
-	if p.temperature != nil { // gone from the SDK, though older models take it
-		request.SetExtraFields(map[string]any{"temperature": *p.temperature})
+	if request.OutputConfig.Effort = p.effort; belowLow(p.effort) {
+		request.OutputConfig.Effort = "low"
 	}
 	return request
 }
 
-func anthropicChoice(p *prompt) (choice anthropic.ToolChoiceUnionParam) {
-	var serial param.Opt[bool]
-	if p.serial {
-		serial = param.NewOpt(true)
-	}
+func anthropicChoiceOf(p *prompt) anthropicChoice {
 	switch p.choice {
 	case "":
 		if p.serial && len(p.tools) > 0 {
-			choice.OfAuto = &anthropic.ToolChoiceAutoParam{DisableParallelToolUse: serial}
+			return anthropicChoice{Type: "auto", Serial: true}
 		}
+		return anthropicChoice{}
 	case choiceNone:
-		choice.OfNone = new(anthropic.NewToolChoiceNoneParam())
+		return anthropicChoice{Type: "none"}
 	case choiceRequired:
-		choice.OfAny = &anthropic.ToolChoiceAnyParam{DisableParallelToolUse: serial}
-	default:
-		choice.OfTool = &anthropic.ToolChoiceToolParam{Name: p.choice, DisableParallelToolUse: serial}
+		return anthropicChoice{Type: "any", Serial: p.serial}
 	}
-	return choice
+	return anthropicChoice{Type: "tool", Name: p.choice, Serial: p.serial}
 }
 
-func anthropicBlocks(m message) (blocks []anthropic.ContentBlockParamUnion) {
-	for _, item := range m.items() {
-		blocks = append(blocks, param.Override[anthropic.ContentBlockParamUnion](item))
-	}
-	if blocks != nil {
-		return blocks
+func anthropicBlocks(m message) (blocks []json.RawMessage) {
+	if items := m.items(); len(items) > 0 {
+		return items
 	}
 	for _, image := range m.images {
-		blocks = append(blocks, anthropic.NewImageBlockBase64(image.MIMEType, base64.StdEncoding.EncodeToString(image.Data)))
+		blocks = append(blocks, encode(anthropicContent{Type: "image", Source: anthropicImage{"base64", image.MIMEType, image.Data}}))
 	}
 	if m.text != "" {
-		blocks = append(blocks, anthropic.NewTextBlock(m.text))
+		blocks = append(blocks, encode(anthropicContent{Type: "text", Text: &m.text}))
 	}
 	for _, call := range m.calls {
-		blocks = append(blocks, anthropic.NewToolUseBlock(call.id, json.RawMessage(call.arguments), call.name))
+		blocks = append(blocks, anthropicToolUse(call.id, call.name, call.arguments))
 	}
 	return blocks
 }
 
-// anthropicReader collects blocks itself, because the SDK's accumulator copies
-// the whole text for each delta and refuses blocks that start out of order.
-type anthropicReader struct {
-	reply   *reply
-	blocks  []*anthropicBlock
-	byIndex map[int64]*anthropicBlock
-	// uncached is the input that the cache had no part in.
-	uncached int
-}
-
-type anthropicBlock struct {
-	kind, start string
-	text        strings.Builder
-	signature   string
-	call        *call
-	// input is the arguments, if a gateway sent them whole with the start.
-	input string
-}
-
-func (s *anthropicReader) event(event anthropic.MessageStreamEventUnion) {
-	r, block := s.reply, s.byIndex[event.Index]
-	switch event.Type {
-	case "message_start":
-		usage := event.Message.Usage
-		s.count(usage.InputTokens, usage.CacheReadInputTokens, usage.CacheCreationInputTokens, usage.OutputTokens)
-	case "content_block_start":
-		s.start(event.Index, &event.ContentBlock)
-	case "content_block_delta":
-		if block == nil {
-			r.fail(cut, "a delta came for a block that never started")
-			return
-		}
-		delta := event.Delta
-		block.text.WriteString(delta.Text + delta.Thinking)
-		block.signature = cmp.Or(delta.Signature, block.signature)
-		r.text(delta.Text)
-		r.reasoning(delta.Thinking)
-		if block.call != nil {
-			r.addArguments(block.call, delta.PartialJSON)
-		}
-	case "message_delta":
-		usage := event.Usage
-		s.count(usage.InputTokens, usage.CacheReadInputTokens, usage.CacheCreationInputTokens, usage.OutputTokens)
-		if event.Delta.StopReason != "" {
-			s.end(event.Delta.StopReason)
-		}
-	}
-}
-
-func (s *anthropicReader) start(index int64, start *anthropic.ContentBlockStartEventContentBlockUnion) {
-	block := &anthropicBlock{kind: start.Type, start: start.RawJSON()}
-	s.reply.accept(len(block.start))
-	s.blocks, s.byIndex[index] = append(s.blocks, block), block
-	block.text.WriteString(start.Text + start.Thinking)
-	s.reply.text(start.Text)
-	if start.Type == "tool_use" {
-		block.call, block.input = s.reply.beginCall(start.ID, start.Name), start.JSON.Input.Raw()
-	}
-}
-
-// count takes running totals, of which each event has only some.
-func (s *anthropicReader) count(uncached, read, written, output int64) {
-	usage := &s.reply.usage
-	s.uncached = cmp.Or(int(uncached), s.uncached)
-	usage.Cached = cmp.Or(int(read), usage.Cached)
-	usage.CacheWrite = cmp.Or(int(written), usage.CacheWrite)
-	usage.Output = cmp.Or(int(output), usage.Output)
-	usage.Input = s.uncached + usage.Cached + usage.CacheWrite
-}
-
-func (s *anthropicReader) end(reason anthropic.StopReason) {
-	r := s.reply
-	switch reason {
-	case anthropic.StopReasonMaxTokens, anthropic.StopReasonModelContextWindowExceeded, anthropic.StopReasonPauseTurn:
-		r.stop = StopLength
-		return
-	case anthropic.StopReasonRefusal:
-		r.stop = StopRefusal
-		return
-	}
-	r.stop = StopEnd
-	var items []json.RawMessage
-	for _, block := range s.blocks {
-		text := block.text.String()
-		switch c := block.call; {
-		case c != nil:
-			if c.arguments.Len() == 0 {
-				r.addArguments(c, block.input)
-			}
-			items = append(items, encode(anthropic.NewToolUseBlock(c.id, json.RawMessage(objectOf(c.arguments.String())), c.name)))
-		case block.kind != "text" || strings.TrimSpace(text) != "": // a blank block would be refused
-			items = append(items, withStrings(block.start, block.kind, text, block.signature))
-		}
-	}
-	if slices.ContainsFunc(s.blocks, func(block *anthropicBlock) bool { return strings.HasSuffix(block.kind, "thinking") }) {
-		r.keepItems(items)
-	}
+func anthropicToolUse(id, name, arguments string) json.RawMessage {
+	return encode(anthropicContent{Type: "tool_use", ID: id, Name: name, Input: json.RawMessage(arguments)})
 }

@@ -36,9 +36,9 @@ func newTarget(name string, options Options) (*target, error) {
 	transport := newTransport(at, options.Settings)
 	switch at.api {
 	case apiResponses:
-		t.wire = newResponses(at, transport)
+		t.wire = &responsesAPI{at: at, transport: transport}
 	case apiMessages:
-		t.wire = newAnthropic(at, options.AnthropicWorkspace, transport)
+		t.wire = &anthropicAPI{at: at, workspace: options.AnthropicWorkspace, transport: transport}
 	case apiOllama:
 		t.wire = &ollamaAPI{at: at, window: cmp.Or(options.OllamaContext, DefaultOllamaContext), transport: transport}
 		t.learn(noForcedChoice)

@@ -25,7 +25,7 @@ const (
 )
 
 // transport is the HTTP client of every backend. It returns either a stream that
-// is bounded in size and silence, or a failure; so no library sees an error
+// is bounded in size and silence, or a failure; so no backend sees an error
 // response, and all failures are read in one place.
 type transport struct {
 	client *http.Client
@@ -43,8 +43,12 @@ func newTransport(at address, settings Settings) *transport {
 	return t
 }
 
-// post is Do for the wire formats that have no SDK. It sends a value as JSON.
+// post sends a value as JSON, with the key as a bearer token.
 func (t *transport) post(ctx context.Context, url string, value any) (io.ReadCloser, error) {
+	return t.postWith(ctx, url, http.Header{}, value)
+}
+
+func (t *transport) postWith(ctx context.Context, url string, header http.Header, value any) (io.ReadCloser, error) {
 	var body bytes.Buffer
 	encoder := json.NewEncoder(&body)
 	encoder.SetEscapeHTML(false)
@@ -55,8 +59,9 @@ func (t *transport) post(ctx context.Context, url string, value any) (io.ReadClo
 	if err != nil {
 		return nil, err
 	}
-	request.Header.Set("Content-Type", "application/json")
+	request.Header = header
 	request.Header.Set("Authorization", "Bearer "+t.key)
+	request.Header.Set("Content-Type", "application/json")
 	response, err := t.Do(request)
 	if err != nil {
 		return nil, err
