@@ -14,13 +14,16 @@ import (
 const (
 	// MaxPending is how many events of one trigger may wait for a turn.
 	MaxPending = 20_000
-	// KeyLife is how long after its last event a key keeps its thread, and DeliveryLife how long a repeat is recognised.
-	KeyLife, DeliveryLife = 7 * 24 * time.Hour, 30 * 24 * time.Hour
+	// KeyLife is how long after its last event a key keeps its thread.
+	KeyLife = 7 * 24 * time.Hour
+	// DeliveryLife is how long a repeat is recognised.
+	DeliveryLife = 30 * 24 * time.Hour
+	// TurnsJudged is how many turns in a row must each follow the last answer within echoTime to be taken for a loop.
+	TurnsJudged = 8
+	echoTime    = 2 * time.Minute
 
 	// A trigger may start burst turns in a minute, and beyond those one after each pause.
 	burst, pause = 5, 20 * time.Second
-	// A post within echoTime of our last answer may be a reaction to it. After TurnsJudged such turns in a row, we take it for one.
-	echoTime, TurnsJudged = 2 * time.Minute, 8
 
 	// A model is shown so many events of a batch, and the keys of so many more.
 	mostShown, mostKeys = 12, 100

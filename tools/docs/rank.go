@@ -115,16 +115,18 @@ func allowance(query string) float32 {
 	return float32(math.Sqrt(max(float64(utf8.RuneCountInString(query))/question, 1)))
 }
 
-// isNear reports whether one of the best candidates seems to be about the query.
-func (r ranking) isNear() bool {
+// isNear reports whether one of the best candidates among so many passages seems to be about the query.
+// It leans towards yes: a question that is turned away here gets no answer, while a stray one costs one request.
+func (r ranking) isNear(passages int) bool {
 	// The more passages there are, the nearer one comes by chance.
-	chance := float32(0.17 + 0.05*math.Log10(float64(r.cosines.Count)))
+	size := float32(math.Log10(float64(passages)))
+	wordsChance, chance := min(0.08+0.1*size, 0.45), 0.12+0.055*size
 	return slices.ContainsFunc(r.candidates[:min(maxResults, len(r.candidates))], func(c candidate) bool {
 		words, meaning := c.words, r.meaning(c)
-		if !c.embedded {
-			return words >= 0.45
+		if !c.embedded || r.cosines.Count < fewVectors && words >= 2*wordsChance {
+			return words >= wordsChance
 		}
-		return meaning >= chance || 0.3*words+0.7*meaning >= chance+0.04 || words >= 0.75 || words >= 0.55 && r.cosines.Count < fewVectors
+		return meaning >= chance || 0.3*words+0.7*meaning >= chance+0.02 || words >= 0.75
 	})
 }
 

@@ -59,7 +59,8 @@ func (l *Library) search(ctx context.Context, asker chat.Question, text string) 
 	if err != nil {
 		return found, false, err
 	}
-	ranked, err := l.rank(ctx, set, set.ByWords(query), <-meaning, allowance(text))
+	byWords := set.ByWords(query)
+	ranked, err := l.rank(ctx, set, byWords, <-meaning, allowance(text))
 	if err != nil {
 		return found, false, err
 	}
@@ -67,7 +68,7 @@ func (l *Library) search(ctx context.Context, asker chat.Question, text string) 
 	// More than are returned, since some may be copies.
 	best := ranked.ids(4 * maxResults)
 	matches, err := l.db.Matches(ctx, best)
-	found = Found{Near: ranked.isNear(), ByMeaning: ranked.byMeaning()}
+	found = Found{Near: ranked.isNear(len(byWords)), ByMeaning: ranked.byMeaning()}
 	for _, m := range matches {
 		isCopy := func(better store.Match) bool {
 			return better.Passage == m.Passage && len(m.Text) > 200 // a short one may hold for each of several things
