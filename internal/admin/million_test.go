@@ -1,6 +1,7 @@
 package admin_test
 
 import (
+	"cmp"
 	"flag"
 	"fmt"
 	"io"
@@ -13,7 +14,10 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/errandbot/errand/internal/admin"
+	"github.com/errandbot/errand/internal/policy"
 	"github.com/errandbot/errand/internal/review"
+	"github.com/errandbot/errand/internal/store"
 	"github.com/errandbot/errand/testkit/audittest"
 )
 
@@ -38,6 +42,12 @@ func seed(b *testing.B, db audittest.DB, calls int) {
 	db.Exec(`INSERT INTO model_calls (turn_id, model, started_at, duration_ms, input_tokens, cached_tokens, output_tokens, cost, error)
 		SELECT id, 'm', created_at, 900, 1500, 1000, 80, 0.001, '' FROM turns
 		UNION ALL SELECT NULL, 'm', created_at, 900, 5000, 0, 300, 0.002, '' FROM turns WHERE id % 50 = 0`)
+
+	db.Exec(`
+		INSERT INTO spending SELECT (created_at AT TIME ZONE 'UTC')::date, platform, channel, user_id, 1580 * count(*), 0.001 * count(*), 0 FROM turns GROUP BY 1, 2, 3, 4 ORDER BY 1;
+		INSERT INTO feedback (turn_id, user_id, user_name, good, comment) SELECT id, user_id, user_name, id % 100 > 0, '' FROM turns WHERE id % 20 = 0;
+		INSERT INTO help_questions (turn_id, channel, created_at, result, counts)
+		SELECT id, channel, created_at, (ARRAY['skipped', 'skipped', 'unanswered', 'answered', 'solved'])[1 + id % 5], false FROM turns WHERE channel IN ('C0', 'C1', 'C2', 'C3')`)
 
 	random := rand.New(rand.NewPCG(1, 2))
 	vocabulary := rand.NewZipf(random, 1.1, 2, 100_000)
@@ -90,12 +100,22 @@ func BenchmarkConsole(b *testing.B) {
 		})
 	}
 	once("seal", func() error { return db.Log.Seal(b.Context()) })
+	once("index", func() error { return cmp.Or(review.Refresh(b.Context(), db.Store), db.Do(b.Context(), store.SumPastDays())) })
 	db.Seal()
 	db.Exec(`VACUUM ANALYZE`)
 
-	s := signedIn(b, db)
+	caps := []policy.Cap{{Scope: policy.Person, Period: policy.Day, Cost: 5}, {Scope: policy.InChannel, Period: policy.Month, Cost: 500}}
+	s := serve(b, db, admin.Options{Token: token, Policy: &policy.Policy{Spending: caps}})
+	s.post("/admin/sign-in", "token", token)
+	// The month that has most of the turns.
+	spend := "spend?period=" + time.Now().UTC().AddDate(0, 0, -15).Format("2006-01")
 	for _, page := range []struct{ name, path string }{
 		{"overview 24h", ""}, {"overview 30d", "?period=30d"}, {"turns", "turns"}, {"trace", "turns/77"}, {"events", "events"},
+		{"thread", "turns/77/thread"}, {"turns by word", "turns?q=weather"}, {"turns by filters", "turns?user=U0&channel=room0&outcome=failed,stopped"},
+		{"turns by rating", "turns?rating=down"}, {"turns of no such kind", "turns?kind=triggered"}, {"feedback", "feedback"},
+		{"help", "help"}, {"help with no match", "help?show=shadow"}, {"health", "health"}, {"channels", "channels"},
+		{"spend by person", spend}, {"spend by channel", spend + "&by=channel"}, {"spend by model", spend + "&by=model"},
+		{"spend of a person", spend + "&by=person&platform=slack&id=U0"}, {"spend of a channel", spend + "&by=channel&platform=discord&id=C0"},
 		{"calls", "calls"}, {"deep page", "calls?before=5000"}, {"one day", "calls?since=21d&until=20d"},
 		{"person", "calls?user=Person+1999"}, {"channel", "calls?channel=room0"}, {"no such status", "calls?status=denied"},
 		{"five filters", "calls?platform=slack&channel=room1&user=U0&tool=tool0&status=error"},
@@ -107,11 +127,13 @@ func BenchmarkConsole(b *testing.B) {
 		b.Run(page.name, func(b *testing.B) {
 			s.t = b
 			var slowest time.Duration
+			fastest := time.Hour
 			for b.Loop() {
 				start := time.Now()
 				s.get("/admin/" + page.path).is(http.StatusOK)
-				slowest = max(slowest, time.Since(start))
+				fastest, slowest = min(fastest, time.Since(start)), max(slowest, time.Since(start))
 			}
+			b.ReportMetric(fastest.Seconds()*1000, "fastest-ms")
 			b.ReportMetric(slowest.Seconds()*1000, "slowest-ms")
 		})
 	}

@@ -23,10 +23,10 @@ var periods = []period{
 }
 
 // spansUntil returns when each span starts, and what it is called. Totals are kept by the hour,
-// so the first begins with the hour in which the period does, and the last is that much longer.
+// so the first begins with the hour in which the period does, and the last ends with the present hour.
 func (p period) spansUntil(now time.Time) (starts []time.Time, labels []string) {
 	first := now.Add(-time.Duration(p.spans) * p.span).Truncate(time.Hour)
-	for i := range p.spans {
+	for i := range p.spans + int(time.Hour/p.span) { // an hour more is a column of its own only among hours
 		start := first.Add(time.Duration(i) * p.span)
 		starts, labels = append(starts, start), append(labels, start.Format(p.layout))
 	}
