@@ -1,7 +1,7 @@
 package reply
 
 import (
-	"cmp"
+	"net/url"
 	"path"
 	"strings"
 	"unicode"
@@ -25,18 +25,26 @@ func used(sources []tools.Source, result, question, answer string) (kept []tools
 		}
 	}
 	for i, source := range sources {
-		document, _, _ := strings.Cut(source.Title, ", ")
 		weight := 0.0
 		for phrase, worth := range passages[i] {
 			if said[phrase] > 0 {
 				weight += float64(worth) / sharedBy[phrase]
 			}
 		}
-		if weight >= 2 || strings.Contains(answer, cmp.Or(source.URL, path.Base(document))) {
+		if weight >= 2 || names(answer, source) {
 			kept = append(kept, source)
 		}
 	}
 	return kept
+}
+
+// names reports whether an answer has a source's address or, for a file, its name.
+func names(answer string, source tools.Source) bool {
+	document, _, _ := strings.Cut(source.Title, ", ")
+	page, _, _ := strings.Cut(source.URL, "#")
+	file := path.Base(document)
+	isFile := page == "" || path.Ext(file) != "" && strings.HasSuffix(page, "/"+url.PathEscape(file))
+	return page != "" && strings.Contains(answer, page) || isFile && strings.Contains(answer, file)
 }
 
 // passageOf is a result from where a source's title is until the next source's.
