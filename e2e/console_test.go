@@ -12,6 +12,7 @@ import (
 
 	"github.com/errandbot/errand/chat"
 	"github.com/errandbot/errand/testkit/fakechat"
+	"github.com/errandbot/errand/testkit/fakeslack"
 )
 
 // visitor is someone at a replica's console.
@@ -76,4 +77,13 @@ func TestTheConsoleAsksThePlatformWhoIsStillAnAdmin(t *testing.T) {
 			w.Error("someone who has left the admins' group is still signed in")
 		}
 	})
+}
+
+func TestAnAdminOfOneWorkspaceSignsInAtAnothersReplica(t *testing.T) {
+	w := newWorld(t).connect(fakeslack.New())
+	other := fakeslack.NewWorkspace("T0ELSE")
+	t.Cleanup(other.Close)
+	w.configure("admins: [%s]", w.member(w.ana))
+	w.serve("BOT_ADMIN_TOKEN=" + consoleToken)
+	w.visit(w.serve(append(other.Env(), "BOT_ADMIN_TOKEN="+consoleToken)...), w.linkFor(w.ana))
 }

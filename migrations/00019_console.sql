@@ -6,6 +6,8 @@ ALTER TABLE console_passes
     -- A link that has been 'used' stays for a while, so that a second use can be recorded.
     DROP CONSTRAINT console_passes_kind,
     ADD CONSTRAINT console_passes_kind CHECK (kind IN ('link', 'used', 'session')),
+    -- Where a link was asked for. Only a replica that is connected there can ask about its holder.
+    ADD workspace text NOT NULL DEFAULT '',
     -- The holder's groups, as their platform or identity provider gave them at checked_at.
     ADD groups text[] NOT NULL DEFAULT '{}',
     ADD groups_unknown boolean NOT NULL DEFAULT false,

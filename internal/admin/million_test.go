@@ -100,7 +100,9 @@ func BenchmarkConsole(b *testing.B) {
 		})
 	}
 	once("seal", func() error { return db.Log.Seal(b.Context()) })
-	once("index", func() error { return cmp.Or(review.Refresh(b.Context(), db.Store), db.Do(b.Context(), store.SumPastDays())) })
+	once("index", func() error {
+		return cmp.Or(review.Refresh(b.Context(), db.Store), db.Do(b.Context(), store.SumPastDays()))
+	})
 	db.Seal()
 	db.Exec(`VACUUM ANALYZE`)
 

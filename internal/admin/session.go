@@ -38,9 +38,9 @@ func actor(holder store.PassHolder) string {
 	return fmt.Sprintf("%s (%s %s)", holder.Name, holder.Platform, holder.User)
 }
 
-func holderOf(platform chat.Platform, person chat.Person) store.PassHolder {
+func holderOf(room chat.Room, person chat.Person) store.PassHolder {
 	return store.PassHolder{
-		Platform: string(platform), User: string(person.ID), Name: textutil.Excerpt(person.Name, 80),
+		Platform: string(room.Platform), Workspace: room.Workspace, User: string(person.ID), Name: textutil.Excerpt(person.Name, 80),
 		Groups: person.Groups, GroupsUnknown: person.GroupsUnknown,
 	}
 }
@@ -112,11 +112,14 @@ func (c *Console) stillAdmin(ctx context.Context, pass *store.Pass) (bool, error
 
 	asking, cancel := context.WithTimeout(ctx, checkPatience)
 	defer cancel()
-	switch current, err := c.options.Services[i].LookUp(asking, chat.Room{Platform: platform}, person.ID); {
-	case err == nil:
-		person = current
-	case errors.Is(err, chat.ErrOutOfSight):
-		return false, nil
+	// Bots of several workspaces can share a console, and each knows only its own people.
+	if ours, _ := c.options.Services[i].Serves(asking, chat.Room{Platform: platform, Workspace: pass.Workspace}); ours {
+		switch current, err := c.options.Services[i].LookUp(asking, chat.Room{Platform: platform}, person.ID); {
+		case err == nil:
+			person = current
+		case errors.Is(err, chat.ErrOutOfSight):
+			return false, nil
+		}
 	}
 	if !c.isAdmin(platform, person) {
 		return false, nil

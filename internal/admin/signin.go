@@ -30,9 +30,9 @@ var errSpentLink = refusal{http.StatusUnauthorized, "That link was used or has e
 
 // SignInLink returns a link that signs the person in once, within ten minutes. The caller
 // shows it to nobody else. Anyone but an admin gets policy.ErrNotAdmin, which is recorded.
-func (c *Console) SignInLink(ctx context.Context, platform chat.Platform, person chat.Person) (string, error) {
-	holder := holderOf(platform, person)
-	if !c.isAdmin(platform, person) {
+func (c *Console) SignInLink(ctx context.Context, room chat.Room, person chat.Person) (string, error) {
+	holder := holderOf(room, person)
+	if !c.isAdmin(room.Platform, person) {
 		return "", cmp.Or(c.recordRefusal(ctx, holder, "asked for a link, and is not an admin"), policy.ErrNotAdmin)
 	}
 	if c.options.Token == "" || c.options.PublicURL == "" {

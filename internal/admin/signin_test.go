@@ -74,7 +74,7 @@ func TestSignInLeadsOnlyIntoTheConsole(t *testing.T) {
 
 func linkCode(t *testing.T, s site) string {
 	t.Helper()
-	link, err := s.SignInLink(t.Context(), chat.Slack, chat.Person{ID: "U1", Name: "Ana"})
+	link, err := s.SignInLink(t.Context(), chat.Room{Platform: chat.Slack}, chat.Person{ID: "U1", Name: "Ana"})
 	code, ok := strings.CutPrefix(link, s.url+"/admin/sign-in?code=")
 	if err != nil || !ok {
 		t.Fatalf("got %q, %v", link, err)

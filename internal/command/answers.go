@@ -92,7 +92,7 @@ func signIn(ctx context.Context, c Commands, r Request) (Result, error) {
 	if !r.Traits.Hosted || c.SignInLink == nil {
 		return say("Run `bot serve`, open the address that it prints, and sign in with the admin token.")
 	}
-	link, err := c.SignInLink(ctx, r.Thread.Platform, r.Author)
+	link, err := c.SignInLink(ctx, r.Thread.Room, r.Author)
 	if errors.Is(err, policy.ErrNotAdmin) {
 		return Result{}, reply.Refusal{Text: "Only the admins named in bot.yaml can sign in to the console."}
 	}

@@ -60,7 +60,7 @@ type Commands struct {
 	Policy   *policy.Policy
 	Accounts *accounts.Keeper
 	// SignInLink, if set, makes a link to the console for an admin.
-	SignInLink func(ctx context.Context, platform chat.Platform, admin chat.Person) (string, error)
+	SignInLink func(ctx context.Context, room chat.Room, admin chat.Person) (string, error)
 }
 
 // Request is one use of a command.

@@ -17,9 +17,10 @@ const (
 
 // PassHolder is who a pass was given to. It is empty for the admin token.
 type PassHolder struct {
-	Platform, User, Name string
-	Groups               []string
-	GroupsUnknown        bool
+	Platform, Workspace string
+	User, Name          string
+	Groups              []string
+	GroupsUnknown       bool
 }
 
 // Pass is a link to the console, or a session there.
@@ -39,9 +40,9 @@ type Pass struct {
 func AddPass(pass Pass, life time.Duration) Statement {
 	return statement("add a pass", `
 		WITH swept AS (DELETE FROM console_passes WHERE expires_at < now())
-		INSERT INTO console_passes (hash, kind, platform, user_id, user_name, groups, groups_unknown, checked_at, source, expires_at)
-		VALUES (@hash, @kind, @platform, @user, @name, coalesce(@groups::text[], '{}'), @groups_unknown, @checked, @source, now() + @life)`, args{
-		"hash": pass.Hash, "kind": pass.Kind, "platform": pass.Platform, "user": pass.User, "name": pass.Name,
+		INSERT INTO console_passes (hash, kind, platform, workspace, user_id, user_name, groups, groups_unknown, checked_at, source, expires_at)
+		VALUES (@hash, @kind, @platform, @workspace, @user, @name, coalesce(@groups::text[], '{}'), @groups_unknown, @checked, @source, now() + @life)`, args{
+		"hash": pass.Hash, "kind": pass.Kind, "platform": pass.Platform, "workspace": pass.Workspace, "user": pass.User, "name": pass.Name,
 		"groups": pass.Groups, "groups_unknown": pass.GroupsUnknown, "checked": pass.Checked, "source": pass.Source, "life": life,
 	})
 }
@@ -49,14 +50,14 @@ func AddPass(pass Pass, life time.Duration) Statement {
 // Pass returns one of a kind that has not expired, or ErrNotFound.
 func (s *Store) Pass(ctx context.Context, kind PassKind, hash []byte) (Pass, error) {
 	return one[Pass](ctx, s, "find a pass", `
-		SELECT hash, kind, platform, user_id, user_name, groups, groups_unknown, source, created_at, expires_at, checked_at, direct_until > now()
+		SELECT hash, kind, platform, workspace, user_id, user_name, groups, groups_unknown, source, created_at, expires_at, checked_at, direct_until > now()
 		FROM console_passes WHERE hash = @hash AND kind = @kind AND expires_at > now()`, args{"hash": hash, "kind": kind})
 }
 
 // Sessions returns those that have not expired, the newest first.
 func (s *Store) Sessions(ctx context.Context) ([]Pass, error) {
 	return all[Pass](ctx, s, "list sessions", `
-		SELECT hash, kind, platform, user_id, user_name, groups, groups_unknown, source, created_at, expires_at, checked_at, direct_until > now()
+		SELECT hash, kind, platform, workspace, user_id, user_name, groups, groups_unknown, source, created_at, expires_at, checked_at, direct_until > now()
 		FROM console_passes WHERE kind = 'session' AND expires_at > now() ORDER BY created_at DESC`, nil)
 }
 

@@ -64,7 +64,7 @@ type Options struct {
 	// Location is the time zone of people whose platform does not give one.
 	Location *time.Location
 	// SignInLink, if set, makes a link to the console for an admin.
-	SignInLink func(ctx context.Context, platform chat.Platform, admin chat.Person) (string, error)
+	SignInLink func(ctx context.Context, room chat.Room, admin chat.Person) (string, error)
 	Skills     skill.Library
 	// ModelHealth, if set, is told how requests to models go.
 	ModelHealth *health.Models
