@@ -79,7 +79,7 @@ func (r *receiver) repair(e *event) func(context.Context) error {
 			reading, cancel := context.WithTimeout(limit.Within(ctx, briefly), briefly) // of Slack's three seconds
 			defer cancel()
 			if missed, err = r.api.readAll(reading, span{channel: channel, root: root, after: stampOf(r.cursor.settled()), before: e.TS}); err != nil {
-				return r.unlessHopeless(err, channel)
+				return r.unlessHopeless(err, e)
 			}
 			r.repairsFailing.Store(0)
 			read = true
@@ -92,12 +92,12 @@ func (r *receiver) repair(e *event) func(context.Context) error {
 }
 
 // unlessHopeless returns the error of a read that may work soon. Otherwise older messages come late: better than holding up the rest.
-func (r *receiver) unlessHopeless(err error, channel string) error {
+func (r *receiver) unlessHopeless(err error, e *event) error {
 	spent, limited := errors.AsType[*limit.Error](err)
 	passing, now := !chat.Refused(err) && (!limited || spent.Wait <= briefly), time.Now().UnixNano()
 	if passing && (r.repairsFailing.CompareAndSwap(0, now) || time.Duration(now-r.repairsFailing.Load()) < repairPatience) {
 		return err
 	}
-	r.log.Warn("taking a message that may be ahead of its turn", "channel", channel, "error", err)
+	r.log.Warn("taking a message that may be ahead of its turn", "channel", e.Channel, "message", e.TS, "error", err)
 	return nil
 }

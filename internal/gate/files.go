@@ -36,11 +36,11 @@ func manifest(files []savedFile) string {
 }
 
 // nameFiles sees that a call's files hide no other source of the thread, and returns what the model must know of that.
-func (g *Gate) nameFiles(ctx context.Context, r request, files []chat.File) (saved []savedFile, note string, err error) {
+func (g *Gate) nameFiles(r request, files []chat.File) (saved []savedFile, note string, err error) {
 	if len(files) == 0 {
 		return nil, "", nil
 	}
-	taken, err := r.view.AttachedNames(ctx)
+	taken, err := journal.Read(g.journal, r.view.AttachedNames)
 	if err != nil {
 		return nil, "", err
 	}

@@ -114,7 +114,7 @@ func (g *Gate) obtain(ctx context.Context, r request) (logged string, result kep
 	if err != nil {
 		return "", result, whole, err
 	}
-	saved, renamed, err := g.nameFiles(context.WithoutCancel(ctx), r, returned.Files)
+	saved, renamed, err := g.nameFiles(r, returned.Files)
 	if err != nil { // the call itself has taken effect
 		returned.Files, returned.Cut = nil, strings.TrimSpace(returned.Cut+" Its files are not posted: "+err.Error()+".")
 	}
