@@ -5,15 +5,17 @@ import (
 	"strings"
 )
 
-// The format is the one that most open models were trained on.
+// The format is the one that most open models were trained on. It does not name
+// the results' tag, since a small model then writes its calls in that.
 const toolInstructions = `You can call these tools:
 <tools>
 %s</tools>
-To call a tool, write exactly this, outside any code block:
+Many messages need no tool: answer those at once, in plain words. If a tool's description fits the request, write exactly this, outside any code block, and then stop:
 <tool_call>
 {"name": "the tool's name", "arguments": {...}}
 </tool_call>
-%s Then stop. The results come in the next message, in <tool_response> tags; never write those yourself. If you need no tool, just answer.`
+The name is one of: %s.
+%s Once their results have come, answer in plain words.`
 
 // defuse keeps a tool's output from closing its tag or passing for a call.
 var defuse = strings.NewReplacer("<tool_", "&lt;tool_", "</tool_", "&lt;/tool_")
@@ -22,7 +24,9 @@ var defuse = strings.NewReplacer("<tool_", "&lt;tool_", "</tool_", "&lt;/tool_")
 // native tool calling.
 func (p *prompt) describeTools() {
 	var list strings.Builder
+	var names []string
 	for _, tool := range p.tools {
+		names = append(names, tool.Name)
 		list.Write(encode(tool))
 		list.WriteByte('\n')
 	}
@@ -30,7 +34,7 @@ func (p *prompt) describeTools() {
 	if p.reading.oneCall {
 		howMany = "Write one call at a time."
 	}
-	p.system = paragraphs(p.system, fmt.Sprintf(toolInstructions, list.String(), howMany))
+	p.system = paragraphs(p.system, fmt.Sprintf(toolInstructions, list.String(), strings.Join(names, ", "), howMany))
 	p.reading.textCalls = true
 	p.withholdTools()
 }

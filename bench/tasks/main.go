@@ -25,6 +25,7 @@ type options struct {
 	modelEnv []string
 	settings string
 	turnTime time.Duration
+	rounds   int
 	explain  bool
 }
 
@@ -41,6 +42,7 @@ func command() error {
 	flag.BoolVar(&o.explain, "failures", false, "print the requests, tool calls and answers of each task that fails")
 	flag.StringVar(&o.settings, "settings", "{}", "the model's settings as in bot.yaml, such as '{temperature: 0}'")
 	flag.DurationVar(&o.turnTime, "turn-time", 5*time.Minute, "how long one answer may take")
+	flag.IntVar(&o.rounds, "rounds", 8, "how many of an answer's responses may call tools")
 	flag.Parse()
 	chosen, err := choose(*pattern)
 	if err != nil {

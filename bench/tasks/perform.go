@@ -136,6 +136,6 @@ func (s *stage) readChannel(ctx context.Context, channel string, r *result) erro
 
 // modelHasAnswered tells a model that failed one task from one that is not set up, which deserves no score.
 func (s *stage) modelHasAnswered(ctx context.Context) (has bool) {
-	err := s.db.QueryRow(ctx, `SELECT EXISTS (SELECT FROM model_calls WHERE error = '')`).Scan(&has)
+	err := s.db.QueryRow(ctx, `SELECT EXISTS (SELECT FROM model_calls WHERE error = '' OR output_tokens > 0)`).Scan(&has)
 	return err == nil && has
 }

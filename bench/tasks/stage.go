@@ -29,7 +29,7 @@ const askerZone = "Europe/Oslo"
 
 const configuration = `
 model: %s
-limits: {turn_time: %v}
+limits: {turn_time: %v, rounds: %d}
 fetch: {allow: [127.0.0.1]}
 actions:
   - name: open_ticket
@@ -104,7 +104,7 @@ func (s *stage) start(ctx context.Context) (err error) {
 		return err
 	}
 	err = errors.Join(
-		os.WriteFile(filepath.Join(s.dir, "bot.yaml"), fmt.Appendf(nil, configuration, s.settings, s.turnTime, s.web.URL), 0o600),
+		os.WriteFile(filepath.Join(s.dir, "bot.yaml"), fmt.Appendf(nil, configuration, s.settings, s.turnTime, s.rounds, s.web.URL), 0o600),
 		os.WriteFile(filepath.Join(s.dir, "handbook.md"), []byte(handbook), 0o600))
 	if err != nil {
 		return err

@@ -136,7 +136,7 @@ func scripted(rightly bool) func(fakemodel.Request) fakemodel.Response {
 func TestEachTaskCanPassAndFail(t *testing.T) {
 	model := fakemodel.New(fakemodel.Sequence(fakemodel.Response{Status: 401}))
 	defer model.Close()
-	s, err := newStage(t.Context(), options{modelEnv: modelEnv(model.Env()), settings: "{}", turnTime: time.Minute, explain: true})
+	s, err := newStage(t.Context(), options{modelEnv: modelEnv(model.Env()), settings: "{}", turnTime: time.Minute, rounds: 8, explain: true})
 	if err != nil {
 		t.Fatal(err)
 	}
