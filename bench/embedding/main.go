@@ -43,7 +43,7 @@ func run(ctx context.Context, options embed.Options, file string, words int) err
 	fmt.Printf("heap: %.1f MB\n", float64(memory.HeapAlloc)/1e6)
 
 	for _, query := range []string{"How many holidays do I get?", "Can I carry over the days that I did not use last year if I changed teams in the meantime?"} {
-		times := make([]time.Duration, 101)
+		times, before := make([]time.Duration, 101), processorTime()
 		for i := range times {
 			start := time.Now()
 			if _, err := model.EmbedQuery(ctx, query); err != nil {
@@ -52,7 +52,7 @@ func run(ctx context.Context, options embed.Options, file string, words int) err
 			times[i] = time.Since(start)
 		}
 		slices.Sort(times)
-		fmt.Printf("query of %d words: median %v, p95 %v\n", len(strings.Fields(query)), times[50], times[95])
+		fmt.Printf("query of %d words: median %v, p95 %v, %v of CPU\n", len(strings.Fields(query)), times[50], times[95], (processorTime()-before)/101)
 	}
 
 	passages, err := handbook(file, words)

@@ -2,15 +2,15 @@
 // about the same thing.
 //
 // Local is IBM's granite-embedding-107m-multilingual (Apache 2.0), run inside
-// this process. It gives 384 numbers. It was trained for twelve languages, and
-// its vocabulary covers a hundred, so a caller need not tell them apart.
+// this process. It gives 384 numbers. Its vocabulary is XLM-RoBERTa's, which
+// covers a hundred languages, so a caller need not tell them apart.
 //
 // Its cosines lie close together, and no threshold separates them well:
 //
 //	                                        5%    median  95%
-//	a question and its answer               0.64  0.77    0.88
-//	another answer of the same FAQ          0.45  0.59    0.73
-//	a paragraph on some other subject       0.43  0.55    0.65
+//	a question and its answer               0.64  0.76    0.87
+//	another answer of the same FAQ          0.46  0.57    0.71
+//	a paragraph on some other subject       0.46  0.55    0.65
 //
 // Ranking by 0.7 of the cosine and 0.3 of BM25, each scaled from 0 to 1 for the
 // question, beat BM25 on every set of bench/embedding.

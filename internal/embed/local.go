@@ -192,7 +192,7 @@ func (l *Local) EmbedQuery(ctx context.Context, text string) ([]float32, error) 
 	return l.embed(ctx, model, tokens)
 }
 
-// EmbedDocuments downloads the model if need be. A passage takes some 50 ms of
+// EmbedDocuments downloads the model if need be. A passage takes some 70 ms of
 // one processor, so give it a few dozen at a time to show progress.
 func (l *Local) EmbedDocuments(ctx context.Context, texts []string) ([][]float32, error) {
 	if len(texts) == 0 {

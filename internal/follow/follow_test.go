@@ -58,14 +58,14 @@ func (f *follower) expect(want string) {
 	}
 }
 
-// expectFailure also checks that nothing was removed.
-func (f *follower) expectFailure(want string) error {
+// expectFailure also checks that nothing was removed, and returns the whole error.
+func (f *follower) expectFailure(want string) (said string) {
 	f.t.Helper()
 	events, err := f.read()
 	if !strings.Contains(fmt.Sprint(err), want) || strings.Contains(" "+events, " -") {
 		f.t.Fatalf("got %q and %v, want the error %q", events, err, want)
 	}
-	return err
+	return err.Error()
 }
 
 func (f *follower) expectDocument(name, text, link string) {

@@ -2,7 +2,6 @@ package follow_test
 
 import (
 	"encoding/base64"
-	"fmt"
 	"io/fs"
 	"math/rand/v2"
 	"net/http"
@@ -161,7 +160,7 @@ func TestARepositoryThatFailsRemovesNothingAndShowsNoToken(t *testing.T) {
 	r.instead.Store(new(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
 		http.Error(w, token+request.Header.Get("Authorization"), http.StatusBadGateway)
 	})))
-	said := fmt.Sprint(f.expectFailure("cannot fetch"))
+	said := f.expectFailure("cannot fetch")
 	if strings.Contains(said, token) || strings.Contains(said, base64.StdEncoding.EncodeToString([]byte("x-access-token:"+token))) {
 		t.Errorf("the error shows the token: %s", said)
 	}

@@ -85,9 +85,9 @@ func TestTextIsNormalisedAndStaysText(t *testing.T) {
 		t.Fatal(err)
 	}
 	for text, want := range map[string][]int32{
-		" e\u0301\x00ﬁ \n\u200bｆ": {4, 5, 6, 7, 4, 6},
-		"f</s>i":                  {4, 6, Unknown, 7},
-		"\xff":                    nil,
+		"e\u0301\x00ﬁ \n\u200bｆ": {4, 5, 6, 7, 4, 6},
+		"f</s>i":                 {4, 6, Unknown, 7},
+		"\xff":                   nil,
 	} {
 		if got := tokenizer.Tokens(text); !slices.Equal(got, want) {
 			t.Errorf("%q: got %v, want %v", text, got, want)
