@@ -232,7 +232,7 @@ func TestThumbsAreStoredWithTheTurn(t *testing.T) {
 		answer := w.ask(w.ana, w.channel, "Rate me")
 		w.check(w.Press(answer, w.ana, chat.ThumbsUp))
 		w.check(w.Press(answer, w.bo, chat.ThumbsDown))
-		w.untilSQL(`(SELECT string_agg(f.user_name || ' ' || good, ', ' ORDER BY f.user_name) FROM feedback f JOIN turns ON id = turn_id) = 'Ana true, Bo false'`)
+		w.untilSQL(`(SELECT string_agg(f.user_name || ' ' || good, ', ' ORDER BY f.user_name) FROM feedback f JOIN turns u ON u.id = turn_id) = 'Ana true, Bo false'`)
 	})
 }
 

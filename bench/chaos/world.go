@@ -172,7 +172,7 @@ func (w *world) install(ctx context.Context) (err error) {
 	err = errors.Join(
 		os.WriteFile(filepath.Join(f.dir, "bot.yaml"), []byte(settings), 0o600),
 		os.WriteFile(filepath.Join(f.dir, "leave.md"), []byte(handbook), 0o600))
-	if output, failed := f.command(ctx, 0, "docs", "add", "leave.md").CombinedOutput(); failed != nil {
+	if output, failed := f.command(ctx, 0, "docs", "add", "leave.md", "--platform", "slack", "--platform", "discord").CombinedOutput(); failed != nil {
 		return fmt.Errorf("bot docs add: %w: %s", errors.Join(err, failed), output)
 	}
 	return err

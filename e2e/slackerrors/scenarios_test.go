@@ -72,6 +72,14 @@ var scenarios = []scenario{
 		w.mention()
 		w.answerOnceFailed()
 	}},
+	{name: "a thumb down", methods: []string{"views.open"}, play: func(w *workspace) {
+		mention(w)
+		w.until("there is an answer", func() bool { return slices.ContainsFunc(w.slack.Board().Replies(w.place), isAnswer) })
+		if err := w.slack.Press(w.slack.Board().Replies(w.place)[0], w.ana, chat.ThumbsDown); err != nil {
+			w.Fatal(err)
+		}
+		w.answerOnceFailed()
+	}},
 	{name: "catching up", methods: []string{"users.conversations"}, play: func(w *workspace) {
 		w.cutOff()
 		w.slack.FillSockets(false)
