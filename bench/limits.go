@@ -40,9 +40,9 @@ type trial struct {
 func (l *lab) underLimits(ctx context.Context, bots []bot, scenarios []scenario) error {
 	var all []*installation
 	for _, b := range bots {
-		all = append(all, &installation{result: result{b, figures{}}, replicas: 1})
+		all = append(all, &installation{result: result{bot: b, figures: figures{}}, replicas: 1})
 		b.name += " ×2"
-		all = append(all, &installation{result: result{b, figures{}}, replicas: 2})
+		all = append(all, &installation{result: result{bot: b, figures: figures{}}, replicas: 2})
 	}
 	// Scenarios take turns. All at once, they can fill two cores, and would then measure each other.
 	var failures []error

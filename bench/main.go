@@ -146,7 +146,7 @@ func (l *lab) close() {
 func (l *lab) compare(ctx context.Context, bots []bot, workloads []workload, runs int) error {
 	results := make([]result, len(bots))
 	for i, b := range bots {
-		results[i] = result{b, figures{}}
+		results[i] = result{b, figures{}, map[metric][]float64{}}
 	}
 	var failures []error
 	for _, w := range workloads {
@@ -165,7 +165,7 @@ func (l *lab) compare(ctx context.Context, bots []bot, workloads []workload, run
 			}
 		}
 		for i, r := range results {
-			r.figures.addMedians(samples[i])
+			r.add(samples[i])
 		}
 	}
 	printComparison(os.Stdout, results)

@@ -19,6 +19,7 @@ const (
 	postgresCPU
 	harnessCPU
 	idleMemory
+	idleOwnMemory
 	peakMemory
 	firstWords
 	turn5
@@ -75,6 +76,7 @@ var labels = [...]string{
 	postgresCPU:        "CPU per turn, Postgres (ms)",
 	harnessCPU:         "CPU per turn, harness (ms)",
 	idleMemory:         "RSS idle (MB)",
+	idleOwnMemory:      "of which is not mapped from files (MB)",
 	peakMemory:         "RSS peak (MB)",
 	firstWords:         "**realistic**, first words (ms)",
 	turn5:              "**long thread**, turns 3–7 (ms)",
@@ -125,22 +127,33 @@ var labels = [...]string{
 
 type figures map[metric]float64
 
-func (f figures) addMedians(samples []figures) {
-	values := map[metric][]float64{}
-	for _, sample := range samples {
-		for m, value := range sample {
-			values[m] = append(values[m], value)
-		}
-	}
-	for m, all := range values {
-		slices.Sort(all)
-		f[m] = all[len(all)/2]
-	}
-}
-
 type result struct {
 	bot
 	figures figures
+	// runs has each run's value of a figure, in order.
+	runs map[metric][]float64
+}
+
+// add takes the median of each figure.
+func (r result) add(samples []figures) {
+	for _, sample := range samples {
+		for m, value := range sample {
+			r.runs[m] = append(r.runs[m], value)
+			r.figures[m] = slices.Sorted(slices.Values(r.runs[m]))[len(r.runs[m])/2]
+		}
+	}
+}
+
+// eachRun lists the values of which a figure is the median.
+func (r result) eachRun(m metric) string {
+	var values []string
+	for _, value := range r.runs[m] {
+		values = append(values, figure(value))
+	}
+	if len(values) < 2 {
+		return unmeasured
+	}
+	return strings.Join(values, ", ")
 }
 
 // target is a bound on the ratio of one of Errand's figures to a reference.
@@ -156,7 +169,7 @@ type target struct {
 var targets = []target{
 	{"throughput, to the peer with no database", turnsPerSecond, peersThat(keepNoDatabase), true, 2},
 	{"throughput, to the best peer with Postgres", turnsPerSecond, peersThat(usePostgres), true, 8},
-	{"latency p50, to the peer with no database", latencyP50, peersThat(keepNoDatabase), false, 1},
+	{"latency p50, to the peer with no database", latencyP50, peersThat(keepNoDatabase), false, 0.5},
 	{"latency p50, to the best peer with Postgres", latencyP50, peersThat(usePostgres), false, 1.0 / 3},
 	{"first words, to the floor", firstWords, fixed(firstWordsFloorMS), false, 1.02},
 	{"RSS idle, to the best peer", idleMemory, peersThat(bot.isPeer), false, 0.5},
@@ -231,6 +244,9 @@ func printComparison(w io.Writer, results []result) {
 			}
 			return unmeasured
 		})
+		if m := metric(m); m == latencyP50 || m == turnsPerSecond {
+			measurements.addIfMeasured([]string{"in each run"}, results, func(r result) string { return r.eachRun(m) })
+		}
 	}
 	measurements.print(w)
 

@@ -42,8 +42,9 @@ type stage struct {
 	people   []chat.UserID
 
 	replicas []*replica
-	// idleMB is the bot's memory once connected, before its first message.
-	idleMB float64
+	// idleMB is the bot's memory once connected, before its first message. idleOwnMB leaves out
+	// the pages of its executable, of which the kernel maps more or fewer by how it has them cached.
+	idleMB, idleOwnMB float64
 }
 
 // replica is one process of a bot.
@@ -63,6 +64,9 @@ func (l *lab) start(ctx context.Context, b bot, env ...string) (*stage, error) {
 	if err = s.launch(ctx); err == nil {
 		time.Sleep(250 * time.Millisecond) // for whatever a bot does on connecting
 		s.idleMB, err = megabytes(s.replicas[0].PID(), residentNow)
+	}
+	if err == nil {
+		s.idleOwnMB, err = megabytes(s.replicas[0].PID(), residentOwn)
 	}
 	if err == nil {
 		_, err = s.inSequence(ctx, warmUpTurns)

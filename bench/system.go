@@ -66,9 +66,10 @@ func (p *postgres) connections(ctx context.Context) (n int, err error) {
 	return n, err
 }
 
-// The fields of /proc/PID/status for the memory that is resident now, and its peak.
+// The fields of /proc/PID/status for the memory that is resident now, the part of it that no file backs, and its peak.
 const (
 	residentNow  = "VmRSS:"
+	residentOwn  = "RssAnon:"
 	residentPeak = "VmHWM:"
 )
 

@@ -119,7 +119,7 @@ func throughput(ctx context.Context, s *stage, f figures) error {
 	f[botCPU] = milliseconds(after.bot-before.bot) / turns
 	f[postgresCPU] = milliseconds(after.postgres-before.postgres) / turns
 	f[harnessCPU] = milliseconds(after.harness-before.harness) / turns
-	f[idleMemory], f[peakMemory] = s.idleMB, peak
+	f[idleMemory], f[idleOwnMemory], f[peakMemory] = s.idleMB, s.idleOwnMB, peak
 	return nil
 }
 

@@ -71,15 +71,15 @@ func run(ctx context.Context, documents, file string) error {
 	defer model.Close()
 
 	var posts []fakechat.Post
-	settings := "channels:\n"
+	settings := []byte("channels:\n")
 	for some := range slices.Chunk(messages, perChannel) {
 		channel := slack.AddChannel(fmt.Sprint("help-", len(posts)))
-		settings += fmt.Sprintf("  slack:%s: {answer: questions}\n", channel.Channel)
+		settings = fmt.Appendf(settings, "  slack:%s: {answer: questions}\n", channel.Channel)
 		for _, m := range some {
 			posts = append(posts, fakechat.Post{Place: channel, User: slack.AddUser(fakechat.User{Name: fmt.Sprint("Person ", len(posts))}), Text: m.Text})
 		}
 	}
-	if err := os.WriteFile(filepath.Join(dir, "bot.yaml"), []byte(settings), 0o600); err != nil {
+	if err := os.WriteFile(filepath.Join(dir, "bot.yaml"), settings, 0o600); err != nil {
 		return err
 	}
 	bot, err := serve(ctx, dir, documents, slices.Concat([]string{"DATABASE_URL=" + postgres.URL()}, slack.Env(), model.Env(), embeddingEnv()))
