@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"sync"
+
+	"github.com/errandbot/errand/internal/stack"
 )
 
 // callGroup runs the calls of one response. Only the loop's goroutine uses it.
@@ -33,6 +35,7 @@ func (g *callGroup) startIfSafe(call Call) {
 	g.started[call.Key] = started
 	g.running.Go(func() {
 		defer cancel()
+		stack.Grow()
 		started.outcome, started.err = g.host.Call(ctx, call)
 	})
 }

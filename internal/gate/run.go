@@ -11,6 +11,7 @@ import (
 
 	"github.com/errandbot/errand/internal/panics"
 	"github.com/errandbot/errand/internal/source"
+	"github.com/errandbot/errand/internal/stack"
 	"github.com/errandbot/errand/internal/store"
 	"github.com/errandbot/errand/internal/textutil"
 	"github.com/errandbot/errand/internal/tracing"
@@ -165,6 +166,7 @@ func (g *Gate) invoke(ctx context.Context, r request) (tools.Result, error) {
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
+		stack.Grow()
 		defer panics.Catch(g.keeper.Logger, "running "+r.tool, &err)
 		result, err = r.invocation.Run(ctx, r.call)
 	}()

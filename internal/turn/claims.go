@@ -11,6 +11,7 @@ import (
 
 	"github.com/errandbot/errand/chat"
 	"github.com/errandbot/errand/internal/reply"
+	"github.com/errandbot/errand/internal/stack"
 	"github.com/errandbot/errand/internal/store"
 )
 
@@ -111,6 +112,7 @@ func (cs *claims) commit(ctx context.Context, q store.Question) (started bool, e
 	}
 	go func() {
 		defer done()
+		stack.Grow()
 		cs.work(c)
 	}()
 	return true, nil

@@ -11,6 +11,7 @@ import (
 	"github.com/errandbot/errand/chat"
 	"github.com/errandbot/errand/internal/clock"
 	"github.com/errandbot/errand/internal/panics"
+	"github.com/errandbot/errand/internal/stack"
 )
 
 const (
@@ -98,6 +99,7 @@ func backoff() clock.Backoff { return clock.Backoff{Next: 50 * time.Millisecond,
 
 // work goes through a lane from its oldest job, and starts again after each failure.
 func (l *Lanes) work(lane string) {
+	stack.Grow()
 	for pause, next := backoff(), 0; ; {
 		job, more := l.job(lane, next)
 		if !more {

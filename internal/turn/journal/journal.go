@@ -12,6 +12,7 @@ import (
 
 	"github.com/errandbot/errand/internal/clock"
 	"github.com/errandbot/errand/internal/node"
+	"github.com/errandbot/errand/internal/stack"
 	"github.com/errandbot/errand/internal/store"
 )
 
@@ -99,6 +100,7 @@ func (j *Journal) StartCommit(writes ...store.Statement) {
 	j.background.RLock()
 	go func() {
 		defer j.background.RUnlock()
+		stack.Grow()
 		if err := j.CommitWithCheckpoint(writes...); err != nil {
 			j.abort(err)
 		}
