@@ -4,13 +4,15 @@ package preference
 import (
 	"errors"
 	"fmt"
-	"regexp"
+	"slices"
 	"strings"
 	"time"
+	"unicode"
 	"unicode/utf8"
 
 	"golang.org/x/text/cases"
 	"golang.org/x/text/language"
+	"golang.org/x/text/unicode/norm"
 
 	"github.com/errandbot/errand/chat"
 	"github.com/errandbot/errand/internal/textutil"
@@ -36,7 +38,13 @@ func Clears(value string) bool {
 	return false
 }
 
-var languageForm = regexp.MustCompile(`^\pL[\pL\pM\d ()_-]{1,39}$`)
+// isLanguage admits a name or a tag, but no sentence.
+func isLanguage(value string) bool {
+	letters := []rune(value)
+	return len(letters) >= 2 && len(letters) <= 40 && unicode.IsLetter(letters[0]) && !slices.ContainsFunc(letters, func(r rune) bool {
+		return !unicode.In(r, unicode.L, unicode.M) && !strings.ContainsRune("0123456789 ()_-", r)
+	})
+}
 
 // Clean returns a value as it is kept, or says what would do.
 func Clean(name chat.Preference, value string) (string, error) {
@@ -53,7 +61,7 @@ func Clean(name chat.Preference, value string) (string, error) {
 		}
 		return "", errors.New("units are metric or imperial; a mixture can go in the style note")
 	case chat.Language:
-		if !languageForm.MatchString(value) {
+		if !isLanguage(value) {
 			return "", errors.New("give the name of one language, such as Norwegian or Brazilian Portuguese")
 		}
 	case chat.Style:
@@ -66,14 +74,15 @@ func Clean(name chat.Preference, value string) (string, error) {
 	return value, nil
 }
 
-// zoneNamed takes an IANA name, or its city alone, in any letter case. It refuses
+// zoneNamed takes an IANA name, or its city alone, in any letter case and with or without accents. It refuses
 // abbreviations and offsets, which would go wrong when the clocks change.
 func zoneNamed(written string) (string, error) {
 	if strings.EqualFold(written, "UTC") {
 		return "UTC", nil
 	}
-	titled := strings.ReplaceAll(cases.Title(language.Und).String(strings.ReplaceAll(written, "_", " ")), " ", "_")
-	candidates := []string{titled, written}
+	plain := string(slices.DeleteFunc([]rune(norm.NFD.String(written)), unicode.IsMark))
+	titled := strings.ReplaceAll(cases.Title(language.Und).String(strings.ReplaceAll(plain, "_", " ")), " ", "_")
+	candidates := []string{titled, plain}
 	for _, region := range []string{"Europe", "America", "Asia", "Africa", "Australia", "Pacific", "Atlantic", "Indian"} {
 		candidates = append(candidates, region+"/"+titled)
 	}

@@ -12,6 +12,7 @@ func TestClean(t *testing.T) {
 	for name, cases := range map[chat.Preference]map[string]string{
 		chat.TimeZone: {
 			"europe/oslo": "Europe/Oslo", "NEW YORK": "America/New_York", "america/los_angeles": "America/Los_Angeles", "utc": "UTC",
+			"São Paulo": "America/Sao_Paulo", "Europe/Zürich": "Europe/Zurich",
 			"Africa/Dar_es_Salaam": "Africa/Dar_es_Salaam", "EST": "", "Local": "", "UTC+2": "", "../etc/passwd": "", "Europe": "",
 		},
 		chat.Units:    {"°F": "imperial", "Celsius": "metric", "stones": ""},

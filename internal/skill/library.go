@@ -3,6 +3,7 @@ package skill
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -39,10 +40,22 @@ func Load(folders, private []string) Library {
 	for _, folder := range folders {
 		if _, known := l.byFolder[folder]; !known {
 			l.byFolder[folder] = nil
-			l.search(folder, folder, 0)
+			if l.search(folder, folder, 0); l.byFolder[folder] == nil {
+				l.pointOutHidden(folder)
+			}
 		}
 	}
 	return l
+}
+
+// pointOutHidden explains a folder that gives no skill because it keeps them as other agents do, as in .claude/skills.
+func (l *Library) pointOutHidden(folder string) {
+	hidden, _ := fs.Glob(os.DirFS(folder), ".*/skills") // the pattern is valid
+	for _, name := range hidden {
+		if dir := filepath.Join(folder, name); !slices.Contains(l.folders, resolved(dir)) {
+			l.Problems = append(l.Problems, Problem{folder, fmt.Errorf("hidden folders are passed over: name %s itself in bot.yaml", dir)})
+		}
+	}
 }
 
 // In returns the skills of these folders. Of two with one name, the earlier folder's stands.

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"sync"
 
 	"go.yaml.in/yaml/v3"
 
@@ -26,36 +27,41 @@ type Skill struct {
 	mainFile string
 }
 
+// Most installations have no skills, and these take 300 KB.
 var (
-	frontMatter = regexp.MustCompile(`(?s)\A\s*---[ \t]*\n(.*?\n)?---[ \t]*(?:\n|\z)(.*)`)
-	nameForm    = regexp.MustCompile(`^[\p{Ll}\p{Lo}\d]+(-[\p{Ll}\p{Lo}\d]+)*$`)
-	title       = regexp.MustCompile(`^\p{Lu}[\pL\d -]*$`)
+	frontMatter = lazily(`(?s)\A\s*---[ \t]*\n(.*?\n)?---[ \t]*(?:\n|\z)(.*)`)
+	nameForm    = lazily(`^[\p{Ll}\p{Lo}\d]+(-[\p{Ll}\p{Lo}\d]+)*$`)
+	title       = lazily(`^\p{Lu}[\pL\d -]*$`)
 	// Other agents accept "description: Use when: …" and "argument-hint: [a] [b]", which YAML does not, so published skills have them.
-	looseValue = regexp.MustCompile(`(?m)^([\w-]+):[ \t]+([^"'|>\s].*(?:: |:$|\] ).*)$`)
+	looseValue = lazily(`(?m)^([\w-]+):[ \t]+([^"'|>\s].*(?:: |:$|\] ).*)$`)
 )
+
+func lazily(pattern string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
+}
 
 type header struct{ Name, Description string }
 
 // parse splits a SKILL.md. Fields that it does not know, such as allowed-tools, have no effect.
 func parse(text, folder string) (h header, body string, err error) {
-	parts := frontMatter.FindStringSubmatch(text)
+	parts := frontMatter().FindStringSubmatch(text)
 	if parts == nil {
 		return h, "", errors.New("SKILL.md has no front matter: start it with a line of ---, then name: and description:, then another ---")
 	}
 	// The blank line stands for the first ---, so that errors have the file's line numbers.
 	if err := yaml.Unmarshal([]byte("\n"+parts[1]), &h); err != nil {
-		if yaml.Unmarshal([]byte(looseValue.ReplaceAllString(parts[1], "$1: >-\n  $2")), &h) != nil {
+		if yaml.Unmarshal([]byte(looseValue().ReplaceAllString(parts[1], "$1: >-\n  $2")), &h) != nil {
 			return h, "", fmt.Errorf("the front matter of SKILL.md is not valid: %s", textutil.Excerpt(err.Error(), 200))
 		}
 	}
 	h.Description, body = textutil.Excerpt(h.Description, maxDescription), strings.TrimSpace(parts[2])
-	if title.MatchString(h.Name) && !nameForm.MatchString(h.Name) { // some published skills have a title there
+	if title().MatchString(h.Name) && !nameForm().MatchString(h.Name) { // some published skills have a title there
 		h.Name = folder
 	}
 	switch {
 	case h.Name == "":
 		err = errors.New("SKILL.md has no name: add one to its front matter")
-	case len(h.Name) > maxName || !nameForm.MatchString(h.Name):
+	case len(h.Name) > maxName || !nameForm().MatchString(h.Name):
 		err = fmt.Errorf("its name %q must be up to %d lower-case letters, digits and hyphens", textutil.Excerpt(h.Name, 80), maxName)
 	case h.Name == Index:
 		err = fmt.Errorf("its name %q is that of the list of all skills: give it another", Index)

@@ -142,3 +142,16 @@ func TestAFolderWithinAnotherKeepsItsOwnAudience(t *testing.T) {
 		t.Error(clashes)
 	}
 }
+
+func TestSkillsInAHiddenFolderArePointedOut(t *testing.T) {
+	dir := t.TempDir()
+	write(t, dir, ".claude/skills/a/SKILL.md", valid("a"))
+	write(t, dir, "src/main.py", "")
+	hidden := filepath.Join(dir, ".claude/skills")
+	if p := Load([]string{dir}, nil).Problems; len(p) == 0 || !strings.Contains(p[len(p)-1].Cause.Error(), hidden) {
+		t.Errorf("got %v", p)
+	}
+	if library := Load([]string{hidden}, nil); len(library.In([]string{hidden})) != 1 {
+		t.Errorf("got %v", library.Problems)
+	}
+}
