@@ -71,6 +71,21 @@ type pageLinks struct {
 	// forwards is set if the page only sends the browser on, or is a view of the
 	// same path with another query. It names the page to read in its place.
 	forwards string
+	// noIndex says that it asks to be left out of searches.
+	noIndex bool
+}
+
+// forbidsIndex reads a robots meta tag or an X-Robots-Tag header, which may be for one crawler only.
+func forbidsIndex(rules string) bool {
+	rules = strings.ToLower(rules)
+	if crawler, rest, named := strings.Cut(rules, ":"); named && !strings.ContainsAny(crawler, ",") && !strings.HasPrefix(crawler, "max-") {
+		if rules = rest; strings.TrimSpace(crawler) != "errand" {
+			return false
+		}
+	}
+	return slices.ContainsFunc(strings.Split(rules, ","), func(rule string) bool {
+		return slices.Contains([]string{"noindex", "none"}, strings.TrimSpace(rule))
+	})
 }
 
 func findLinks(page *url.URL, data []byte, contentType string) pageLinks {
@@ -111,6 +126,9 @@ func (p *pageLinks) add(page *url.URL, tag html.Token) {
 			p.base = base
 		}
 	case atom.Meta:
+		if name := strings.ToLower(attribute("name")); (name == "robots" || name == "errand") && forbidsIndex(attribute("content")) {
+			p.noIndex = true
+		}
 		delay, target, _ := strings.Cut(attribute("content"), "=")
 		if strings.EqualFold(attribute("http-equiv"), "refresh") && strings.HasPrefix(delay, "0") && target != "" {
 			p.forwards = strings.Trim(target, `'"`)

@@ -19,6 +19,10 @@ import (
 // maxTrust is how long a sitemap's word that a page is unchanged is taken. Many never update it.
 const maxTrust = 7 * 24 * time.Hour
 
+const acceptPages = "text/html, */*;q=0.8"
+
+var errNoIndex = errors.New("it is marked noindex")
+
 // finding is what one address turned out to hold.
 type finding struct {
 	pageLinks
@@ -26,6 +30,8 @@ type finding struct {
 	data      []byte
 	// refusal is why it is no document, unless it leads to one.
 	refusal error
+	// skipped says that the site was not asked for it.
+	skipped bool
 }
 
 // look fetches a page unless it is known to be unchanged, and fills in its
@@ -37,9 +43,11 @@ func (c *crawl) look(ctx context.Context, address *url.URL, current *page) (find
 		before = c.earlier[i]
 	}
 	if stillListed(before, current.Listed) {
-		return c.unchanged(current, before), nil
+		found := c.unchanged(current, before)
+		found.skipped = true
+		return found, nil
 	}
-	header := http.Header{"Accept": {"text/html, */*;q=0.8"}}
+	header := http.Header{"Accept": {acceptPages}}
 	if before.ETag != "" {
 		header.Set("If-None-Match", before.ETag)
 	} else if before.Modified != "" {
@@ -79,6 +87,7 @@ func stillListed(before page, listed string) bool {
 
 func (c *crawl) unchanged(current *page, before page) (found finding) {
 	current.Version, current.ETag, current.Modified, current.Fetched = before.Version, before.ETag, before.Modified, before.Fetched
+	current.Gist = before.Gist
 	for _, link := range before.Links {
 		if link >= 0 && link < len(c.earlier) {
 			found.links = append(found.links, c.earlier[link].Address)
@@ -124,6 +133,10 @@ func (c *crawl) readPage(address *url.URL, response *http.Response, current *pag
 			found.links = append(found.links, found.forwards)
 			return found, nil
 		}
+	}
+	if current.Gist = gistOf(found); found.noIndex || slices.ContainsFunc(response.Header.Values("X-Robots-Tag"), forbidsIndex) {
+		found.refusal = errNoIndex
+		return found, nil
 	}
 	current.Version, current.Fetched = digest(found.data), time.Now()
 	current.ETag, current.Modified = response.Header.Get("ETag"), response.Header.Get("Last-Modified")

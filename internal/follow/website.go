@@ -36,6 +36,8 @@ type page struct {
 	ETag, Modified string    `json:",omitempty"`
 	Listed         string    `json:",omitempty"` // the sitemap's lastmod
 	Fetched        time.Time `json:",omitzero"`
+	// Gist stands for its words, if it is text.
+	Gist string `json:",omitempty"`
 	// NeverRead is set for an address that has given nothing but failures.
 	NeverRead bool `json:",omitempty"`
 	// Links are indexes of other pages. An answer of "not modified" does not repeat them.
@@ -54,6 +56,9 @@ type crawl struct {
 	indexes, indexEarlier map[string]int
 	// versions are those of the documents so far; a page at two addresses counts once.
 	versions map[string]bool
+	streak   streak
+	// witnesses has an address for each gist that is not held back.
+	witnesses map[string]string
 
 	// partial: something failed that might have led to more pages.
 	partial    bool
@@ -73,7 +78,7 @@ func readWebsite(ctx context.Context, spec Spec, options Options, t *tally) erro
 	}
 	c := &crawl{
 		tally: t, visitor: newVisitor(options), followsLinks: spec.Sitemap == "",
-		earlier: notes.Pages, indexes: map[string]int{}, indexEarlier: map[string]int{}, versions: map[string]bool{},
+		earlier: notes.Pages, indexes: map[string]int{}, indexEarlier: map[string]int{}, versions: map[string]bool{}, witnesses: map[string]string{},
 	}
 	defer c.visitor.transport.CloseIdleConnections()
 	for i, page := range notes.Pages {
@@ -113,7 +118,7 @@ func (c *crawl) run(ctx context.Context, spec Spec) error {
 		return cmp.Or(c.firstRefusal, errors.New("the website has no page that can be read"))
 	}
 	// A lone page may be a notice of maintenance.
-	if c.partial || c.followsLinks && len(c.versions) == 1 {
+	if c.partial || c.followsLinks && (len(c.versions) == 1 || len(c.witnesses) == 0 && len(c.streak.replaced) > 0) {
 		visited := len(c.pages)
 		for _, name := range c.missing() {
 			c.enqueue(start, name) // it stays unless the site itself says that it has gone
@@ -122,11 +127,14 @@ func (c *crawl) run(ctx context.Context, spec Spec) error {
 			return err
 		}
 	}
+	if len(c.versions) == 1 && slices.ContainsFunc(c.missing(), c.becameCopy) {
+		return errMaintenance
+	}
+	if err := c.settle(ctx); err != nil {
+		return err
+	}
 	if c.overflowed {
 		return errTooManyPages
-	}
-	if len(c.versions) == 1 && slices.ContainsFunc(c.missing(), c.becameCopy) {
-		return errors.New("every address gives the same page, as during maintenance")
 	}
 	return c.shortfall
 }
@@ -193,11 +201,12 @@ func (c *crawl) visit(ctx context.Context, index int) error {
 		return c.failed(index, err)
 	}
 	c.pages[index], c.failures = current, 0
-	if current.Version == "" || c.versions[current.Version] {
-		return nil
+	var first *Document
+	if current.Version != "" && !c.versions[current.Version] {
+		c.versions[current.Version] = true
+		first = &Document{Name: current.Address, Link: current.Address, Version: current.Version, MediaType: found.mediaType, Data: found.data}
 	}
-	c.versions[current.Version] = true
-	return c.offer(Document{Name: current.Address, Link: current.Address, Version: current.Version, MediaType: found.mediaType, Data: found.data})
+	return c.consider(ctx, current, !found.skipped, first)
 }
 
 // wasDocument tells a stored document from an address that the caller knows only by its problem.

@@ -264,3 +264,65 @@ func TestAPrivateSiteMustBeAllowed(t *testing.T) {
 	front.expectAsked(t, "/sitemap.xml")
 	s.expectAsked(t, "")
 }
+
+func TestANoticeOfMaintenanceReplacesNoPage(t *testing.T) {
+	paths := []string{"/", "/apples", "/bananas", "/cherries"}
+	for name, notice := range map[string]func(path string) string{
+		"the same": func(string) string { return page("Back soon") },
+		"with details": func(path string) string {
+			return page(fmt.Sprintf("<p>%s is back soon. Request a%d.<script>%q</script>", path, len(path), path[1:]), "/status")
+		},
+		"noindex": func(string) string { return page(`<meta name="robots" content="noindex">Back soon`) },
+	} {
+		for _, listed := range []bool{false, true} {
+			t.Run(fmt.Sprint(name, listed), func(t *testing.T) {
+				pages := []string{"/", page("home", paths[1:]...), "/apples", page("red"), "/bananas", page("yellow"), "/cherries", page("dark")}
+				s := newSite(t, pages...)
+				spec := follow.Spec{Website: s.url}
+				if s.set("/map.xml", urlset("SITE/ 2020-01-01", "SITE/apples", "SITE/bananas 2020-01-01", "SITE/cherries 2020-01-01")); listed {
+					spec.Sitemap = s.url + "/map.xml"
+				}
+				f := s.follow(t, spec)
+				f.expect("+/ +/apples +/bananas +/cherries")
+				for _, path := range append(paths, "/status") {
+					s.set(path, notice(path))
+				}
+				for attempt := range 4 {
+					if attempt == 2 {
+						f.options.Cache = t.TempDir() // as on another replica
+					}
+					if events, err := f.read(); events != "" || err == nil {
+						t.Fatalf("read %d gave %q and %v", attempt, events, err)
+					}
+				}
+				s.set(pages...)
+				f.expect("")
+
+				// It begins in the middle of a crawl.
+				for _, path := range paths {
+					s.set(path, notice(path))
+				}
+				s.once["/"] = pages[1]
+				if events, err := f.read(); !listed && (events != "" || err == nil) {
+					t.Fatalf("got %q and %v", events, err)
+				}
+			})
+		}
+	}
+}
+
+func TestPagesMayBecomeAlikeOnASiteThatIsUp(t *testing.T) {
+	s := newSite(t, "/", page("home", "a", "b"), "/a", page("apples"), "/b", page("bananas"))
+	f := s.follow(t, follow.Spec{Website: s.url})
+	f.expect("+/ +/a +/b")
+	s.set("/a", page("Withdrawn"), "/b", page("Withdrawn"))
+	f.expect("+/a -/b")
+}
+
+func TestAPageThatAsksNotToBeIndexedIsOnlyFollowed(t *testing.T) {
+	s := newSite(t, "/", page("home", "a"), "/a", page("a", "b"), "/b", page("b"))
+	f := s.follow(t, follow.Spec{Website: s.url})
+	f.expect("+/ +/a +/b")
+	s.set("/a", page(`<meta name="Robots" content="follow, NOINDEX">a`, "b"), "/b", page(`<meta name="otherbot" content="noindex">b`))
+	f.expect("+/b -/a")
+}
