@@ -109,6 +109,25 @@ func TestAWebsiteThatFailsKeepsItsPagesAndShowsAsStale(t *testing.T) {
 	w.wantIn(w.try("", "doctor").stdout, "source help: stale", "only word search answers")
 }
 
+func TestTheBotsOwnFilesAreNoDocuments(t *testing.T) {
+	w := newWorld(t)
+	w.env = append(w.env, "BOT_DATA_DIR=data")
+	w.writeFile("data/notes.txt", "private")
+	w.writeFile("settings.env", "BOT_RATE_LIMIT=0")
+	w.check(os.Symlink("settings.env", filepath.Join(w.dir, ".env")))
+	w.writeFile("leave.md", "Vacation lasts 25 days.")
+	w.configure("sources: [{name: here, folder: .}]")
+	w.run("docs", "sync")
+	w.run("docs", "add", ".")
+	listed := w.run("docs", "list")
+	w.wantIn(listed, "here/leave.md", filepath.Base(w.dir)+"/leave.md")
+	w.wantNotIn(listed, "bot.yaml", "notes.txt", "settings.env")
+
+	w.configure("sources: [{name: default, folder: ., audience: {platforms: [discord]}}]")
+	w.wantIn(w.try("", "docs", "sync").stderr, "added by hand")
+	w.wantIn(w.try("", "doctor").stdout, "FAIL", "added by hand")
+}
+
 func TestWordsAnswerWhenTheModelCannotBeFetched(t *testing.T) {
 	w := newWorld(t)
 	hub := httptest.NewServer(http.NotFoundHandler())

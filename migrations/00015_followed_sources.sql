@@ -4,6 +4,8 @@
 CREATE TABLE followed (
     name          text PRIMARY KEY,
     collection_id integer NOT NULL REFERENCES collections ON DELETE CASCADE,
+    -- What it reads, by which it is known again under another name.
+    origin        text NOT NULL DEFAULT '',
     -- When it was last read to its end, and why it has not been since.
     synced_at     timestamptz,
     problem       text NOT NULL DEFAULT '',

@@ -90,7 +90,7 @@ func chooseAudience(c store.Collection) string {
 func (e *environment) embed(library *docs.Library) error {
 	download, passages := newProgressBar(e.stderr, "Downloading the embedding model", "MB"), newProgressBar(e.stderr, "Embedding", "passages")
 	err := library.Embed(e.ctx, docs.EmbedProgress{
-		Download: func(done, total int64) { download.show(int(done>>20), int(total>>20)) },
+		Download: func(done, total int64) { download.show(int(done/1e6), int(total/1e6)) },
 		Passages: passages.show,
 	})
 	download.end()
@@ -133,7 +133,7 @@ func (c docsSyncCmd) Run(env *environment) error {
 		}
 	}
 	if len(c.Names) == 0 {
-		return errors.New("bot.yaml has no sources; see docs/knowledge.md")
+		return errors.New("bot.yaml has no sources; see docs/following.md")
 	}
 	library, err := env.openLibrary()
 	if err != nil {
@@ -206,7 +206,7 @@ func (e *environment) checkDocuments(library *docs.Library, collections []docs.C
 	case err != nil:
 		note("documents", err.Error(), "Check the database.")
 	case wordsOnly != "":
-		note("documents", "only word search answers: "+wordsOnly, "`bot serve` embeds in the background, unless BOT_EMBEDDING_MODEL is off; see docs/knowledge.md.")
+		note("documents", "only word search answers: "+wordsOnly, "`bot serve` embeds in the background, unless BOT_EMBEDDING_MODEL is off; see docs/embedding.md.")
 	case passages > 0:
 		note("documents", fmt.Sprintf("%d passages, searched by words and meaning", passages), "")
 	}
@@ -216,6 +216,8 @@ func (e *environment) checkDocuments(library *docs.Library, collections []docs.C
 			read = "last read " + state.SyncedAt.In(e.config.TimeZone).Format("2006-01-02 15:04 MST")
 		}
 		switch {
+		case source.Refusal != nil:
+			checks = append(checks, chat.Check{Name: name, Detail: source.Refusal.Error(), Fix: "`bot serve` does not start until then."})
 		case state.Problem != "":
 			note(name, "stale, "+read+": "+state.Problem, "Fix what that names, and try it with `bot docs sync "+source.Name+"`.")
 		case state.SyncedAt == nil:

@@ -26,7 +26,10 @@ func (e *environment) library() (*docs.Library, error) {
 	cfg := e.config.Knowledge
 	options := docs.Options{
 		Sources: cfg.Sources, Servers: e.chatServers, Redactor: e.redactor, Logger: e.logger,
-		Follow: follow.Options{Cache: filepath.Join(e.cacheDir(), "sources"), BaseDir: cfg.BaseDir, Allow: e.config.Fetch.Allow},
+		Follow: follow.Options{
+			Cache: filepath.Join(e.cacheDir(), "sources"), BaseDir: cfg.BaseDir, Allow: e.config.Fetch.Allow,
+			Private: cfg.Private, Apart: e.config.Policy.AllSkillFolders(),
+		},
 		Lead: func(ctx context.Context, name string, lead func(context.Context) error) error {
 			if err := e.join(); err != nil {
 				return err

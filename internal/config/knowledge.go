@@ -2,6 +2,7 @@ package config
 
 import (
 	"path/filepath"
+	"slices"
 
 	"github.com/errandbot/errand/internal/embed"
 	"github.com/errandbot/errand/models"
@@ -16,6 +17,8 @@ type Knowledge struct {
 	Sources        []docs.Source
 	// BaseDir is where the relative paths of Sources start.
 	BaseDir string
+	// Private are the bot's settings and data, which are never documents.
+	Private []string
 }
 
 // EmbeddingOff turns search by meaning off.
@@ -25,6 +28,7 @@ const EmbeddingOff = "off"
 func (c *Config) readKnowledge(env *environment) {
 	k := &c.Knowledge
 	k.BaseDir = filepath.Dir(c.File)
+	k.Private = slices.DeleteFunc([]string{c.File, filepath.Join(env.workDir, ".env"), c.DataDir}, func(path string) bool { return path == "" })
 	k.EmbeddingModel = env.text("BOT_EMBEDDING_MODEL", "")
 	k.Local = embed.Options{Folder: env.path("BOT_EMBEDDING_DIR"), Cache: filepath.Join(c.DataDir, "models"), Hub: env.url("HF_ENDPOINT")}
 	if k.EmbeddingModel != "" && k.EmbeddingModel != EmbeddingOff {

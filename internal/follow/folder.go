@@ -41,16 +41,18 @@ type fileNote struct {
 type folderWalk struct {
 	*tally
 	root          *os.Root
+	leftOut       LeftOut
 	linkBase      string
 	before, after map[string]fileNote
 	visited       map[string]bool
 }
 
 func readFolder(ctx context.Context, spec Spec, options Options, t *tally) error {
-	folder, err := filepath.Abs(options.resolve(spec.Folder))
-	if err == nil {
-		folder, err = filepath.EvalSymlinks(folder)
+	folder, err := realPath(options.resolve(spec.Folder))
+	if err != nil {
+		return fmt.Errorf("cannot read the folder: %w", err)
 	}
+	leftOut, err := LeftOutOf(folder, options)
 	if err != nil {
 		return fmt.Errorf("cannot read the folder: %w", err)
 	}
@@ -67,7 +69,7 @@ func readFolder(ctx context.Context, spec Spec, options Options, t *tally) error
 	}
 	notes := options.cacheFor(spec) + ".json"
 	w := &folderWalk{
-		tally: t, root: root, linkBase: spec.Link,
+		tally: t, root: root, leftOut: leftOut, linkBase: spec.Link,
 		before: loadNotes[map[string]fileNote](notes), after: map[string]fileNote{}, visited: map[string]bool{},
 	}
 	if err := w.walk(ctx, ".", "."); err != nil {
@@ -77,7 +79,7 @@ func readFolder(ctx context.Context, spec Spec, options Options, t *tally) error
 	if !sameFolder(root, options.resolve(spec.Folder)) {
 		return errors.New("the folder was replaced while it was being read")
 	}
-	if maps.Equal(w.before, w.after) {
+	if maps.Equal(w.before, w.after) || options.Cache == "" {
 		return nil
 	}
 	return saveNotes(notes, w.after)
@@ -123,6 +125,8 @@ func (w *folderWalk) visit(ctx context.Context, name, target string, kind fs.Fil
 	switch {
 	case ctx.Err() != nil:
 		return ctx.Err()
+	case w.leftOut.Has(target):
+		return nil
 	case kind.IsDir():
 		return w.walk(ctx, name, target)
 	case isAsset(name):

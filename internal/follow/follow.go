@@ -50,6 +50,10 @@ type Options struct {
 	Cache string
 	// BaseDir is where relative paths start.
 	BaseDir string
+	// Private are the bot's own settings and data, which no folder gives.
+	Private []string
+	// Apart are folders with an audience of their own. They are no part of a folder around them.
+	Apart []string
 	// Allow is fetch.allow: the private addresses that websites may have.
 	Allow []string
 	// Pause is the least time between two requests to a website. Zero means 200 ms.

@@ -57,6 +57,11 @@ func (s Spec) Interval() time.Duration {
 // Place says what is followed. It holds no secret.
 func (s Spec) Place() string { return cmp.Or(s.Folder, s.Git, s.Sitemap, s.Website) }
 
+// Origin is the same for two sources that read the same documents.
+func (s Spec) Origin() string {
+	return strings.Join([]string{path.Clean(s.Folder), s.Git, s.Branch, s.repositoryPath(), s.Website, s.Sitemap}, " ")
+}
+
 func (s Spec) isWebsite() bool { return s.Website != "" || s.Sitemap != "" }
 
 var (

@@ -9,6 +9,8 @@ import (
 type Followed struct {
 	Name       string
 	Collection int32
+	// Origin is what it reads.
+	Origin string
 	// SyncedAt is when it was last read to its end, if ever, and Problem why it has not been since.
 	SyncedAt   *time.Time
 	Problem    string
@@ -23,14 +25,21 @@ type Unreadable struct {
 
 // Followed returns every source that has been followed, sorted by name.
 func (s *Store) Followed(ctx context.Context) ([]Followed, error) {
-	return all[Followed](ctx, s, "list followed sources", `SELECT name, collection_id, synced_at, problem, unreadable FROM followed ORDER BY name`, nil)
+	return all[Followed](ctx, s, "list followed sources", `SELECT name, collection_id, origin, synced_at, problem, unreadable FROM followed ORDER BY name`, nil)
 }
 
-// EnsureFollowed returns a source, which it creates if need be.
-func (s *Store) EnsureFollowed(ctx context.Context, name string, collection int32) (Followed, error) {
-	return one[Followed](ctx, s, "ensure a followed source", `
-		INSERT INTO followed (name, collection_id) VALUES (@name, @collection) ON CONFLICT (name) DO UPDATE SET name = excluded.name
-		RETURNING name, collection_id, synced_at, problem, unreadable`, args{"name": name, "collection": collection})
+// FollowedAs returns a source, or ErrNotFound if it is not stored with that collection and origin.
+func (s *Store) FollowedAs(ctx context.Context, name string, collection int32, origin string) (Followed, error) {
+	return one[Followed](ctx, s, "find a followed source", `
+		SELECT name, collection_id, origin, synced_at, problem, unreadable FROM followed
+		WHERE (name, collection_id, origin) = (@name, @collection, @origin)`, args{"name": name, "collection": collection, "origin": origin})
+}
+
+// Follow stores a source. To go to another collection, it must be deleted first.
+func Follow(name string, collection int32, origin string) Statement {
+	return statement("follow a source", `
+		INSERT INTO followed (name, collection_id, origin) VALUES (@name, @collection, @origin) ON CONFLICT (name) DO UPDATE SET origin = excluded.origin`,
+		args{"name": name, "collection": collection, "origin": origin})
 }
 
 // SaveFollowed records the end of a sync, which succeeded if there is no problem.
@@ -40,7 +49,21 @@ func SaveFollowed(f Followed) Statement {
 		args{"name": f.Name, "problem": f.Problem, "unreadable": f.Unreadable})
 }
 
-// DeleteFollowed forgets a source whose documents have been deleted. Its collection stays, to keep its audience.
+// DeleteFollowed forgets a source and its documents, under LockCollections. Its collection stays, to keep its audience.
 func DeleteFollowed(name string) Statement {
-	return statement("delete a followed source", `DELETE FROM followed WHERE name = @name`, args{"name": name})
+	return statement("delete a followed source", `
+		WITH source AS (DELETE FROM followed WHERE name = @name), gone AS (DELETE FROM documents WHERE source = @name RETURNING shard_id, passages)
+		UPDATE shards SET revision = revision + 1, passages = shards.passages - lost.passages
+		FROM (SELECT shard_id, sum(passages) AS passages FROM gone GROUP BY shard_id) AS lost WHERE id = lost.shard_id`, args{"name": name})
+}
+
+// LockCollections keeps others from changing any collection or its documents until the transaction ends.
+func LockCollections() Statement {
+	return statement("lock the collections", `SELECT FROM collections ORDER BY id FOR NO KEY UPDATE`, nil)
+}
+
+// CollectionsFilledByHand returns the IDs of those that have a document which comes from no source.
+func (s *Store) CollectionsFilledByHand(ctx context.Context) ([]int32, error) {
+	return all[int32](ctx, s, "list collections filled by hand", `
+		SELECT id FROM collections c WHERE EXISTS (SELECT FROM documents WHERE collection_id = c.id AND source = '')`, nil)
 }

@@ -130,3 +130,10 @@ func (s *Store) Stems(ctx context.Context, words map[string][]string) (map[strin
 	}
 	return stems, err
 }
+
+// Unembedded counts the passages of some shards that lack a vector of one model's.
+func (s *Store) Unembedded(ctx context.Context, shards []int64, model string) (int, error) {
+	return one[int](ctx, s, "count passages to embed", `
+		SELECT count(*) FROM documents d JOIN passages p ON p.document_id = d.id
+		WHERE shard_id = ANY(@shards) AND (model <> @model OR vector IS NULL)`, args{"shards": shards, "model": model})
+}

@@ -46,7 +46,7 @@ func (l *Library) Add(ctx context.Context, options AddOptions) (Summary, error) 
 	if len(options.Paths) == 0 && !options.ReplaceAudience {
 		return Summary{}, errors.New("name at least one file or folder")
 	}
-	files, err := findFiles(options.Paths)
+	files, err := findFiles(options.Paths, l.options.Follow.Private)
 	if err != nil {
 		return Summary{}, err
 	}
@@ -55,6 +55,7 @@ func (l *Library) Add(ctx context.Context, options AddOptions) (Summary, error) 
 		return Summary{}, err
 	}
 	gone := goneFrom(options.Paths, known)
+	nameApart(files, known, gone)
 	summary := Summary{Collection: collection, Files: map[Change]int{}}
 	done := 0
 	report := func(path string, outcome Outcome) {
@@ -103,6 +104,10 @@ func (l *Library) openForAdding(ctx context.Context, options AddOptions) (store.
 
 func (l *Library) addFile(ctx context.Context, collection int32, file file, known byPath) (Outcome, error) {
 	d := store.Document{Collection: collection, Path: file.path, Name: file.name}
+	if old, ok := known[d.Path]; ok && file.renamed && old.Name != d.Name {
+		old.Version = "" // so that it is stored again
+		known[d.Path] = old
+	}
 	data, err := file.read()
 	if err == nil {
 		return l.putFile(ctx, d, data, known)
@@ -123,7 +128,7 @@ func (l *Library) putFile(ctx context.Context, d store.Document, data []byte, kn
 	d.Version = hex.EncodeToString(digest[:])
 	switch old, isKnown := known[d.Path]; {
 	case old.Version != d.Version:
-		return l.put(ctx, d, content{data: data}, isKnown)
+		return l.put(ctx, d, content{data: data}, isKnown, l.db.Do)
 	case old.Problem != "":
 		return Outcome{Change: Unchanged}, l.db.Do(ctx, store.MarkDocument(d.Collection, d.Path, ""))
 	}

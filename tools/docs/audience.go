@@ -29,8 +29,8 @@ func (l *Library) openCollection(ctx context.Context, name string, audience poli
 	if err := audience.Validate(); err != nil {
 		return store.Collection{}, err
 	}
-	if source, ok := l.followedInto(name, true); ok && replace {
-		return store.Collection{}, fmt.Errorf("bot.yaml gives collection %s its audience; change it there, under source %s", name, source)
+	if source, ok := l.followedInto(name, true); ok && replace && source.Audience.String() != audience.String() {
+		return store.Collection{}, fmt.Errorf("bot.yaml gives collection %s its audience; change it there, under source %s", name, source.Name)
 	}
 	if audience.IsZero() {
 		collection, err := l.db.EnsureCollection(ctx, name, nil, replace)
@@ -43,7 +43,7 @@ func (l *Library) openCollection(ctx context.Context, name string, audience poli
 		return l.collection(ctx, name)
 	}
 	collection, err := l.db.EnsureCollection(ctx, name, &audience, replace)
-	if err == nil && (collection.Audience == nil || collection.Audience.String() != audience.String()) {
+	if err == nil && !hasAudience(collection, audience) {
 		err = fmt.Errorf("collection %s is open to %s; name another collection, or change that for all its documents with `bot docs audience`", name, OpenTo(collection))
 	}
 	return collection, err
@@ -64,13 +64,26 @@ func (l *Library) decideAudiences(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	audience := policy.Audience{Platforms: []string{string(chat.API), string(chat.Terminal)}}
+	audience := defaultAudience()
 	if servers = sortedSet(append(seen, servers...)); len(servers) == 1 {
-		audience.Servers = servers
+		audience = defaultAudience(servers[0])
 	} else {
 		l.options.Logger.Warn("new documents reach no chat server, since there are several; choose with `bot docs audience --server ID`", "servers", servers)
 	}
 	return l.db.Do(ctx, store.DecideAudiences(audience))
+}
+
+func defaultAudience(servers ...string) policy.Audience {
+	return policy.Audience{Platforms: []string{string(chat.API), string(chat.Terminal)}, Servers: servers}
+}
+
+func hasAudience(c store.Collection, audience policy.Audience) bool {
+	return !isUndecided(c) && c.Audience.String() == audience.String()
+}
+
+// hasDefaultAudience reports whether a new collection would be open to no more people than this one.
+func hasDefaultAudience(c store.Collection) bool {
+	return isUndecided(c) || len(c.Audience.Servers) == 1 && hasAudience(c, defaultAudience(c.Audience.Servers[0]))
 }
 
 func isUndecided(c store.Collection) bool { return c.Audience == nil }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"strings"
@@ -282,5 +283,75 @@ func TestAnUploadReplacesItsNamesake(t *testing.T) {
 	check(t, err)
 	if text, err := library.Text(t.Context(), collections[0].Documents[0]); text != "Rota number 1" {
 		t.Errorf("got %q, %v", text, err)
+	}
+}
+
+func TestFoldersOfOneNameGiveDocumentsDifferentNames(t *testing.T) {
+	library := open(t, docs.Options{})
+	root := folder(t, map[string]string{"eu/policies/leave.md": "apple", "us/policies/leave.md": "banana", "uk/policies/leave.md": "cherry"})
+	add(t, library, docs.AddOptions{Paths: []string{root + "/eu/policies", root + "/us/policies"}})
+	add(t, library, docs.AddOptions{Paths: []string{root + "/uk/policies"}})
+	if got := add(t, library, docs.AddOptions{Paths: []string{root + "/eu/policies"}}); got["leave.md"] != "unchanged" {
+		t.Errorf("adding one again gave %v", got)
+	}
+	for word, want := range map[string]string{"apple": "eu", "banana": "us", "cherry": "uk"} {
+		if got := sources(t, library, ana, word); len(got) != 1 || got[0] != want+"/policies/leave.md" {
+			t.Errorf("%s is in %q", word, got)
+		}
+	}
+}
+
+func TestMarkdownCommentsAreNotStored(t *testing.T) {
+	library := open(t, docs.Options{})
+	const code = "Write `<!-- so -->`.\n\n```\n<!-- or so -->\n```"
+	add(t, library, docs.AddOptions{Paths: []string{folder(t, map[string]string{
+		"a.md": "# Pay\n\nMonthly<!-- draft -->.\n\n<!--\n# Layoffs\n\ndraft\n-->\n" + code, "b.md": "<!-- draft -->",
+	})}})
+	collections, err := library.List(t.Context())
+	check(t, err)
+	for i, want := range []string{"# Pay\n\nMonthly.\n\n\n" + code, ""} {
+		if text, err := library.Text(t.Context(), collections[0].Documents[i]); text != want {
+			t.Errorf("got %q, %v", text, err)
+		}
+	}
+	tooltest.Contains(t, shown(t, library, "layoffs draft"), "No document")
+}
+
+// staff has 900 people who share 30 first names and 30 last names, and some with a rare first name.
+func staff(unique []string) (csv string, names []string) {
+	first := strings.Fields("Ada Bo Cem Dana Eli Femi Gus Hana Ivo Jun Kai Lea Mo Nia Omar Pia Raj Sara Tom Uma Vik Wen Xia Yan Zoe Ben Cleo Dev Eva Finn")
+	last := strings.Fields("Berg Cruz Diaz Eze Fox Gill Holm Ito Jain Kim Lund Meyer Nowak Okoro Park Quinn Rossi Silva Tan Ueda Vega Wolf Xu Young Zhou Abe Bell Cole Dunn Ek")
+	for i := range 900 {
+		names = append(names, first[i/30]+" "+last[i%30])
+	}
+	for i, name := range unique {
+		names = append(names, name+" "+last[i])
+	}
+	rand.New(rand.NewPCG(1, 2)).Shuffle(len(names), func(i, j int) { names[i], names[j] = names[j], names[i] })
+	csv = "name,team,office,desk\n"
+	for i, name := range names {
+		csv += fmt.Sprintf("%s,%s,%s,D%d\n", name, []string{"Sales", "Support", "Finance"}[i%3], []string{"Oslo", "Lisbon"}[i%2], 1000+i)
+	}
+	return csv, names
+}
+
+func TestAPersonIsFoundAmongManySimilarRows(t *testing.T) {
+	library := open(t, docs.Options{Model: &wordModel{name: "one"}})
+	unique := strings.Fields("Zofia Ignatius Perpetua Thaddeus Wilhelmina Leopold Xiomara Barnaby Zofia Zofia")
+	csv, names := staff(unique)
+	files := map[string]string{"staff.csv": csv}
+	for i := range 8 {
+		files[fmt.Sprintf("desk%d.md", i)] = fmt.Sprintf("# Desk\n\nBook a desk on floor %d", i)
+	}
+	add(t, library, docs.AddOptions{Paths: []string{folder(t, files)}})
+	for range 2 { // by words, and then by meaning too
+		for _, name := range append(unique, names[:15]...) {
+			for _, query := range []string{name + " desk", "Which office and desk does " + name + " have?"} {
+				if got := shown(t, library, query); strings.Count(got, "\n"+name) != strings.Count(csv, "\n"+name) || !strings.Contains(got, "name,team,office,desk") {
+					t.Errorf("%q did not find each row, with the header", query)
+				}
+			}
+		}
+		check(t, library.CatchUp(t.Context()))
 	}
 }

@@ -180,22 +180,40 @@ func (l *Library) load(ctx context.Context) error {
 
 // WordsOnly says why some or all of these collections can be searched only by their words, or returns "".
 func (l *Library) WordsOnly(ctx context.Context, collections []Collection) (string, error) {
-	passages, embedded := 0, 0
+	passages := 0
 	for _, c := range collections {
-		passages, embedded = passages+c.Passages, embedded+c.Embedded
+		passages += c.Passages
 	}
-	switch local, isLocal := l.options.Model.(localModel); {
-	case passages == 0:
+	if passages == 0 {
 		return "", nil
-	case l.options.Model == nil:
+	}
+	if l.options.Model == nil {
 		return "search by meaning is turned off", nil
-	case embedded < passages:
-		why := fmt.Sprintf("%d of %d passages are not yet embedded with %s", passages-embedded, passages, l.indexes.model)
+	}
+	_, shards, err := l.indexes.list(ctx)
+	if err != nil {
+		return "", err
+	}
+	var unfinished []int64
+	for _, shard := range shards {
+		if (!shard.Indexed || shard.Embedded < shard.Passages) && slices.ContainsFunc(collections, func(c Collection) bool { return c.ID == shard.Collection }) {
+			unfinished = append(unfinished, shard.ID)
+		}
+	}
+	// An index knows nothing of the vectors that came after it, as they do before a crash.
+	missing, err := l.db.Unembedded(ctx, unfinished, l.indexes.model)
+	switch local, isLocal := l.options.Model.(localModel); {
+	case err != nil:
+		return "", err
+	case missing > 0:
+		why := fmt.Sprintf("%d of %d passages are not yet embedded with %s", missing, passages, l.indexes.model)
 		problem, err := l.db.Setting(ctx, embedProblem)
 		if problem != "" {
 			why += ": " + problem
 		}
 		return why, err
+	case slices.ContainsFunc(collections, func(c Collection) bool { return c.Embedded < c.Passages }):
+		return "the newest vectors are not yet in the search index", nil
 	case isLocal && local.Check() != nil:
 		return local.Check().Error(), nil
 	}

@@ -21,6 +21,9 @@ type file struct {
 	// path is absolute. name starts at the folder that was added, so that a
 	// citation shows nothing else of the server.
 	path, name string
+	// root is the path that was added. renamed says that name starts above that, to tell it from another's.
+	root    string
+	renamed bool
 	// problem is why it cannot be read, if that is already known.
 	problem error
 	// isFolder marks one that could not be listed.
@@ -29,7 +32,7 @@ type file struct {
 
 // findFiles fails if one of the paths does not exist, which is more likely a
 // typing mistake than a wish to drop its documents.
-func findFiles(paths []string) ([]file, error) {
+func findFiles(paths, private []string) ([]file, error) {
 	var files []file
 	for _, given := range paths {
 		root, err := filepath.Abs(given)
@@ -41,10 +44,10 @@ func findFiles(paths []string) ([]file, error) {
 			return nil, fmt.Errorf("cannot add %s: %w", given, errors.Unwrap(err))
 		}
 		if !info.IsDir() {
-			files = append(files, file{path: root, name: filepath.Base(root), problem: irregular(info.Mode())})
+			files = append(files, file{path: root, name: filepath.Base(root), root: root, problem: irregular(info.Mode())})
 			continue
 		}
-		inside, err := filesUnder(root)
+		inside, err := filesUnder(root, private)
 		if err != nil {
 			return nil, err
 		}
@@ -54,8 +57,36 @@ func findFiles(paths []string) ([]file, error) {
 	return slices.CompactFunc(files, func(a, b file) bool { return a.path == b.path }), nil
 }
 
-// filesUnder passes over hidden files and folders.
-func filesUnder(root string) ([]file, error) {
+// nameApart starts the names under a root at the folders above it, as far up as it takes to tell its files from the collection's others.
+func nameApart(files []file, known byPath, gone []string) {
+	paths, byRoot := map[string]bool{}, map[string][]*file{}
+	for path := range known {
+		paths[path] = true
+	}
+	for _, path := range gone {
+		delete(paths, path)
+	}
+	for i, f := range files {
+		paths[f.path], byRoot[f.root] = true, append(byRoot[f.root], &files[i])
+	}
+	endings := map[string]int{}
+	for path := range paths {
+		for _, rest, more := strings.Cut(path, "/"); more && filepath.IsAbs(path); _, rest, more = strings.Cut(rest, "/") {
+			endings[rest]++
+		}
+	}
+	isShared := func(f *file) bool { return endings[f.name] > 1 }
+	for root, inside := range byRoot {
+		for above := filepath.Dir(root); above != "/" && slices.ContainsFunc(inside, isShared); above = filepath.Dir(above) {
+			for _, f := range inside {
+				f.name, f.renamed = path.Join(filepath.Base(above), f.name), true
+			}
+		}
+	}
+}
+
+// filesUnder passes over hidden files and folders, and the bot's own.
+func filesUnder(root string, private []string) ([]file, error) {
 	realRoot, err := filepath.EvalSymlinks(root)
 	if err != nil {
 		return nil, err
@@ -65,23 +96,28 @@ func filesUnder(root string) ([]file, error) {
 		return nil, err
 	}
 	defer opened.Close()
+	leftOut, err := follow.LeftOutOf(realRoot, follow.Options{Private: private})
+	if err != nil {
+		return nil, fmt.Errorf("cannot add %s: %w", root, err)
+	}
 	var files []file
 	entered := map[string]bool{".": true}
 	var walk func(folder string)
 	walk = func(folder string) {
 		entries, err := os.ReadDir(filepath.Join(root, folder))
 		if err != nil {
-			files = append(files, file{path: filepath.Join(root, folder), name: path.Join(filepath.Base(root), folder), problem: err, isFolder: true})
+			files = append(files, file{path: filepath.Join(root, folder), name: path.Join(filepath.Base(root), folder), root: root, problem: err, isFolder: true})
 		}
 		for _, entry := range entries {
 			if strings.HasPrefix(entry.Name(), ".") {
 				continue
 			}
 			name := path.Join(folder, entry.Name())
-			found := file{path: filepath.Join(root, name), name: path.Join(filepath.Base(root), name)}
+			found := file{path: filepath.Join(root, name), name: path.Join(filepath.Base(root), name), root: root}
 			target, mode, err := follow.Resolve(opened, name)
 			switch {
 			case errors.Is(err, fs.ErrNotExist): // a link to what has been removed
+			case leftOut.Has(target):
 			case err != nil || !mode.IsDir():
 				found.problem = cmp.Or(err, irregular(mode))
 				files = append(files, found)

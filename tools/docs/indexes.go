@@ -116,7 +116,7 @@ func (x *indexes) build(ctx context.Context, shard store.Shard) (*index.Index, e
 	passages := make([]index.Passage, len(stored))
 	for i, p := range stored {
 		title, text := passage.Searchable(p.Name, p.Passage)
-		passages[i] = index.Passage{Document: p.Document, Position: p.Position, Title: title, Text: text, Vector: p.Vector}
+		passages[i] = index.Passage{Document: p.Document, Position: p.Position, Title: title, Text: text, InTable: passage.InTable(p.Name, text), Vector: p.Vector}
 	}
 	built, err := index.Build(ctx, x.db, passages)
 	if err != nil {

@@ -128,7 +128,7 @@ func (l *Library) Remove(ctx context.Context, name string, paths []string) (int,
 	}
 	if len(paths) == 0 {
 		if source, ok := l.followedInto(name, false); ok {
-			return 0, errFollowed(source)
+			return 0, errFollowed(source.Name)
 		}
 		return len(documents), l.db.Do(ctx, store.DeleteCollection(collection.ID))
 	}

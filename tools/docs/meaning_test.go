@@ -84,7 +84,7 @@ func TestEmbeddingResumesAndOnlyChangesAreEmbeddedAgain(t *testing.T) {
 	if err := library.Embed(t.Context(), docs.EmbedProgress{}); err == nil {
 		t.Fatal("the model's failure was not reported")
 	}
-	tooltest.Contains(t, wordsOnly(t, library), "not yet embedded", "the quota is spent")
+	tooltest.Contains(t, wordsOnly(t, library), "204 of 300 passages are not yet embedded", "the quota is spent")
 	wantFirst(t, library, "vacation", "Away")
 
 	model.limit = 0

@@ -45,12 +45,12 @@ func IsCollectionName(name string) bool { return collectionName.MatchString(name
 
 // FilledBy names a source of bot.yaml that fills a collection, if any does.
 func (l *Library) FilledBy(collection string) string {
-	name, _ := l.followedInto(collection, false)
-	return name
+	source, _ := l.followedInto(collection, false)
+	return source.Name
 }
 
 // AudienceFrom names the source of bot.yaml that gives a collection its audience, if any does.
 func (l *Library) AudienceFrom(collection string) string {
-	name, _ := l.followedInto(collection, true)
-	return name
+	source, _ := l.followedInto(collection, true)
+	return source.Name
 }

@@ -37,7 +37,7 @@ type content struct {
 
 // put stores a version of a document in place of the known one, if there is any.
 // It returns an error only for a fault that would stop other documents too.
-func (l *Library) put(ctx context.Context, d store.Document, c content, known bool) (Outcome, error) {
+func (l *Library) put(ctx context.Context, d store.Document, c content, known bool, commit func(context.Context, ...store.Statement) error) (Outcome, error) {
 	read, page, err := l.read(ctx, d, c)
 	if err != nil {
 		return l.skip(ctx, d, err)
@@ -50,7 +50,7 @@ func (l *Library) put(ctx context.Context, d store.Document, c content, known bo
 	if known {
 		outcome.Change = Updated
 	}
-	return outcome, l.db.Do(ctx, store.PutDocument(d, read.Text(), passages)...)
+	return outcome, commit(ctx, store.PutDocument(d, read.Text(), passages)...)
 }
 
 // skip marks the version that is stored, if there is one, as stale.
@@ -75,6 +75,9 @@ func (l *Library) read(ctx context.Context, d store.Document, c content) (read d
 			page = c.data
 		}
 	}
+	if err == nil && (strings.HasPrefix(c.mediaType, "text/markdown") || c.mediaType == "" && passage.IsMarkdown(d.Name)) {
+		read, err = withoutComments(ctx, read)
+	}
 	if errors.Is(err, document.ErrImage) {
 		err = errors.New("an image has no text to search")
 	}
@@ -83,6 +86,20 @@ func (l *Library) read(ctx context.Context, d store.Document, c content) (read d
 		read.Sections[i] = document.Section{Label: l.storable(section.Label), Text: l.storable(section.Text)}
 	}
 	return read, page, err
+}
+
+// withoutComments reads Markdown anew, since a comment may hold headings.
+func withoutComments(ctx context.Context, read document.Document) (document.Document, error) {
+	text := read.Text()
+	if !strings.Contains(text, "<!--") {
+		return read, nil
+	}
+	if text = passage.WithoutComments(text); strings.TrimSpace(text) == "" {
+		return document.Document{Cut: "It has only comments."}, nil
+	}
+	again, err := document.ReadWithoutImages(ctx, "text.md", "", []byte(text))
+	read.Sections = again.Sections
+	return read, err
 }
 
 func (l *Library) storable(text string) string { return l.options.Redactor.String(text) }

@@ -2,6 +2,7 @@ package docs
 
 import (
 	"cmp"
+	"maps"
 	"math"
 	"slices"
 	"unicode/utf8"
@@ -14,8 +15,9 @@ import (
 
 // candidate is a passage that may answer a query.
 type candidate struct {
-	id      store.PassageID
-	section int
+	id store.PassageID
+	// number and section are as the index has them.
+	number, section int
 	// words is about the share of the query's words that it has, the rare ones counting most.
 	words float32
 	// cosine counts only if it is embedded.
@@ -74,6 +76,37 @@ func (r ranking) sort() {
 		seen[c.section] = true
 		return c.score
 	})
+}
+
+// makeRoom has the passages of some groups shown, in the last places if they have earned no better.
+// Where there is no room for all, the best of each group come first. The first two places stay as they are.
+func (r ranking) makeRoom(groups [][]int) {
+	const kept = 2
+	// turn says, for a place, how many of its group are ahead of it.
+	turn, taken := map[int]int{}, make([]int, len(groups))
+	for place, c := range r.candidates {
+		for g, group := range groups {
+			if slices.Contains(group, c.number) {
+				if before, ok := turn[place]; !ok || taken[g] < before {
+					turn[place] = taken[g]
+				}
+				taken[g]++
+			}
+		}
+	}
+	wanted := slices.SortedFunc(maps.Keys(turn), func(a, b int) int { return cmp.Or(turn[a]-turn[b], a-b) })
+	wanted = slices.DeleteFunc(wanted, func(place int) bool { return place < kept })
+	wanted = wanted[:min(len(wanted), maxResults-kept)]
+	free := maxResults - 1
+	for _, place := range slices.Backward(wanted) {
+		if place >= maxResults {
+			for slices.Contains(wanted, free) {
+				free--
+			}
+			r.candidates[free], r.candidates[place] = r.candidates[place], r.candidates[free]
+			free--
+		}
+	}
 }
 
 // sortBy scores the candidates in their present order, then puts the best first.

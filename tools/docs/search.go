@@ -60,7 +60,7 @@ func (l *Library) search(ctx context.Context, asker chat.Question, text string) 
 		return found, false, err
 	}
 	byWords := set.ByWords(query)
-	ranked, err := l.rank(ctx, set, byWords, <-meaning, allowance(text))
+	ranked, err := l.rank(ctx, set, byWords, set.Rare(query, maxResults), <-meaning, allowance(text))
 	if err != nil {
 		return found, false, err
 	}
@@ -122,17 +122,17 @@ func (l *Library) meaningOf(ctx context.Context, asker chat.Question, query stri
 	return nil
 }
 
-// rank scores the passages that are best by words or by their sketches, with their real vectors.
-func (l *Library) rank(ctx context.Context, set index.Set, byWords, meaning []float32, allowance float32) (ranking, error) {
+// rank scores, with their real vectors, the passages that are best by words or by their sketches, and those with something rare.
+func (l *Library) rank(ctx context.Context, set index.Set, byWords []float32, rare [][]int, meaning []float32, allowance float32) (ranking, error) {
 	const wordCandidates, meaningCandidates = 50, 200
 	numbers := index.Best(byWords, 0, wordCandidates)
 	var r ranking
 	if meaning != nil {
 		var estimates []float32
 		estimates, r.cosines = set.ByMeaning(meaning)
-		similar := index.Best(estimates, index.NoVector, meaningCandidates)
-		numbers = slices.Compact(slices.Sorted(slices.Values(append(numbers, similar...))))
+		numbers = append(numbers, index.Best(estimates, index.NoVector, meaningCandidates)...)
 	}
+	numbers = slices.Compact(slices.Sorted(slices.Values(append(numbers, slices.Concat(rare...)...))))
 	if _, builtIn := l.options.Model.(localModel); builtIn && r.cosines.Count < fewVectors {
 		// The few that there are may all be on the subject.
 		const unrelated = 0.56
@@ -140,7 +140,7 @@ func (l *Library) rank(ctx context.Context, set index.Set, byWords, meaning []fl
 	}
 	for _, number := range numbers {
 		document, position, section := set.Place(number)
-		r.candidates = append(r.candidates, candidate{id: store.PassageID{Document: document, Position: position}, words: allowance * byWords[number], section: section})
+		r.candidates = append(r.candidates, candidate{number: number, id: store.PassageID{Document: document, Position: position}, words: allowance * byWords[number], section: section})
 	}
 	if r.byMeaning() {
 		vectors, err := l.db.Vectors(ctx, l.indexes.model, r.ids(len(numbers)))
@@ -154,5 +154,6 @@ func (l *Library) rank(ctx context.Context, set index.Set, byWords, meaning []fl
 		}
 	}
 	r.sort()
+	r.makeRoom(rare)
 	return r, nil
 }

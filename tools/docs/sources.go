@@ -39,54 +39,30 @@ func CheckSources(sources []Source) error {
 // SourceState is a source with how it has fared.
 type SourceState struct {
 	Source
+	// Followed is zero until ApplySources has run with this source as it is.
 	Followed store.Followed
+	// Refusal is why ApplySources would fail.
+	Refusal error
 }
 
 // Sources returns those of bot.yaml, in its order.
 func (l *Library) Sources(ctx context.Context) ([]SourceState, error) {
-	followed, err := l.db.Followed(ctx)
-	states := make([]SourceState, len(l.options.Sources))
-	for i, source := range l.options.Sources {
-		states[i].Source = source
-		if j := slices.IndexFunc(followed, func(f store.Followed) bool { return f.Name == source.Name }); j >= 0 {
-			states[i].Followed = followed[j]
-		}
+	if len(l.options.Sources) == 0 {
+		return nil, nil
 	}
-	return states, err
-}
-
-// ApplySources makes what is stored agree with bot.yaml, without reading any source: it sets
-// audiences, and drops the documents of sources that have been taken out or moved to another collection.
-func (l *Library) ApplySources(ctx context.Context) error {
-	followed, err := l.db.Followed(ctx)
+	m, err := l.compareSources(ctx, l.db)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	collections := map[string]int32{}
-	for _, source := range l.options.Sources {
-		var audience *policy.Audience
-		if !source.Audience.IsZero() {
-			audience = &source.Audience
-		}
-		collection, err := l.db.EnsureCollection(ctx, source.CollectionName(), audience, audience != nil)
-		if err != nil {
-			return err
-		}
-		collections[source.Name] = collection.ID
-	}
-	for _, f := range followed {
-		if collections[f.Name] == f.Collection {
-			continue
-		}
-		known, err := l.documentsFrom(ctx, f)
-		if err != nil {
-			return err
-		}
-		if err := l.db.Do(ctx, append(store.DeleteDocuments(f.Collection, slices.Collect(maps.Keys(known))...), store.DeleteFollowed(f.Name))...); err != nil {
-			return err
+	states := make([]SourceState, len(m.sources))
+	for i, source := range m.sources {
+		states[i].Source = source
+		_, states[i].Refusal = m.audienceFor(source)
+		if j := slices.IndexFunc(m.staying, func(f store.Followed) bool { return f.Name == source.Name && f.Origin == source.Origin() }); j >= 0 {
+			states[i].Followed = m.staying[j]
 		}
 	}
-	return nil
+	return states, nil
 }
 
 func (l *Library) documentsFrom(ctx context.Context, f store.Followed) (byPath, error) {
@@ -126,15 +102,22 @@ func (s *syncer) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if s.state, err = l.db.EnsureFollowed(ctx, s.source.Name, collection.ID); err != nil {
+	if s.state, err = s.stored(ctx, l.db, collection.ID); err != nil {
 		return err
 	}
 	if s.known, err = l.documentsFrom(ctx, s.state); err != nil {
 		return err
 	}
-	removed, err := follow.Read(ctx, s.source.Spec, l.options.Follow, s.versions(), func(found follow.Document) error { return s.take(ctx, found) })
-	if ctx.Err() != nil {
-		return ctx.Err()
+	options := l.options.Follow
+	options.Apart = slices.Clone(options.Apart)
+	for _, other := range l.options.Sources {
+		if other.Folder != "" {
+			options.Apart = append(options.Apart, other.Folder)
+		}
+	}
+	removed, err := follow.Read(ctx, s.source.Spec, options, s.versions(), func(found follow.Document) error { return s.take(ctx, found) })
+	if ctx.Err() != nil || errors.Is(err, errOtherSettings) {
+		return cmp.Or(ctx.Err(), err)
 	}
 	if s.state.Problem = ""; err != nil {
 		s.state.Problem = l.storable(err.Error())
@@ -148,8 +131,30 @@ func (s *syncer) run(ctx context.Context) error {
 		}
 	}
 	s.changes[Dropped] = len(gone)
-	saveErr := l.db.Do(ctx, append(store.DeleteDocuments(s.state.Collection, gone...), store.SaveFollowed(s.state))...)
+	saveErr := s.commit(ctx, append(store.DeleteDocuments(s.state.Collection, gone...), store.SaveFollowed(s.state))...)
 	return errors.Join(err, cmp.Or(saveErr, l.indexes.update(ctx)))
+}
+
+var errOtherSettings = errors.New("a process with another bot.yaml has since moved it or taken it out; restart this one, or run `bot docs sync` with the right bot.yaml")
+
+func (s *syncer) stored(ctx context.Context, db *store.Store, collection int32) (store.Followed, error) {
+	state, err := db.FollowedAs(ctx, s.source.Name, collection, s.source.Origin())
+	if errors.Is(err, store.ErrNotFound) {
+		err = fmt.Errorf("source %s is not read here: %w", s.source.Name, errOtherSettings)
+	}
+	return state, err
+}
+
+// commit writes only while the source is as this process knows it. During a rolling restart, an older replica would otherwise
+// put documents back where a newer one has dropped them. The statements must lock the collection, so that ApplySources waits.
+func (s *syncer) commit(ctx context.Context, statements ...store.Statement) error {
+	return s.library.db.InTx(ctx, func(tx *store.Store) error {
+		if err := tx.Do(ctx, statements...); err != nil {
+			return err
+		}
+		_, err := s.stored(ctx, tx, s.state.Collection)
+		return err
+	})
 }
 
 func (s *syncer) pathOf(name string) string { return "source:" + s.source.Name + "/" + name }
@@ -184,7 +189,7 @@ func (s *syncer) take(ctx context.Context, found follow.Document) (err error) {
 	}
 	var outcome Outcome
 	if _, isKnown := s.known[d.Path]; found.Problem == nil {
-		outcome, err = l.put(ctx, d, content{found.Data, found.MediaType}, isKnown)
+		outcome, err = l.put(ctx, d, content{found.Data, found.MediaType}, isKnown, s.commit)
 	} else {
 		outcome, err = l.skip(ctx, d, found.Problem)
 	}
@@ -199,11 +204,11 @@ func (s *syncer) take(ctx context.Context, found follow.Document) (err error) {
 }
 
 // followedInto returns a source that fills a collection and, if asked for, gives it its audience.
-func (l *Library) followedInto(collection string, withAudience bool) (name string, ok bool) {
+func (l *Library) followedInto(collection string, withAudience bool) (Source, bool) {
 	for _, source := range l.options.Sources {
 		if source.CollectionName() == collection && (!withAudience || !source.Audience.IsZero()) {
-			return source.Name, true
+			return source, true
 		}
 	}
-	return "", false
+	return Source{}, false
 }

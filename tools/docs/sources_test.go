@@ -3,6 +3,8 @@ package docs_test
 import (
 	"fmt"
 	"maps"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
@@ -10,6 +12,7 @@ import (
 
 	"github.com/errandbot/errand/internal/follow"
 	"github.com/errandbot/errand/internal/policy"
+	"github.com/errandbot/errand/internal/store"
 	"github.com/errandbot/errand/testkit/pgtest"
 	"github.com/errandbot/errand/testkit/tooltest"
 	"github.com/errandbot/errand/tools/docs"
@@ -56,26 +59,140 @@ func TestASourceReadsOnlyWhatChanged(t *testing.T) {
 func TestWhatIsStoredFollowsTheSettings(t *testing.T) {
 	db := pgtest.Store(t)
 	source := docs.Source{Spec: follow.Spec{Name: "team", Folder: folder(t, map[string]string{"pay.md": "# Bands\n\nsalary"})}}
-	start := func(sources ...docs.Source) *docs.Library {
+	restart := func(sources ...docs.Source) *docs.Library {
 		library := reopen(db, docs.Options{Sources: sources})
 		check(t, library.ApplySources(t.Context()))
 		return library
 	}
-	wantSync(t, start(source), "added:1")
+	wantSync(t, restart(source), "added:1")
 
 	source.Link = "https://wiki.example"
-	wantSync(t, start(source), "updated:1")
-	tooltest.Contains(t, shown(t, start(source), "salary"), "https://wiki.example/pay.md#bands")
+	wantSync(t, restart(source), "updated:1")
+	tooltest.Contains(t, shown(t, restart(source), "salary"), "https://wiki.example/pay.md#bands")
 
 	source.Audience = policy.Audience{Channels: []string{"CHR"}}
 	hr := tooltest.From("Ana", "CHR").Question
-	if here, there := reach(t, start(source), ana.Question), reach(t, start(source), hr); here != "" || there != "pay.md" {
+	if here, there := reach(t, restart(source), ana.Question), reach(t, restart(source), hr); here != "" || there != "pay.md" {
 		t.Errorf("found %q here, and %q in its channel", here, there)
 	}
-	if _, err := start(source).SetAudience(t.Context(), "team", policy.Audience{Channels: []string{"C2"}}); err == nil {
+	if _, err := restart(source).SetAudience(t.Context(), "team", policy.Audience{Channels: []string{"C2"}}); err == nil {
 		t.Error("an audience was set that the next start would undo")
 	}
-	if got := reach(t, start(), hr); got != "" {
+	if got := reach(t, restart(), hr); got != "" {
 		t.Errorf("a source that was taken out left %q", got)
 	}
+}
+
+var (
+	hrOnly   = policy.Audience{Channels: []string{"CHR"}}
+	everyone = policy.Audience{Platforms: []string{"slack"}}
+)
+
+func payroll(t *testing.T, name string) docs.Source {
+	return docs.Source{Spec: follow.Spec{Name: name, Folder: folder(t, map[string]string{"pay.md": "salary"})}}
+}
+
+// start returns a process that has applied its sources and read them.
+func start(t *testing.T, db *store.Store, sources ...docs.Source) *docs.Library {
+	t.Helper()
+	library := reopen(db, docs.Options{Sources: sources})
+	check(t, library.ApplySources(t.Context()))
+	for _, source := range sources {
+		_, err := library.Sync(t.Context(), source.Name)
+		check(t, err)
+	}
+	return library
+}
+
+func wantRefused(t *testing.T, db *store.Store, source docs.Source, cause string) *docs.Library {
+	t.Helper()
+	library := reopen(db, docs.Options{Sources: []docs.Source{source}})
+	tooltest.Contains(t, fmt.Sprint(library.ApplySources(t.Context())), cause)
+	return library
+}
+
+func wantOnlyInHR(t *testing.T, library *docs.Library, want string) {
+	t.Helper()
+	if here, there := reach(t, library, ana.Question), reach(t, library, tooltest.From("Ana", "CHR").Question); here != "" || there != want {
+		t.Errorf("found %q in any channel and %q in HR's, want only %q there", here, there, want)
+	}
+}
+
+func TestASourceDoesNotOpenDocumentsThatWereAddedByHand(t *testing.T) {
+	db, source := pgtest.Store(t), payroll(t, "hr")
+	add(t, start(t, db), docs.AddOptions{Collection: "hr", Audience: hrOnly, Paths: []string{folder(t, map[string]string{"bands.md": "salary"})}})
+	source.Audience = everyone
+	library := wantRefused(t, db, source, "bot docs audience --collection hr")
+	wantOnlyInHR(t, library, "bands.md")
+
+	_, err := library.SetAudience(t.Context(), "hr", everyone)
+	check(t, err)
+	if got := reach(t, start(t, db, source), ana.Question); got != "bands.md hr/pay.md" {
+		t.Errorf("once the admin had agreed, found %q", got)
+	}
+}
+
+func TestAProcessWithOlderSettingsCannotBringASourceBack(t *testing.T) {
+	db, source := pgtest.Store(t), payroll(t, "team")
+	older := start(t, db, source)
+	source.Collection, source.Audience = "hr", hrOnly
+	newer := reopen(db, docs.Options{Sources: []docs.Source{source}})
+	check(t, newer.ApplySources(t.Context()))
+	_, err := older.Sync(t.Context(), "team")
+	tooltest.Contains(t, fmt.Sprint(err), "another bot.yaml")
+	_, err = newer.Sync(t.Context(), "team")
+	check(t, err)
+	wantOnlyInHR(t, newer, "pay.md")
+}
+
+func TestASourceThatMovesWhileItIsReadLeavesNothingBehind(t *testing.T) {
+	db, source := pgtest.Store(t), docs.Source{Spec: follow.Spec{Name: "team"}}
+	moved := payroll(t, "team")
+	moved.Collection, moved.Audience = "hr", hrOnly
+	newer := reopen(db, docs.Options{Sources: []docs.Source{moved}})
+	site := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		if err := newer.ApplySources(t.Context()); err != nil {
+			t.Error(err)
+		}
+		fmt.Fprint(w, "<html>salary")
+	}))
+	defer site.Close()
+	source.Website = site.URL
+	older := reopen(db, docs.Options{Sources: []docs.Source{source}, Follow: follow.Options{Cache: t.TempDir(), Allow: []string{"127.0.0.1"}, Pause: 1}})
+	check(t, older.ApplySources(t.Context()))
+	_, err := older.Sync(t.Context(), "team")
+	tooltest.Contains(t, fmt.Sprint(err), "another bot.yaml")
+	wantOnlyInHR(t, newer, "")
+}
+
+func TestARenamedSourceKeepsItsAudience(t *testing.T) {
+	db, source := pgtest.Store(t), payroll(t, "hr")
+	_, err := start(t, db, source).SetAudience(t.Context(), "hr", hrOnly)
+	check(t, err)
+	source.Name = "people"
+	wantOnlyInHR(t, start(t, db, source), "people/pay.md")
+	source.Collection = "staff"
+	wantOnlyInHR(t, start(t, db, source), "people/pay.md")
+
+	// These may be the same documents, and nothing says who may search them.
+	wantOnlyInHR(t, wantRefused(t, db, payroll(t, "elsewhere"), "give source elsewhere an audience"), "people/pay.md")
+	add(t, start(t, db, source), docs.AddOptions{Collection: "open", Paths: []string{folder(t, map[string]string{"menu.md": "soup"})}})
+	source.Name, source.Collection = "open", ""
+	wantOnlyInHR(t, wantRefused(t, db, source, "give source open an audience"), "people/pay.md")
+}
+
+func TestANewAudienceGetsNothingOfTheFolderThatWasFollowedBefore(t *testing.T) {
+	db, source := pgtest.Store(t), payroll(t, "team")
+	source.Audience = hrOnly
+	start(t, db, source)
+	source.Folder, source.Audience = t.TempDir(), everyone
+	library := reopen(db, docs.Options{Sources: []docs.Source{source}})
+	check(t, library.ApplySources(t.Context()))
+	wantOnlyInHR(t, library, "")
+}
+
+func TestAFolderLeavesOutTheSourcesWithinIt(t *testing.T) {
+	root := folder(t, map[string]string{"menu.md": "soup", "hr/pay.md": "salary"})
+	outer, inner := docs.Source{Spec: follow.Spec{Name: "team", Folder: root}}, docs.Source{Spec: follow.Spec{Name: "hr", Folder: root + "/hr"}, Audience: hrOnly}
+	wantOnlyInHR(t, start(t, pgtest.Store(t), outer, inner), "hr/pay.md")
 }

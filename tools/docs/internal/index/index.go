@@ -14,7 +14,7 @@ import (
 )
 
 // Format must change whenever the same passages would give another index. Stored ones are then built again.
-const Format = "1"
+const Format = "2"
 
 const (
 	// A word counts this many times in a heading or in a document's name.
@@ -28,6 +28,8 @@ type Passage struct {
 	Document    int64
 	Position    int32
 	Title, Text string
+	// InTable says that the text has rows of a table.
+	InTable bool
 	// Vector is from Pack, or nil.
 	Vector []byte
 }
@@ -40,6 +42,7 @@ type Index struct {
 	Lengths   []uint32
 	// Continues says that it is of the same section as the one before.
 	Continues []bool
+	InTable   []bool
 
 	Languages []string
 	// Terms are sorted. The postings of the i-th lie between Starts[i] and Starts[i+1]. Each is
@@ -65,7 +68,7 @@ func Build(ctx context.Context, stemmer words.Stemmer, passages []Passage) (x *I
 		if i-section == sectionPassages || p.Document != passages[section].Document || p.Title != passages[section].Title {
 			section = i
 		}
-		x.Continues = append(x.Continues, i > section)
+		x.Continues, x.InTable = append(x.Continues, i > section), append(x.InTable, p.InTable)
 	}
 
 	x.Lengths = make([]uint32, len(passages))
@@ -73,7 +76,13 @@ func Build(ctx context.Context, stemmer words.Stemmer, passages []Passage) (x *I
 	x.Languages, err = words.Analyse(ctx, stemmer, texts, func(tokens []words.Token) {
 		// Titles and texts come by turns.
 		number, weight := taken/2, [2]uint32{titleWeight, 1}[taken%2]
-		lists.add(number, tokens, weight)
+		for i, token := range tokens {
+			lists.add(number, token.Exact, weight)
+			lists.add(number, token.Loose, weight)
+			if i > 0 && x.InTable[number] {
+				lists.add(number, pairOf(tokens[i-1].Exact, token.Exact), weight)
+			}
+		}
 		x.Lengths[number] += uint32(len(tokens))
 		taken++
 	})
@@ -97,15 +106,11 @@ type posting struct{ number, count uint32 }
 
 type postingLists map[words.Term][]posting
 
-func (l postingLists) add(passage int, tokens []words.Token, weight uint32) {
-	for _, token := range tokens {
-		for _, term := range [...]words.Term{token.Exact, token.Loose} {
-			if list := l[term]; len(list) > 0 && list[len(list)-1].number == uint32(passage) {
-				list[len(list)-1].count += weight
-			} else if term != 0 {
-				l[term] = append(list, posting{uint32(passage), weight})
-			}
-		}
+func (l postingLists) add(passage int, term words.Term, weight uint32) {
+	if list := l[term]; len(list) > 0 && list[len(list)-1].number == uint32(passage) {
+		list[len(list)-1].count += weight
+	} else if term != 0 {
+		l[term] = append(list, posting{uint32(passage), weight})
 	}
 }
 

@@ -5,6 +5,9 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
+
+	"github.com/errandbot/errand/internal/source"
 )
 
 const (
@@ -48,6 +51,32 @@ func cut(text string) (parts []string) {
 		}
 		rest = rest[next:]
 	}
+	return parts
+}
+
+// cutRows divides CSV between its lines. If the first names the columns of one of the tables, each part starts with it.
+func cutRows(text string, tables []source.Table) (parts []string) {
+	header, rows, _ := strings.Cut(text, "\n")
+	isNamed := func(table source.Table) bool {
+		return strings.Join(table.Header, "") != "" && !slices.ContainsFunc(table.Header, func(name string) bool { return !strings.Contains(header, name) })
+	}
+	if header += "\n"; rows == "" || len(header) > maxHeaderBytes || !slices.ContainsFunc(tables, isNamed) {
+		header, rows = "", text
+	}
+	start, end, length := 0, 0, 0
+	finish := func() {
+		for _, part := range cut(rows[start:end]) { // one row may be too long
+			parts = append(parts, header+part)
+		}
+		start, length = end, 0
+	}
+	for row := range strings.Lines(rows) {
+		if length+utf8.RuneCountInString(header+row) > maxCharacters {
+			finish()
+		}
+		end, length = end+len(row), length+utf8.RuneCountInString(row)
+	}
+	finish()
 	return parts
 }
 

@@ -80,23 +80,20 @@ func (r *sectionReader) read(current section, text string) {
 		}
 		r.sections, current, body = append(r.sections, current), next, nil
 	}
-	isMarkdown, inCode, inComment := slices.Contains(markdownFormats, r.format), false, false
+	isMarkdown, inCode := slices.Contains(markdownFormats, r.format), false
 	hadDots := false
 	r.inContents = r.inContents || contentsName.MatchString(current.heading)
 	for line := range strings.Lines(text) {
 		line = strings.TrimRight(line, "\r\n")
 		trimmed := strings.TrimSpace(line)
 		r.inContents = r.inContents || len(trimmed) < 30 && contentsName.MatchString(trimmed)
-		switch level := r.underlineLevel(body, line, inCode || inComment); {
+		switch level := r.underlineLevel(body, line, inCode); {
 		case level > 0:
 			heading := strings.TrimSpace(body[len(body)-1])
 			if body = body[:len(body)-1]; len(body) > 0 && body[len(body)-1] == line {
 				body = body[:len(body)-1]
 			}
 			finish(section{level: level, heading: heading})
-		case inComment || isMarkdown && !inCode && strings.HasPrefix(trimmed, "<!--") && strings.Contains(text, "-->"):
-			_, after, closed := strings.Cut(line, "-->")
-			body, inComment = append(body, after), !closed
 		case strings.HasPrefix(trimmed, "```"), isMarkdown && strings.HasPrefix(trimmed, "~~~"), r.isASCIIDoc() && line == "----":
 			body, inCode = append(body, line), !inCode
 		case inCode:

@@ -4,6 +4,7 @@ package passage
 import (
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/errandbot/errand/internal/document"
@@ -39,7 +40,11 @@ func Split(name string, doc document.Document, page []byte) []store.Passage {
 		if alone || len(plainHeading(s.heading)) > maxLabelBytes {
 			s.body = strings.TrimSpace(s.heading + "\n\n" + s.body)
 		}
-		for _, p.Text = range cut(s.body) {
+		parts := cut
+		if slices.Contains(rowFormats, format) {
+			parts = func(text string) []string { return cutRows(text, doc.Tables) }
+		}
+		for _, p.Text = range parts(s.body) {
 			passages = append(passages, p)
 		}
 	}
@@ -80,4 +85,12 @@ func Searchable(name string, p store.Passage) (title, text string) {
 	}
 	title = textutil.JoinFilled([]string{strings.TrimSuffix(name, path.Ext(name)), p.Context, p.Label}, Separator)
 	return title, linkTarget.ReplaceAllString(p.Text, "]")
+}
+
+// rowFormats are read as CSV.
+var rowFormats = []string{".csv", ".tsv", ".xlsx"}
+
+// InTable reports whether a passage of a document has rows of a table.
+func InTable(name, text string) bool {
+	return slices.Contains(rowFormats, strings.ToLower(path.Ext(name))) || strings.HasPrefix(text, "|") || strings.Contains(text, "\n|")
 }

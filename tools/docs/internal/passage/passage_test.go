@@ -14,6 +14,9 @@ import (
 
 func split(t *testing.T, name, text string) []store.Passage {
 	t.Helper()
+	if passage.IsMarkdown(name) {
+		text = passage.WithoutComments(text)
+	}
 	doc, err := document.Read(t.Context(), name, "", []byte(text))
 	if err != nil {
 		t.Fatal(err)
