@@ -27,7 +27,11 @@ admins: [slack:U0ADMIN001]
 channels:
   slack:C0SUPPORT1:
     instructions: Answer from the team's documents, and say so when they are silent.
-    tools: [search_docs, calculate, create_ticket]
+    tools: [search_docs, read, calculate, create_ticket]
+  slack:C0HELP0001:
+    answer: questions # a help channel; see docs/help.md
+    shadow: true # records its answers and posts nothing, until you remove this line
+    helpers: [slack:S0SUPPORT1]
   slack:C0PRIVATE1:
     model: ollama/qwen3 # with no fallback unless one is named here
     caps:
@@ -70,7 +74,23 @@ actions:
     headers:
       Authorization: Bearer ${HELPDESK_TOKEN}
 
-fetch:
+# Documents that keep themselves up to date; see docs/following.md.
+sources:
+  - name: help
+    sitemap: https://help.example.com/sitemap.xml
+
+# A prompt that runs when another bot posts, or a webhook arrives; see docs/triggers.md.
+triggers:
+  - name: alerts
+    channel: slack:C0ALERTS01
+    from: B0MONITOR1
+    prompt: Find the runbook for this alert, and give its first three steps.
+    tools: [search_docs, read]
+
+# Folders of skills; see docs/skills.md.
+# skills: [skills]
+
+fetch: # private addresses that the bot may read pages from
   allow: [wiki.corp.example, 10.20.0.0/16]
 
 retention:
