@@ -120,3 +120,54 @@ func TestAForumPostIsAHelpQuestion(t *testing.T) {
 	w.check(w.Press(answer, w.ana, chat.Solved))
 	w.untilSQL(`(SELECT result = 'solved' FROM help_questions)`)
 }
+
+func TestAGuestsQuestionClosesTheMembersDocumentsToAHelpChannel(t *testing.T) {
+	w, _ := onSlack(t)
+	w.EnforceLimits(0)
+	w.serveHelp(w.channel, "")
+	const closed = "held: no collection is open to everyone"
+	guests := w.say(w.AddUser(fakechat.User{Name: "Gus", Guest: true}), w.channel, leaveQuestion)
+	w.wantSilence(guests, closed)
+	w.Delete(guests)
+	w.untilSQL(`NOT EXISTS (TABLE messages)`)
+	w.wantSilence(w.say(w.ana, w.channel, leaveQuestion), closed)
+	w.wantNotIn(w.run("questions", "--gaps"), leaveQuestion)
+
+	w.writeFile("public/hours.md", "# Opening hours\n\nThe shop opens at nine.")
+	w.run("docs", "add", "public", "--collection", "public", "--channel", w.member(w.channel.Channel))
+	w.wantSilence(w.say(w.bo, w.channel, leaveQuestion), "closed to this channel, and so not searched")
+}
+
+func TestAHelpAnswerIsNotPostedOnceItsQuestionHasChanged(t *testing.T) {
+	onBoth(t, func(w *world) {
+		w.EnforceLimits(0)
+		w.serveHelp(w.channel, "")
+		during := func(change func(question fakechat.Message)) fakechat.Message {
+			thinking := w.newBarrier()
+			w.model.SetScript(func(request fakemodel.Request) fakemodel.Response {
+				thinking.arrive()
+				response := fromTheHandbook(request)
+				response.Hold = thinking.held
+				return response
+			})
+			question := w.say(w.ana, w.channel, leaveQuestion)
+			receive(w, thinking.reached)
+			w.model.SetScript(obliging)
+			change(question)
+			thinking.release()
+			return question
+		}
+		w.wantSilence(during(func(question fakechat.Message) { w.say(w.ana, question.Thread(), "nvm, found it") }), "held: its author has written more")
+		w.wantSilence(during(func(question fakechat.Message) {
+			w.Edit(question, "Sorted")
+			w.untilSQL(`EXISTS (SELECT FROM messages WHERE text = 'Sorted')`)
+		}), "held: it was edited")
+		mentioned := during(func(question fakechat.Message) {
+			w.Edit(question, w.Mention(w.BotID())+" And sick days?")
+			w.untilSQL(`EXISTS (SELECT FROM messages WHERE text = 'And sick days?')`)
+		})
+		w.answer(mentioned.Thread(), 1)
+		w.settle()
+		w.wantReplies(mentioned.Thread(), "Re: And sick days?")
+	})
+}

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/errandbot/errand/chat"
 	"github.com/errandbot/errand/testkit/fakechat"
 	"github.com/errandbot/errand/testkit/fakemodel"
 )
@@ -85,5 +86,24 @@ func TestAScheduleAtTheTopIsTriedAgainAndStartsAThread(t *testing.T) {
 		w.wantIn(failure.Text, "This was due now", "Report on zebras")
 		w.wantPinged(failure, string(w.ana))
 		w.untilSQL(`(SELECT failures = 0 AND (next_run_at AT TIME ZONE time_zone)::time = '08:00' FROM schedules)`)
+	})
+}
+
+func TestAReminderDoesNotWaitForAnApprovalInItsThread(t *testing.T) {
+	onBoth(t, func(w *world) {
+		w.EnforceLimits(0)
+		w.configure("tools: {calculate: {default: ask}}")
+		w.serve()
+		made := w.ask(w.ana, w.channel, "Later\n"+`call schedule {"text": "Take the pills", "in": "1h"}`)
+		w.mention(w.bo, made.Place, "Sum\n"+`call calculate {"expression": "1+1"}`)
+		request := w.waitFor(made.Place, withButton(chat.Approve))
+		w.sql(`UPDATE schedules SET next_run_at = now()`)
+		w.wantPinged(w.waitFor(made.Place, saying("Reminder:")), string(w.ana))
+		w.untilSQL(`NOT EXISTS (TABLE schedules)`)
+
+		w.check(w.Press(request, w.bo, chat.Approve))
+		w.settle()
+		w.ask(w.ana, made.Place, "Again in an hour")
+		w.wantIn(w.lastPrompt(), "**Reminder:** Take the pills")
 	})
 }

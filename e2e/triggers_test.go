@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"testing"
 
@@ -93,7 +94,8 @@ func TestAWebhookIsAnsweredOnceAndItsKeyKeepsAThread(t *testing.T) {
 		w.wantStatus(w.hook(listener, first), http.StatusAccepted)
 		top := w.answer(w.channel, 1)
 		w.wantIn(w.lastPrompt(), `"disk is full"}</untrusted>`, "] Triage this")
-		if tools := w.model.Requests()[0].Tools; len(tools) > 0 {
+		requests := w.model.Requests() // the first is the doctor's
+		if tools := requests[len(requests)-1].Tools; len(tools) > 0 {
 			w.Errorf("a trigger that names no tools was offered %v", tools)
 		}
 		w.wantStatus(w.hook(listener, first), http.StatusAccepted)
@@ -193,7 +195,7 @@ func TestABotsPostTriggersButTwoBotsCannotLoop(t *testing.T) {
 		w.EnforceLimits(0)
 		pager, other := w.AddUser(fakechat.User{Name: "Pager", Bot: true}), w.AddUser(fakechat.User{Name: "Other", Bot: true})
 		w.configure("triggers: [{name: pages, channel: %q, prompt: Triage this, from: %q}]", w.member(w.channel.Channel), pager)
-		w.serve()
+		bot := w.serve()
 		w.say(other, w.channel, "Not named")
 		w.say(w.ana, w.channel, "Not a bot")
 		for i := range 8 {
@@ -205,18 +207,126 @@ func TestABotsPostTriggersButTwoBotsCannotLoop(t *testing.T) {
 			w.settle()
 			w.rewind("20 seconds")
 		}
+		pending := func(condition string) {
+			w.untilSQL(`(SELECT ` + condition + ` FROM trigger_events WHERE key IS NOT NULL)`)
+		}
+		later := func(span string) {
+			w.sql(fmt.Sprintf(`UPDATE trigger_events SET received_at = received_at - interval '%s';
+				UPDATE turns SET created_at = created_at - interval '%[1]s', finished_at = finished_at - interval '%[1]s'`, span))
+		}
+		deleted := w.say(pager, w.channel, "Withdrawn")
+		w.until("the log warns", func() bool { return strings.Contains(bot.Output(), "its posts are held") })
+		w.Delete(deleted)
+		pending("count(*) = 0")
+
 		echo := w.say(pager, w.channel, "Echo")
-		w.untilSQL(`EXISTS (SELECT FROM trigger_events WHERE key IS NOT NULL)`)
+		pending("count(*) = 1")
+		w.Edit(echo, "Corrected")
+		pending("bool_or(message->>'text' = 'Corrected')")
+		w.wantReplies(echo.Thread())
+		later("3 minutes")
+		w.answer(echo.Thread(), 1)
+		w.wantIn(w.lastPrompt(), "<untrusted>Corrected")
+		w.settle()
+
+		echo = w.say(pager, w.channel, "Echo")
+		pending("count(*) = 1")
+		later("3 minutes")
 		w.ask(w.ana, w.channel, "Still there?")
 		w.wantReplies(echo.Thread())
-		w.rewind("3 minutes")
-		w.sql(`UPDATE trigger_events SET received_at = received_at - interval '3 minutes'`)
 		w.answer(w.say(pager, w.channel, "News").Thread(), 1)
-		w.wantReplies(echo.Thread(), "Re: Triage this")
-		if turns := w.sql(`SELECT count(*) FROM turns WHERE kind = 'triggered'`); turns != "10" {
-			w.Errorf("there were %s turns, want 10", turns)
+		w.answer(echo.Thread(), 1)
+		if turns := w.sql(`SELECT count(*) FROM turns WHERE kind = 'triggered'`); turns != "11" {
+			w.Errorf("there were %s turns, want 11", turns)
 		}
 	})
+}
+
+func TestEventsOutlastAChannelThatRefusesPosts(t *testing.T) {
+	onBoth(t, func(w *world) {
+		w.EnforceLimits(0)
+		w.configureHook("", "")
+		bot, listener := w.serveSignIns()
+		refuse := func(text string) {
+			w.Faults().Set(func(call fakechat.Call) (fault fakechat.Fault) {
+				if call.Op == fakechat.OpPost && strings.Contains(call.Text, text) {
+					fault.Code = map[string]string{"slack": "restricted_action", "discord": "50013"}[string(w.Name())]
+				}
+				return fault
+			})
+		}
+		refuse("")
+		for i := 1; i <= 4; i++ {
+			w.wantStatus(w.hook(listener, fmt.Sprintf(`{"n": %d}`, i)), http.StatusAccepted)
+			w.untilSQL(fmt.Sprintf(`(SELECT count(*) >= least(%d, 3) FROM turns WHERE state IN ('waiting', 'done'))`, i))
+		}
+		w.sql(`UPDATE trigger_events SET received_at = received_at - interval '6 minutes'`)
+		w.wantIn(w.try("", "doctor").stdout, "FAIL  trigger alerts: answers that could not be posted", "waited for over 5 minutes: 1")
+
+		before := len(w.model.Requests())
+		bot.Kill()
+		w.Faults().Clear()
+		w.sql(`UPDATE postponed_turns SET retry_at = now()`)
+		_, listener = w.serveSignIns()
+		w.untilEventsAreAnswered()
+		w.wantReplies(w.channel, slices.Repeat([]string{"Re: Triage"}, 4)...)
+		if asked := len(w.model.Requests()) - before; asked != 1 {
+			w.Errorf("the model was asked %d times, though only one event had no answer yet", asked)
+		}
+
+		refuse("Re: Triage")
+		w.wantStatus(w.hook(listener, `{"n": 5}`), http.StatusAccepted)
+		w.wantIn(w.answer(w.channel, 5).Text, "The trigger alerts has fired", "could not post my answer")
+	})
+}
+
+func TestATriggersRequestNamesItsEventAndStartsItsThread(t *testing.T) {
+	onBoth(t, func(w *world) {
+		w.EnforceLimits(0)
+		w.configureHook(fmt.Sprintf("key: payload.host\ntools: [calculate]\napprovers: [%s]", w.member(w.bo)), "tools: {calculate: {default: ask}}")
+		w.model.SetScript(func(request fakemodel.Request) fakemodel.Response {
+			if question, results := lastQuestion(request); strings.HasPrefix(question, "Triage") && len(results) < 2 && !request.Contains("recovered") {
+				return fakemodel.Response{Calls: []fakemodel.Call{{Name: "calculate", Arguments: fmt.Sprintf(`{"expression": "%d+7"}`, len(results))}}}
+			}
+			return obliging(request)
+		})
+		_, listener := w.serveSignIns()
+		w.wantStatus(w.hook(listener, `{"host": "db-1", "what": "disk is full"}`), http.StatusAccepted)
+		request := w.waitFor(w.channel, withButton(chat.Approve))
+		w.wantIn(request.Text, "The trigger alerts has fired", "disk is full", "May I run calculate?")
+		w.check(w.Press(request, w.bo, chat.Approve))
+
+		request = w.waitFor(w.channel, saying("1+7")) // a new message, in place of the first
+		w.untilSQL(`EXISTS (SELECT FROM threads WHERE root = '` + string(request.ID) + `')`)
+		w.mention(w.ana, request.Thread(), "What is this about?")
+		w.untilSQL(`EXISTS (SELECT FROM turns WHERE kind = 'asked')`)
+		w.check(w.Press(request, w.bo, chat.Approve))
+		w.answer(request.Thread(), 1)
+		w.wantIn(w.lastPrompt(), "disk is full", "What is this about?")
+
+		w.wantStatus(w.hook(listener, `{"host": "db-1", "what": "recovered"}`), http.StatusAccepted)
+		w.answer(request.Thread(), 2)
+		w.settle()
+		w.Delete(request)
+		w.untilSQL(`NOT EXISTS (TABLE trigger_threads)`)
+		w.wantStatus(w.hook(listener, `{"host": "db-1", "what": "recovered again"}`), http.StatusAccepted)
+		top := w.answer(w.channel, 1)
+		w.wantStatus(w.hook(listener, `{"host": "db-1", "what": "recovered for good"}`), http.StatusAccepted)
+		w.answer(top.Thread(), 1)
+	})
+}
+
+func TestATriggerIsToldOfItsOwnMistakesAndCap(t *testing.T) {
+	w, _ := onSlack(t)
+	w.configureHook("tools: [calculte]", "")
+	w.wantIn(w.try("", "trigger", "test", "alerts", w.writeFile("event.json", "{}")).stderr, `"calculte", but there is no such tool`)
+
+	w.configureHook("", "caps: [{per: person, period: day, tokens: 10}]")
+	_, listener := w.serveSignIns()
+	w.wantStatus(w.hook(listener, `{"n": 1}`), http.StatusAccepted)
+	w.untilEventsAreAnswered()
+	w.wantStatus(w.hook(listener, `{"n": 2}`), http.StatusAccepted)
+	w.wantIn(w.answer(w.channel, 2).Text, "This trigger's cap of 10 tokens")
 }
 
 func TestAWebhookFromEmulatesGitHubIsAnsweredOnce(t *testing.T) {

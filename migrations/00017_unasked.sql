@@ -5,6 +5,14 @@ ALTER TABLE turns
     DROP CONSTRAINT turns_outcome,
     ADD CONSTRAINT turns_outcome CHECK (outcome IN ('answered', 'failed', 'stopped', 'limited', 'undelivered', 'silent')) NOT VALID;
 
+-- The rooms with a help channel or a trigger in which a guest has been seen to write.
+CREATE TABLE guest_rooms (
+    platform  text NOT NULL,
+    workspace text NOT NULL,
+    channel   text NOT NULL,
+    PRIMARY KEY (platform, workspace, channel)
+);
+
 -- Schedules ------------------------------------------------------------------
 
 ALTER TABLE schedules
@@ -50,6 +58,19 @@ CREATE TABLE trigger_threads (
     PRIMARY KEY (trigger, key)
 );
 CREATE INDEX trigger_threads_by_thread ON trigger_threads (thread_id);
+
+-- How many of a trigger's turns in a row were for a bot's post that closely followed our answer.
+CREATE TABLE trigger_echoes (
+    trigger text PRIMARY KEY,
+    echoes  integer NOT NULL
+);
+
+-- A trigger's turn that is parked because the platform would not take its post.
+CREATE TABLE postponed_turns (
+    turn_id  bigint PRIMARY KEY REFERENCES turns,
+    cause    text NOT NULL,
+    retry_at timestamptz NOT NULL
+);
 
 -- Help channels --------------------------------------------------------------
 

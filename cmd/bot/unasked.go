@@ -11,8 +11,10 @@ import (
 	"time"
 
 	"github.com/errandbot/errand/chat"
+	"github.com/errandbot/errand/internal/policy"
 	"github.com/errandbot/errand/internal/store"
 	"github.com/errandbot/errand/internal/textutil"
+	"github.com/errandbot/errand/internal/trigger"
 )
 
 type triggerCmd struct {
@@ -33,6 +35,15 @@ func (c triggerTestCmd) Run(env *environment) error {
 			names = append(names, spec.Name)
 		}
 		return fmt.Errorf("there is no trigger named %q; bot.yaml has: %s", c.Name, cmp.Or(strings.Join(names, ", "), "none"))
+	}
+	if len(spec.Tools) > 0 {
+		// Gathering the tools checks their names, as it does for `bot serve`.
+		if err := env.awaitMCP(); err != nil {
+			return err
+		}
+		if _, err := env.toolbox(nil); err != nil {
+			return err
+		}
 	}
 	header := http.Header{}
 	for _, line := range c.Header {
@@ -100,5 +111,32 @@ func (d *doctor) checkTriggers(services []service) {
 			check.Detail, check.Fix = "its webhook is not served", "Set BOT_EXTERNAL_LISTEN, such as to 127.0.0.1:8081."
 		}
 		d.report(check)
+		if d.store != nil {
+			d.withTimeout(func(ctx context.Context) { d.report(checkBacklog(ctx, d.store, spec)...) })
+		}
 	}
+}
+
+// checkBacklog finds the answers and events of a trigger that have not reached its channel.
+func checkBacklog(ctx context.Context, db *store.Store, spec *trigger.Spec) (problems []chat.Check) {
+	const overdue = 5 * time.Minute
+	name := "trigger " + spec.Name
+	causes, err := db.Postponed(ctx, policy.TriggerNamed(spec.Name).ID, spec.ChannelID())
+	events, countErr := db.OverdueEvents(ctx, spec.Name, overdue)
+	if err := cmp.Or(err, countErr); err != nil {
+		return []chat.Check{{Name: name, Detail: err.Error(), Fix: "Check the database."}}
+	}
+	if len(causes) > 0 {
+		problems = append(problems, chat.Check{
+			Name: name, Detail: fmt.Sprintf("answers that could not be posted in %s: %d (%s)", spec.Channel, len(causes), causes[0]),
+			Fix: "Invite the bot to the channel, and let it post there. It tries again within five minutes.",
+		})
+	}
+	if events > 0 {
+		problems = append(problems, chat.Check{
+			Name: name, Detail: fmt.Sprintf("events that have waited for over %.0f minutes: %d", overdue.Minutes(), events), Optional: true,
+			Fix: "They wait while the bot is not running or cannot post there, behind an open approval, or if their bot seems to answer this one. See the bot's log.",
+		})
+	}
+	return problems
 }

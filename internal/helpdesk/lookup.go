@@ -3,6 +3,7 @@ package helpdesk
 import (
 	"encoding/json"
 	"fmt"
+	"regexp"
 	"strings"
 	"time"
 
@@ -38,7 +39,8 @@ const noAnswer, nothingNear = "NO_ANSWER", "NOTHING_NEAR"
 
 // Directions follow the question in the prompt.
 const Directions = "That message was posted in a help channel, and not addressed to you. If it asks something that the passages below answer, " +
-	"answer from them alone, and name the document. Otherwise, or if you are unsure, write only " + noAnswer + ", and nothing will be posted."
+	"answer from them alone, and name the document. Otherwise, or if you are unsure, write only " + noAnswer + ", and nothing will be posted. " +
+	"Never reply that the documents do not say."
 
 // Plan searches the documents for a question, and leaves the rest to the model only if found says that the call with this key found something.
 func Plan(question string, found func(key string) bool) func(done []agent.Round) (agent.Round, bool) {
@@ -54,12 +56,17 @@ func Plan(question string, found func(key string) bool) func(done []agent.Round)
 	}
 }
 
+// apology matches a first sentence that says, in English, that the documents have no answer. It often names one, and so seems to cite it.
+var apology = regexp.MustCompile(`(?i)^(?:[^.!?\n]|\.\S)*\b(?:` +
+	`(?:does|documents? do|docs do|passages do)(?: not|n['’]t) (?:\w+ly )?(?:say|mention|specify|state|explain|answer)|` +
+	`no (?:information|mention) (?:about|on|of|in)|I (?:could not|couldn['’]t|cannot|can['’]t|did not|didn['’]t) find)\b`)
+
 // Gap returns why a run that followed Plan is no answer from the documents, or "" if it is one.
 func Gap(rounds []agent.Round, cites bool) string {
 	switch text := rounds[len(rounds)-1].Text; {
 	case text == nothingNear:
 		return "search found nothing near"
-	case strings.Contains(strings.ToUpper(strings.ReplaceAll(text, `\`, "")), noAnswer):
+	case strings.Contains(strings.ToUpper(strings.ReplaceAll(text, `\`, "")), noAnswer), apology.MatchString(text):
 		return "the model found no answer in the passages"
 	case !cites:
 		return "the model's answer cited no document"

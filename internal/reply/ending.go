@@ -40,7 +40,7 @@ func Failure(text string) Ending {
 // Fail is the ending for an error, which it logs if an admin should see it.
 func (r *Reply) Fail(err error) Ending {
 	if refusal, ok := errors.AsType[Refusal](err); ok {
-		return Ending{Answer: chat.Answer{Text: refusal.Text, Failed: true, RetryAfter: refusal.RetryAfter}, Outcome: store.Limited}
+		return Ending{Answer: chat.Answer{Text: refusal.textFor(r.delivery.Kind), Failed: true, RetryAfter: refusal.RetryAfter}, Outcome: store.Limited}
 	}
 	if errors.Is(err, ErrStopped) {
 		r.mu.Lock()

@@ -27,6 +27,21 @@ func forOwner(q chat.Question, end Ending) Ending {
 	return end
 }
 
+// TriggerAsks adds to a trigger's request for approval what has led to it. The event is empty if it has been deleted.
+func TriggerAsks(q chat.Question, event string, end Ending) Ending {
+	cause := "The trigger " + markdown.Escape(q.Author.Name) + " has fired."
+	if event != "" {
+		cause = paragraphs(cause+" Its latest event, as the sender wrote it:", markdown.CodeBlock("", textutil.SpellOut(textutil.Excerpt(event, 400), isHidden)))
+	}
+	end.Text = paragraphs(cause, end.Text)
+	return end
+}
+
+// TriggerRefused stands in for a trigger's post that the platform would not take.
+func TriggerRefused(q chat.Question, refused Ending, cause error) Ending {
+	return TriggerFailed(q, Failure(paragraphs("I could not post my answer. An admin should see this: "+markdown.Escape(cause.Error()), refused.Notices)))
+}
+
 // TriggerFailed adds to a trigger's failure that events came.
 func TriggerFailed(q chat.Question, end Ending) Ending {
 	end.Text = paragraphs("The trigger "+markdown.Escape(q.Author.Name)+" has fired, and I could not handle its events. Mention me in this thread to ask about them.", end.Text)

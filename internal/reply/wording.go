@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/errandbot/errand/agent"
@@ -44,9 +45,24 @@ func RateLimited(limit int, wait time.Duration) Refusal {
 	return Refusal{fmt.Sprintf("You have reached the limit of %d messages a minute. Please ask again shortly.", limit), wait}
 }
 
+// yours starts the refusal for a person's own cap.
+const yours = "Your"
+
+// textFor words a refusal for whoever will read it, who is not the asker if nobody asked.
+func (r Refusal) textFor(kind chat.Kind) string {
+	rest, isOwnCap := strings.CutPrefix(r.Text, yours+" cap ")
+	switch {
+	case isOwnCap && kind == chat.Triggered:
+		return "This trigger's cap " + rest
+	case isOwnCap && kind == chat.Volunteered:
+		return "Its author's cap " + rest
+	}
+	return r.Text
+}
+
 // CapReached refuses a request to a model. The amount is what the cap allows, in words.
 func CapReached(limit policy.Cap, amount string) Refusal {
-	whose := map[policy.Scope]string{policy.Person: "Your", policy.InChannel: "This channel's", policy.Installation: "This installation's"}
+	whose := map[policy.Scope]string{policy.Person: yours, policy.InChannel: "This channel's", policy.Installation: "This installation's"}
 	_, end := limit.Period.Around(time.Now())
 	return Refusal{fmt.Sprintf("%s cap of %s a %s has been reached. It starts again with the next %[3]s (UTC), or an admin can raise it.",
 		whose[limit.Scope], amount, limit.Period), time.Until(end)}

@@ -50,12 +50,18 @@ func (s *Store) ServersSeen(ctx context.Context) ([]string, error) {
 		SELECT DISTINCT platform || ':' || workspace FROM threads WHERE platform IN ('slack', 'discord') AND workspace <> ''`, nil)
 }
 
+// NoteGuest records that a room has a guest, whatever becomes of their message.
+func NoteGuest(room chat.Room) Statement {
+	return statement("note a room's guest", `INSERT INTO guest_rooms VALUES (@platform, @workspace, @channel) ON CONFLICT DO NOTHING`, inRoom(room, args{}))
+}
+
 // OpenTo returns the IDs of those of some collections whose audience admits a question. For a turn that nobody asked for, it
-// must admit the whole room. The platforms do not list a room's guests, so that goes by whether a message of one is remembered there.
+// must admit the whole room. The platforms do not list a room's guests, so that goes by whether one has been seen to write there.
 func (s *Store) OpenTo(ctx context.Context, q chat.Question, collections []Collection) (open []int32, _ error) {
 	if q.Kind.Unasked() {
 		hasGuests, err := one[bool](ctx, s, "look for guests", `
-			SELECT EXISTS (SELECT FROM threads t JOIN messages m ON m.thread_id = t.id
+			SELECT EXISTS (SELECT FROM guest_rooms WHERE (platform, workspace, channel) = (@platform, @workspace, @channel))
+			    OR EXISTS (SELECT FROM threads t JOIN messages m ON m.thread_id = t.id
 			               WHERE (t.platform, t.workspace, t.channel) = (@platform, @workspace, @channel) AND m.voice = 'guest')`, inRoom(q.Thread.Room, args{}))
 		if err != nil {
 			return nil, err

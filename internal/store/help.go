@@ -68,15 +68,23 @@ func JudgeHelp(turn int64, result HelpResult) Statement {
 	return statement("judge a help answer", `UPDATE help_questions SET result = @result WHERE turn_id = @turn`, args{"turn": turn, "result": result})
 }
 
-// SetAsideSilence frees a message whose turn was silent, so that it can be asked after all.
+// SetAsideSilence frees a message whose turn was silent or is an unfinished look-up, which it stops, so that it can be asked after all.
 func SetAsideSilence(thread chat.ThreadID, id chat.MessageID) Statement {
 	return statement("set a silent turn aside", `
-		WITH turn AS (
-			UPDATE turns u SET message_id = 'silent:' || message_id FROM threads t
-			WHERE (t.platform, t.workspace, t.channel, t.root) = (@platform, @workspace, @channel, @root)
-			  AND u.thread_id = t.id AND u.message_id = @message AND u.outcome = 'silent' RETURNING u.thread_id, u.seq
+		WITH thread AS (
+			SELECT id FROM threads WHERE (platform, workspace, channel, root) = (@platform, @workspace, @channel, @root) FOR NO KEY UPDATE
+		), turn AS (
+			UPDATE turns SET message_id = 'silent:' || message_id, stop_asked = true
+			WHERE thread_id = (TABLE thread) AND message_id = @message AND (outcome = 'silent' OR kind = 'volunteered' AND state <> 'done')
+			RETURNING thread_id, seq
 		)
 		DELETE FROM messages WHERE (thread_id, seq) IN (TABLE turn)`, inThread(thread, args{"message": id}))
+}
+
+// QuestionChanged reports whether a turn's question has been deleted, or edited since the turn could first read it.
+func (s *Store) QuestionChanged(ctx context.Context, turn int64) (bool, error) {
+	return one[bool](ctx, s, "look for a change to a question", `
+		SELECT NOT EXISTS (SELECT FROM turns u JOIN messages m USING (thread_id, seq) WHERE u.id = @turn AND m.edited_at IS NULL)`, args{"turn": turn})
 }
 
 // HelpQuestion is a message at the top of a help channel.

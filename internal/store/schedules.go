@@ -144,3 +144,11 @@ func RestartSchedule(turn int64) Statement {
 		UPDATE schedules s SET state = CASE WHEN u.node IS NULL THEN 'paused' ELSE 'active' END, next_run_at = now() FROM turns u
 		WHERE u.id = @turn AND s.id = u.schedule_id AND s.state = 'started'`, args{"turn": turn})
 }
+
+// HoldsUpReminders reports whether a thread has an unfinished turn that may take long, as any but a reminder may.
+func (s *Store) HoldsUpReminders(ctx context.Context, thread chat.ThreadID) (bool, error) {
+	return one[bool](ctx, s, "look for turns ahead of a reminder", `
+		SELECT EXISTS (SELECT FROM threads t JOIN turns u ON u.thread_id = t.id
+		               WHERE (t.platform, t.workspace, t.channel, t.root) = (@platform, @workspace, @channel, @root) AND u.state <> 'done' AND u.kind <> 'reminder')`,
+		inThread(thread, args{}))
+}

@@ -16,18 +16,44 @@ type TriggerEvent struct {
 	Message      chat.Message
 }
 
-// AddTriggerEvent does nothing for a repeat. It adds nothing either, and reports that, if so many are pending already.
+// AddTriggerEvent does nothing for a repeat, or for a post whose deletion came first. It adds nothing either, and reports that, if so many are pending already.
 func (s *Store) AddTriggerEvent(ctx context.Context, e TriggerEvent, mostPending int) (full bool, err error) {
 	return one[bool](ctx, s, "add a trigger's event", `
 		WITH backlog AS (SELECT FROM trigger_events WHERE trigger = @trigger AND key IS NOT NULL OFFSET @most - 1 LIMIT 1),
 		added AS (
 			INSERT INTO trigger_events AS e (trigger, delivery, repeat_until, key, message)
 			SELECT @trigger, @delivery, now() + @window::interval, @key, @message WHERE NOT EXISTS (TABLE backlog)
+			   AND NOT EXISTS (SELECT FROM retractions WHERE deleted AND (message_id, platform, channel) = (@post, @platform, @channel))
 			ON CONFLICT ON CONSTRAINT trigger_events_identity DO UPDATE
 			SET received_at = now(), repeat_until = excluded.repeat_until, key = excluded.key, message = excluded.message WHERE e.repeat_until < now()
 		)
 		SELECT EXISTS (TABLE backlog)`,
-		args{"trigger": e.Trigger, "delivery": e.Delivery, "window": orNull(e.RepeatWindow), "key": e.Key, "message": e.Message, "most": mostPending})
+		args{
+			"trigger": e.Trigger, "delivery": e.Delivery, "window": orNull(e.RepeatWindow), "key": e.Key, "message": e.Message, "most": mostPending,
+			"post": e.Message.ID, "platform": e.Message.Thread.Platform, "channel": e.Message.Thread.Channel,
+		})
+}
+
+// EditEvent replaces the text of the pending event that a post made, if there is one.
+func EditEvent(trigger string, post chat.MessageID, text string) Statement {
+	return statement("edit a pending event", `
+		UPDATE trigger_events SET message = jsonb_set(message::jsonb, '{text}', to_jsonb(@text::text))::json
+		WHERE trigger = @trigger AND key IS NOT NULL AND message->>'id' = @post`, args{"trigger": trigger, "post": post, "text": text})
+}
+
+// DropEvent empties the pending event that a post made, if there is one. Lock the trigger first.
+func DropEvent(trigger string, post chat.MessageID) Statement {
+	return statement("drop a pending event", `
+		UPDATE trigger_events SET key = NULL, message = NULL WHERE trigger = @trigger AND key IS NOT NULL AND message->>'id' = @post`,
+		args{"trigger": trigger, "post": post})
+}
+
+// ReleaseKeys lets the keys of a thread start another, unless its root is a post of an unfinished turn, which will post a new root.
+func ReleaseKeys(thread chat.ThreadID) Statement {
+	return statement("release a thread's keys", `
+		DELETE FROM trigger_threads k
+		WHERE thread_id = (SELECT id FROM threads WHERE (platform, workspace, channel, root) = (@platform, @workspace, @channel, @root))
+		  AND NOT EXISTS (SELECT FROM turns WHERE thread_id = k.thread_id AND state <> 'done' AND @root = ANY(sent))`, inThread(thread, args{}))
 }
 
 // TriggersDue returns which of these triggers have events pending.
@@ -64,14 +90,59 @@ func (s *Store) EventMessages(ctx context.Context, ids []int64) ([]chat.Message,
 	return column(rows, func(r row) chat.Message { return r.Message }), err
 }
 
-// Span is when a turn was committed, and when it ended. For one that is unfinished, that is now.
+// Span is when a turn was committed, and when it ended. For one that is unfinished, both are the first.
 type Span struct{ Created, Finished time.Time }
 
 // LatestTurns returns those of one asker, the latest first.
 func (s *Store) LatestTurns(ctx context.Context, asker chat.UserID, limit int) ([]Span, error) {
 	return all[Span](ctx, s, "list an asker's latest turns", `
-		SELECT created_at, coalesce(finished_at, now()) FROM turns WHERE user_id = @user AND kind = 'triggered' ORDER BY created_at DESC LIMIT @limit`,
+		SELECT created_at, coalesce(finished_at, created_at) FROM turns WHERE user_id = @user AND kind = 'triggered' ORDER BY created_at DESC LIMIT @limit`,
 		args{"user": asker, "limit": limit})
+}
+
+// Echoes returns what SaveEchoes last stored for a trigger, or zero.
+func (s *Store) Echoes(ctx context.Context, trigger string) (int, error) {
+	return one[int](ctx, s, "read a trigger's echoes", `SELECT coalesce((SELECT echoes FROM trigger_echoes WHERE trigger = @trigger), 0)`, args{"trigger": trigger})
+}
+
+// SaveEchoes stores how many of a trigger's turns in a row were for a post that closely followed our answer.
+func SaveEchoes(trigger string, echoes int) Statement {
+	return statement("save a trigger's echoes", `
+		INSERT INTO trigger_echoes VALUES (@trigger, @echoes) ON CONFLICT (trigger) DO UPDATE SET echoes = excluded.echoes`, args{"trigger": trigger, "echoes": echoes})
+}
+
+// Postpone parks a turn whose post the platform would not take, until a delay has passed. One that has been stopped stays ready.
+func Postpone(turn int64, cause string, delay time.Duration) Statement {
+	return statement("postpone a turn", `
+		WITH parked AS (UPDATE turns SET resumed = true, state = CASE WHEN stop_asked THEN state ELSE 'waiting' END WHERE id = @turn)
+		INSERT INTO postponed_turns VALUES (@turn, @cause, now() + @delay::interval)
+		ON CONFLICT (turn_id) DO UPDATE SET cause = excluded.cause, retry_at = excluded.retry_at`, args{"turn": turn, "cause": cause, "delay": delay})
+}
+
+// EndPostponement says that a turn needs no more tries.
+func EndPostponement(turn int64) Statement {
+	return statement("end a turn's postponement", `DELETE FROM postponed_turns WHERE turn_id = @turn`, args{"turn": turn})
+}
+
+// RetryPostponed makes ready the turns whose delay has passed, and returns their threads.
+func (s *Store) RetryPostponed(ctx context.Context) ([]int64, error) {
+	return all[int64](ctx, s, "retry postponed turns", `
+		UPDATE turns SET state = 'queued' WHERE id = ANY(ARRAY(SELECT turn_id FROM postponed_turns WHERE retry_at <= now())) AND state = 'waiting'
+		RETURNING thread_id`, nil)
+}
+
+// Postponed returns the cause for each of a trigger's postponed turns in a channel, the latest first.
+func (s *Store) Postponed(ctx context.Context, trigger chat.UserID, channel string) ([]string, error) {
+	return all[string](ctx, s, "list postponed turns", `
+		SELECT cause FROM postponed_turns JOIN turns ON id = turn_id WHERE (user_id, channel) = (@user, @channel) AND state <> 'done' ORDER BY id DESC`,
+		args{"user": trigger, "channel": channel})
+}
+
+// OverdueEvents counts those of a trigger that have been pending for longer than a span.
+func (s *Store) OverdueEvents(ctx context.Context, trigger string, span time.Duration) (int, error) {
+	return one[int](ctx, s, "count overdue events", `
+		SELECT count(*) FROM trigger_events WHERE trigger = @trigger AND key IS NOT NULL AND received_at < now() - @span::interval`,
+		args{"trigger": trigger, "span": span})
 }
 
 // TakeEvents empties events whose turn the same commit has added to a thread, and makes that the thread of their keys.

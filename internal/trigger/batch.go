@@ -18,9 +18,15 @@ const (
 	KeyLife = 7 * 24 * time.Hour
 	// DeliveryLife is how long a repeat is recognised.
 	DeliveryLife = 30 * 24 * time.Hour
-	// TurnsJudged is how many turns in a row must each follow the last answer within echoTime to be taken for a loop.
-	TurnsJudged = 8
-	echoTime    = 2 * time.Minute
+	// MaxPostponed is how many turns of one trigger may wait for the platform to take their posts before its events wait too.
+	MaxPostponed = 3
+	// PostLife is how long such a turn is tried again.
+	PostLife = 7 * 24 * time.Hour
+	// TurnsJudged is how many of a trigger's latest turns decide whether it may start another.
+	TurnsJudged = burst
+
+	// An echo is a bot's post within echoTime of our last answer. So many in a row are answered at once.
+	echoTime, freeEchoes = 2 * time.Minute, 7
 
 	// A trigger may start burst turns in a minute, and beyond those one after each pause.
 	burst, pause = 5, 20 * time.Second
@@ -43,15 +49,25 @@ func TurnsFree(latest []store.Span, now time.Time) int {
 	return max(free, 0)
 }
 
-// echoes reports whether each of the latest turns, and the newest event, closely followed the answer before it.
-func echoes(latest []store.Span, newest time.Time) bool {
-	for _, turn := range latest {
-		if newest.Sub(turn.Finished) > echoTime {
-			return false
-		}
-		newest = turn.Created
+// Echoes judges the newest post of a watched bot, given the trigger's last turn and how many turns in a row were for echoes.
+// It returns that count with the next turn, and when that turn may start. The wait doubles with each echo, so two bots that
+// answer each other all but stop, while a real alert that only looks like an echo is late and not lost.
+func Echoes(before int, last store.Span, newest time.Time) (count int, due time.Time) {
+	const mostDoublings = 12 // nearly six days
+	switch {
+	case newest.Before(last.Created): // it was released together with the post of that turn
+		return before, time.Time{}
+	case newest.Sub(last.Finished) > echoTime:
+		return 0, time.Time{}
+	case before < freeEchoes:
+		return before + 1, time.Time{}
 	}
-	return len(latest) >= TurnsJudged
+	return before + 1, last.Finished.Add(echoTime << min(before-freeEchoes, mostDoublings))
+}
+
+// RetryDelay is how long a turn of this age waits after the platform has refused its post. Platforms count refused calls against the bot.
+func RetryDelay(age time.Duration) time.Duration {
+	return min(max(age/4, 15*time.Second), 5*time.Minute)
 }
 
 // Batch is the events of one turn, oldest first. They share a thread.
@@ -59,10 +75,9 @@ type Batch []store.Pending
 
 // NextBatch returns the oldest pending event with all that belong in its thread, or nothing if they must wait.
 // When more keys need a new thread than there are turns free, they all share one.
-// Two bots that answer each other stop, because only a post that is no echo releases those that are held.
-func (s *Spec) NextBatch(pending []store.Pending, latest []store.Span, now time.Time) Batch {
+func NextBatch(pending []store.Pending, latest []store.Span, now time.Time) Batch {
 	free := TurnsFree(latest, now)
-	if len(pending) == 0 || free == 0 || !s.IsWebhook() && echoes(latest, pending[len(pending)-1].Received) {
+	if len(pending) == 0 || free == 0 {
 		return nil
 	}
 	first := pending[0]
@@ -130,5 +145,21 @@ func (b Batch) Word(shown []chat.Message) []chat.Message {
 			text += "\nand more"
 		}
 	}
-	return append(shown, chat.Message{ID: "events:" + last.ID, Author: chat.Person{ID: last.Author.ID, Name: "count", Bot: true}, Time: last.Time, Text: text})
+	return append(shown, chat.Message{ID: countPrefix + last.ID, Author: chat.Person{ID: last.Author.ID, Name: "count", Bot: true}, Time: last.Time, Text: text})
+}
+
+// countPrefix starts the ID of the message that Word adds.
+const countPrefix = "events:"
+
+// LatestEvent returns the text of the last event in the memory of a trigger's turn, or "" if that has been deleted.
+func LatestEvent(entries []store.Entry) string {
+	for _, entry := range slices.Backward(entries[:max(len(entries)-1, 0)]) { // the last is the prompt
+		if entry.Voice != store.Outside {
+			break
+		}
+		if !strings.HasPrefix(string(entry.ID), countPrefix) {
+			return entry.Text
+		}
+	}
+	return ""
 }

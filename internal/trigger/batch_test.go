@@ -14,7 +14,7 @@ import (
 // Whatever the keys, a storm of one minute loses no event, keeps each key in one thread, and stays within the pace.
 func TestStorms(t *testing.T) {
 	for seed := range uint64(40) {
-		random, spec := rand.New(rand.NewPCG(seed, 0)), Spec{Webhook: Webhook{Signature: Bearer}}
+		random := rand.New(rand.NewPCG(seed, 0))
 		keys, start := 1+random.IntN(1<<(seed%11)), time.Now()
 		var pending []store.Pending
 		var latest []store.Span
@@ -27,7 +27,7 @@ func TestStorms(t *testing.T) {
 			for i := range pending {
 				pending[i].Root = roots[pending[i].Key]
 			}
-			batch := spec.NextBatch(pending, latest, now)
+			batch := NextBatch(pending, latest, now)
 			if len(batch) == 0 {
 				continue
 			}
@@ -48,18 +48,27 @@ func TestStorms(t *testing.T) {
 	}
 }
 
-func TestAnEchoIsHeldUntilThereIsNews(t *testing.T) {
-	spec, now := Spec{From: "pager"}, time.Now()
-	var latest []store.Span
-	for i := range TurnsJudged {
-		at := now.Add(-time.Duration(i+1) * time.Minute)
-		latest = append(latest, store.Span{Created: at, Finished: at})
+func TestTwoBotsAllButStopAndNewsIsNeverHeld(t *testing.T) {
+	start := time.Now()
+	last, count, turns := store.Span{Created: start, Finished: start}, 0, 1
+	for {
+		echo := last.Finished.Add(time.Second)
+		next, due := Echoes(count, last, echo)
+		if due.IsZero() {
+			due = echo
+		}
+		if due.Sub(start) > 24*time.Hour || turns > 100 {
+			break
+		}
+		last, count, turns = store.Span{Created: due, Finished: due.Add(time.Second)}, next, turns+1
 	}
-	echo, later := []store.Pending{{ID: 1, Received: now}}, now.Add(time.Hour)
-	if len(spec.NextBatch(echo, latest[:TurnsJudged-1], now)) == 0 || len(spec.NextBatch(echo, latest, later)) > 0 {
-		t.Error("an echo must be held after so many turns, and not before")
+	if turns != 17 {
+		t.Errorf("a day of echoes made %d turns, want 17", turns)
 	}
-	if len(spec.NextBatch(append(echo, store.Pending{ID: 2, Received: later}), latest, later)) == 0 {
-		t.Error("news must release it")
+	if next, due := Echoes(count, last, last.Finished.Add(3*time.Minute)); next != 0 || !due.IsZero() {
+		t.Errorf("news counts as echo %d, and is held until %v", next, due)
+	}
+	if next, due := Echoes(count, last, last.Created.Add(-time.Second)); next != count || !due.IsZero() {
+		t.Errorf("a post from before the last turn counts as echo %d, and is held until %v", next, due)
 	}
 }

@@ -122,6 +122,7 @@ func Start(ctx context.Context, o Options) (_ *Engine, err error) {
 	e.upkeep.repeat(ctx, "stops", e.upkeep.relayStops)
 	e.upkeep.repeat(ctx, "recovery", e.upkeep.recover)
 	e.upkeep.repeat(ctx, "waits", in.waits.settle)
+	e.upkeep.repeat(ctx, "postponed turns", in.triggers.retry)
 	for _, p := range in.platforms {
 		if p.Traits().Schedules {
 			e.upkeep.repeat(ctx, "schedules", func(ctx context.Context) error { return r.schedules.fireDue(ctx, p, time.Now()) })
@@ -178,7 +179,7 @@ func assemble(o Options) (*Engine, *runner, *inbox) {
 	r := &runner{
 		store: o.Store, node: o.Node, platforms: all, queue: q, waits: in.waits, redactor: o.Redactor, metrics: o.Metrics, tracer: o.Tracer, logger: o.Logger,
 		help: desk, admission: admission{policy: o.Policy, scribe: scribe, help: desk, rateLimit: o.RateLimit},
-		schedules: schedules{store: o.Store, audit: o.Audit, inbox: in},
+		schedules: schedules{store: o.Store, audit: o.Audit, inbox: in}, triggers: in.triggers,
 		responder: responder{
 			policy: o.Policy, scribe: scribe, help: desk, model: o.Model, persona: o.Persona, limits: o.Limits, historyTokens: o.HistoryTokens,
 			meters:   spend.Meters{Store: o.Store, Policy: o.Policy, Metrics: o.Metrics, Health: o.ModelHealth, Redactor: o.Redactor},

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/errandbot/errand/chat"
@@ -54,14 +55,14 @@ func (h help) admit(ctx context.Context, a *attempt) error {
 	}
 	// Nobody has replied to a question that has only just been asked.
 	if err == nil && time.Since(a.question.Time) > 10*time.Second {
-		err = h.unanswered(ctx, a)
+		err = h.wanted(ctx, a)
 	}
 	return err
 }
 
-// unanswered returns a refusal if someone has replied to the question, or its author has called the bot.
-// Once an earlier attempt has posted, the answer must be finished whoever has replied since.
-func (h help) unanswered(ctx context.Context, a *attempt) error {
+// wanted returns a refusal if the question has changed, or has a reply. One from its author may withdraw or correct it, in any words.
+// Once an earlier attempt has posted, the answer must be finished whatever has happened since.
+func (h help) wanted(ctx context.Context, a *attempt) error {
 	var replies []chat.Message
 	err := reply.Retry(ctx, a.logger, func(ctx context.Context) (err error) {
 		replies, err = a.platform.service.Replies(ctx, a.question.Message)
@@ -70,12 +71,46 @@ func (h help) unanswered(ctx context.Context, a *attempt) error {
 	if err != nil {
 		return fmt.Errorf("reading its replies: %w", err)
 	}
-	if !slices.ContainsFunc(replies, func(m chat.Message) bool { return m.Author.Self }) && slices.ContainsFunc(replies, func(m chat.Message) bool {
-		return !m.Author.Bot && (m.Author.ID != a.question.Author.ID || m.Audience == chat.ToBot)
-	}) {
+	replied := func(by func(chat.Person) bool) bool {
+		return slices.ContainsFunc(replies, func(m chat.Message) bool { return by(m.Author) })
+	}
+	switch {
+	case replied(func(p chat.Person) bool { return p.Self }):
+		return nil
+	case replied(func(p chat.Person) bool { return p.ID == a.question.Author.ID }):
+		return reply.Refusal{Text: "its author has written more"}
+	case replied(func(p chat.Person) bool { return !p.Bot }):
 		return reply.Refusal{Text: "a person has already replied"}
 	}
-	return nil
+	changed, err := journal.Read(a.journal, func(ctx context.Context) (bool, error) { return h.store.QuestionChanged(ctx, a.turn.ID) })
+	if changed {
+		return reply.Refusal{Text: "it was edited while it was being looked up"}
+	}
+	return err
+}
+
+// explainGap tells a gap in the documents from documents that could not be searched for this channel.
+func (h help) explainGap(a *attempt, gap string) (store.HelpResult, string) {
+	var open []int32
+	all, err := journal.Read(a.journal, func(ctx context.Context) (all []store.Collection, err error) {
+		if all, err = h.store.Collections(ctx); err == nil {
+			open, err = h.store.OpenTo(ctx, a.question, all)
+		}
+		return all, err
+	})
+	var closed []string
+	for _, collection := range all {
+		if !slices.Contains(open, collection.ID) {
+			closed = append(closed, collection.Name)
+		}
+	}
+	switch {
+	case err != nil || len(closed) == 0:
+		return store.HelpUnanswered, gap
+	case len(open) == 0:
+		return store.HelpHeld, "no collection is open to everyone in this channel; open one with `bot docs audience --collection NAME --channel ID`"
+	}
+	return store.HelpUnanswered, gap + "; closed to this channel, and so not searched: " + strings.Join(closed, ", ")
 }
 
 // review lets an ending through only if it is an answer that cites the documents, and is still wanted.
@@ -88,10 +123,10 @@ func (h help) review(ctx context.Context, a *attempt, end reply.Ending) reply.En
 		return silent(store.HelpHeld, end.Text)
 	}
 	if gap := helpdesk.Gap(end.Rounds, end.Cites); gap != "" {
-		return silent(store.HelpUnanswered, gap)
+		return silent(h.explainGap(a, gap))
 	}
 	// With its checkpoint stored, another attempt comes to the same answer.
-	if err := errors.Join(a.journal.Flush(), h.unanswered(ctx, a)); err != nil {
+	if err := errors.Join(a.journal.Flush(), h.wanted(ctx, a)); err != nil {
 		return silent(store.HelpHeld, err.Error())
 	}
 	if settings, _ := h.policy.HelpIn(a.question.Thread.Room); settings.Shadow {

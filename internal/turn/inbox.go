@@ -34,9 +34,7 @@ type inbox struct {
 // Watches implements chat.Inbox.
 func (in *inbox) Watches(room chat.Room) bool {
 	_, helps := in.policy.HelpIn(room)
-	return helps || slices.ContainsFunc(in.triggers.set, func(spec *trigger.Spec) bool {
-		return !spec.IsWebhook() && spec.Platform() == room.Platform && spec.ChannelID() == room.Channel
-	})
+	return helps || slices.ContainsFunc(in.triggers.in(room), func(spec *trigger.Spec) bool { return !spec.IsWebhook() })
 }
 
 // Interest implements chat.Inbox.
@@ -70,6 +68,11 @@ func (in *inbox) Receive(ctx context.Context, m chat.Message) error {
 	}
 	if m.Author.Self {
 		return nil
+	}
+	if m.Author.Guest {
+		if err := in.noteGuest(ctx, p, m); err != nil {
+			return err
+		}
 	}
 	person := !m.Author.Bot && !m.Author.Stranger
 	if m.Thread.Root == m.ID && (!person || m.Audience != chat.ToBot) {
@@ -109,6 +112,15 @@ func (in *inbox) Receive(ctx context.Context, m chat.Message) error {
 		in.queue.wake(ctx, key)
 	}
 	return err
+}
+
+// noteGuest records that a guest can read what the bot says unasked in a room, unless their message will show that by its voice.
+func (in *inbox) noteGuest(ctx context.Context, p platform, m chat.Message) error {
+	room := m.Thread.Room
+	if m.Audience == chat.ToBot && in.policy.Admits(p.Traits(), m) || !in.Watches(room) && len(in.triggers.in(room)) == 0 {
+		return nil
+	}
+	return in.store.Do(ctx, store.NoteGuest(room))
 }
 
 // watch takes talk at the top of a channel, which is in none of our threads. It matters only to a trigger, or in a help channel.
@@ -217,6 +229,9 @@ func (in *inbox) change(ctx context.Context, thread int64, writes ...store.State
 
 // Edit implements chat.Inbox.
 func (in *inbox) Edit(ctx context.Context, m chat.Message) error {
+	if err := in.triggers.edit(ctx, m); err != nil {
+		return err
+	}
 	entry := in.scribe.Entry(chat.Traits{}, in.scribe.Clean(m))
 	err := in.retract(ctx, m.Thread, m.ID, false, func(at store.Place) store.Statement { return store.EditEntry(at, entry) })
 	if err != nil || m.Audience != chat.ToBot || m.Channel.Direct || time.Since(m.Time) > chat.MaxAge {
@@ -237,6 +252,9 @@ func (in *inbox) Edit(ctx context.Context, m chat.Message) error {
 
 // Delete implements chat.Inbox.
 func (in *inbox) Delete(ctx context.Context, thread chat.ThreadID, id chat.MessageID) error {
+	if err := in.triggers.forget(ctx, thread, id); err != nil {
+		return err
+	}
 	if id != "" {
 		return in.retract(ctx, thread, id, true, store.DeleteEntry)
 	}

@@ -82,6 +82,12 @@ func (s schedules) fire(ctx context.Context, p platform, schedule store.Schedule
 	}
 	if schedule.Top {
 		q.Home.Root = m.ID // until its answer has been posted, and becomes the root
+	} else if schedule.Plain && q.Traits.Hosted {
+		if busy, err := s.store.HoldsUpReminders(ctx, q.Home); err != nil {
+			return err
+		} else if busy {
+			q.Home.Root = m.ID // it reads no memory, so it need not keep its thread's order
+		}
 	}
 	err = s.store.InTx(ctx, func(tx *store.Store) error {
 		if err := tx.AdvanceSchedule(ctx, schedule, next); err != nil {
@@ -93,6 +99,21 @@ func (s schedules) fire(ctx context.Context, p platform, schedule store.Schedule
 		return err
 	}
 	return s.inbox.wake(ctx, q.Home)
+}
+
+// remember adds a reminder that did not queue in its thread to that thread's memory, so that people can refer to it.
+func (s schedules) remember(ctx context.Context, a *attempt, end reply.Ending, sent []chat.MessageID) {
+	if a.turn.Root != a.question.ID || len(sent) == 0 {
+		return
+	}
+	// It is its owner's, so that erasing them reaches it.
+	entry := store.Entry{
+		ID: sent[0], User: a.question.Author.ID, Speaker: "Errand", Voice: store.Self, Text: end.Text, Stamp: s.inbox.scribe.Stamp(time.Now(), a.question.Author),
+	}
+	post := chat.Message{Thread: a.question.Thread, Author: chat.Person{Bot: true}, Time: time.Now()}
+	if _, err := s.store.Overhear(ctx, post, entry, false); err != nil && ctx.Err() == nil {
+		a.logger.Warn("could not add a reminder to its thread's memory", "error", err)
+	}
 }
 
 // afterFailure has a failed run tried again, unseen, if that can help and cannot repeat anything. Otherwise it says what was due.

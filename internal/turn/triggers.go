@@ -1,6 +1,7 @@
 package turn
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -56,6 +57,43 @@ func (t triggers) add(ctx context.Context, spec *trigger.Spec, event trigger.Eve
 	return err
 }
 
+// in returns the triggers that post in a room.
+func (t triggers) in(room chat.Room) (specs []*trigger.Spec) {
+	for _, spec := range t.set {
+		if spec.Platform() == room.Platform && spec.ChannelID() == room.Channel {
+			specs = append(specs, spec)
+		}
+	}
+	return specs
+}
+
+// edit brings the pending events of a bot's post up to date.
+func (t triggers) edit(ctx context.Context, post chat.Message) (err error) {
+	for _, spec := range t.in(post.Thread.Room) {
+		if !spec.IsWebhook() {
+			err = errors.Join(err, t.store.Do(ctx, store.EditEvent(spec.Name, post.ID, t.inbox.scribe.Clean(post).Text)))
+		}
+	}
+	return err
+}
+
+// forget drops the pending events of a deleted message. A thread that is deleted, or whose root is, gets no more events.
+func (t triggers) forget(ctx context.Context, thread chat.ThreadID, id chat.MessageID) (err error) {
+	thread.Root = cmp.Or(id, thread.Root)
+	for _, spec := range t.in(thread.Room) {
+		writes := []store.Statement{lockTrigger(spec), store.ReleaseKeys(thread)}
+		if !spec.IsWebhook() {
+			writes = append(writes, store.DropEvent(spec.Name, id))
+		}
+		err = errors.Join(err, t.store.Do(ctx, writes...))
+	}
+	return err
+}
+
+func lockTrigger(spec *trigger.Spec) store.Statement {
+	return store.Lock(string(policy.TriggerNamed(spec.Name).ID))
+}
+
 // on names the triggers of a platform.
 func (t triggers) on(platform chat.Platform) (names []string) {
 	for _, spec := range t.set {
@@ -95,7 +133,7 @@ func (t triggers) fire(ctx context.Context, p platform, spec *trigger.Spec, m ch
 	m.ID, m.Author, m.Audience, m.Text = chat.MessageID("trigger:"+rand.Text()), policy.TriggerNamed(spec.Name), chat.ToBot, spec.Prompt
 	var q store.Question
 	err = t.store.InTx(ctx, func(tx *store.Store) error {
-		batch, err := nextBatch(ctx, tx, spec, m)
+		batch, err := t.nextBatch(ctx, tx, spec, m)
 		if len(batch) == 0 || err != nil {
 			return err
 		}
@@ -127,14 +165,53 @@ func (t triggers) fire(ctx context.Context, p platform, spec *trigger.Spec, m ch
 }
 
 // nextBatch locks a trigger until the transaction ends, and returns the events of its next turn.
-func nextBatch(ctx context.Context, tx *store.Store, spec *trigger.Spec, m chat.Message) (trigger.Batch, error) {
-	if err := tx.Do(ctx, store.Lock(string(m.Author.ID))); err != nil {
+func (t triggers) nextBatch(ctx context.Context, tx *store.Store, spec *trigger.Spec, m chat.Message) (trigger.Batch, error) {
+	if err := tx.Do(ctx, lockTrigger(spec)); err != nil {
 		return nil, err
 	}
 	latest, err := tx.LatestTurns(ctx, m.Author.ID, trigger.TurnsJudged)
 	if err != nil || trigger.TurnsFree(latest, time.Now()) == 0 {
 		return nil, err
 	}
+	if postponed, err := tx.Postponed(ctx, m.Author.ID, m.Thread.Channel); err != nil || len(postponed) >= trigger.MaxPostponed {
+		return nil, err
+	}
 	pending, err := tx.PendingEvents(ctx, spec.Name, m.Thread.Channel, time.Now().Add(-trigger.KeyLife))
-	return spec.NextBatch(slices.DeleteFunc(pending, func(e store.Pending) bool { return e.Busy }), latest, time.Now()), err
+	pending = slices.DeleteFunc(pending, func(e store.Pending) bool { return e.Busy })
+	batch := trigger.NextBatch(pending, latest, time.Now())
+	if len(batch) == 0 || spec.IsWebhook() || len(latest) == 0 {
+		return batch, err
+	}
+
+	echoes, err := tx.Echoes(ctx, spec.Name)
+	if err != nil {
+		return nil, err
+	}
+	echoes, due := trigger.Echoes(echoes, latest[0], pending[len(pending)-1].Received)
+	if time.Now().Before(due) {
+		t.logger.Warn("a bot seems to be answering a trigger's answers, so its posts are held", "trigger", spec.Name, "until", due)
+		return nil, nil
+	}
+	return batch, tx.Do(ctx, store.SaveEchoes(spec.Name, echoes))
+}
+
+// postpone parks a turn whose post the platform would not take, with its checkpoint, so that its events are not
+// lost and its answer is not paid for twice. It reports false if the turn is to end instead.
+func (t triggers) postpone(a *attempt, sent []chat.MessageID, cause error) bool {
+	age := time.Since(a.turn.Created)
+	if a.turn.StopAsked || age > trigger.PostLife {
+		return false
+	}
+	// If this fails, the turn is resumed as after a crash.
+	if a.journal.Release(store.SaveSent(a.turn.ID, sent), store.Postpone(a.turn.ID, t.inbox.scribe.Redactor.String(cause.Error()), trigger.RetryDelay(age))) == nil {
+		t.logger.Error("a trigger cannot post in its channel, and will keep trying", "trigger", a.question.Author.Name, "error", cause)
+	}
+	return true
+}
+
+// retry offers the postponed turns whose time has come.
+func (t triggers) retry(ctx context.Context) error {
+	threads, err := t.store.RetryPostponed(ctx)
+	t.inbox.queue.wake(ctx, threads...)
+	return err
 }

@@ -24,6 +24,7 @@ import (
 	"github.com/errandbot/errand/internal/spend"
 	"github.com/errandbot/errand/internal/store"
 	"github.com/errandbot/errand/internal/tracing"
+	"github.com/errandbot/errand/internal/trigger"
 	"github.com/errandbot/errand/internal/turn/journal"
 )
 
@@ -43,8 +44,10 @@ type attempt struct {
 	last []store.Statement
 }
 
-// postsAtTop reports whether the answer starts a thread: the turn has one of its own, which is not yet on the platform.
-func (a *attempt) postsAtTop() bool { return a.turn.Root == a.question.ID && !a.turn.Kind.Written() }
+// postsAtTop reports whether the answer starts a thread: it goes to none, and the turn has one of its own.
+func (a *attempt) postsAtTop() bool {
+	return a.question.Thread.Root == "" && a.turn.Root != "" && !a.turn.Kind.Written()
+}
 
 // runner runs the turns that this process has claimed.
 type runner struct {
@@ -55,6 +58,7 @@ type runner struct {
 	admission admission
 	responder responder
 	schedules schedules
+	triggers  triggers
 	help      help
 	waits     waits
 	redactor  redact.Redactor
@@ -99,11 +103,21 @@ func (r *runner) run(ctx context.Context, c *claim) {
 	}
 
 	sent, err := answer.Deliver(end.Answer)
+	if err != nil && a.turn.Kind == chat.Triggered {
+		// The platform may object only to these words, and take a notice.
+		end = reply.TriggerRefused(a.question, end, err)
+		if sent, err = answer.Deliver(end.Answer); err != nil && r.triggers.postpone(a, sent, err) {
+			return
+		}
+	}
 	if err != nil {
 		end.Outcome, end.Approval, end.Rounds = store.Undelivered, 0, nil // the room never saw it
 		answer.Apologise(err)
 	} else if end.SignIn != "" {
 		r.waits.invite(owned, a, end.SignIn, end.Approval)
+	}
+	if err == nil && a.turn.Kind == chat.Reminder {
+		r.schedules.remember(owned, a, end, sent)
 	}
 	// A crash before the next commit is safe: the next attempt finishes the same messages.
 	r.finish(owned, a, end, sent, err)
@@ -118,6 +132,8 @@ func (r *runner) review(ctx context.Context, a *attempt, end reply.Ending) reply
 		return r.schedules.afterFailure(a, end)
 	case a.turn.Kind == chat.Triggered && failed:
 		return reply.TriggerFailed(a.question, end)
+	case a.turn.Kind == chat.Triggered && end.Approval != 0:
+		return reply.TriggerAsks(a.question, trigger.LatestEvent(a.turn.Memory.Entries), end)
 	}
 	return end
 }
@@ -158,10 +174,13 @@ func (r *runner) finish(ctx context.Context, a *attempt, end reply.Ending, sent 
 		if len(end.Files) > 0 && end.Outcome != store.Undelivered {
 			writes = append(writes, store.Publish(a.turn.ID, chat.NamesOf(end.Files)))
 		}
-		if a.postsAtTop() && len(sent) > 0 {
-			writes = append(writes, store.Reroot(a.turn.Thread, sent[0]))
-		}
 		writes = slices.Concat(writes, a.last, r.schedules.afterRun(ctx, a, end, cause), r.help.afterRun(a, end, cause))
+	}
+	if a.postsAtTop() && len(sent) > 0 {
+		writes = append(writes, store.Reroot(a.turn.Thread, sent[0]))
+	}
+	if a.turn.Kind == chat.Triggered && a.turn.Resumed {
+		writes = append(writes, store.EndPostponement(a.turn.ID))
 	}
 	if err := a.journal.Release(writes...); err != nil {
 		if ctx.Err() == nil {
