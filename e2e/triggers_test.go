@@ -262,6 +262,7 @@ func TestEventsOutlastAChannelThatRefusesPosts(t *testing.T) {
 		}
 		w.sql(`UPDATE trigger_events SET received_at = received_at - interval '6 minutes'`)
 		w.wantIn(w.try("", "doctor").stdout, "FAIL  trigger alerts: answers that could not be posted", "waited for over 5 minutes: 1")
+		w.untilSQL(`EXISTS (SELECT FROM replicas WHERE replicas::text LIKE '%answers that could not be posted%')`) // for the console
 
 		before := len(w.model.Requests())
 		bot.Kill()

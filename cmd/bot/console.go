@@ -59,7 +59,7 @@ func (e *environment) probes(options *turn.Options, library *docs.Library) (prob
 		}
 		return found
 	}}
-	return slices.Concat(probes, []health.Probe{options.ModelHealth.Probe(), mcp, e.documentsProbe(library)}, health.Database(options.Store, options.Audit), health.Chain(options.Audit))
+	return slices.Concat(probes, []health.Probe{options.ModelHealth.Probe(), mcp, e.documentsProbe(library), e.triggersProbe()}, health.Database(options.Store, options.Audit), health.Chain(options.Audit))
 }
 
 // documentsProbe finds what `bot doctor` does. Nothing there stops answers, so each problem is a warning.

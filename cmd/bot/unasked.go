@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/errandbot/errand/chat"
+	"github.com/errandbot/errand/internal/health"
 	"github.com/errandbot/errand/internal/policy"
 	"github.com/errandbot/errand/internal/store"
 	"github.com/errandbot/errand/internal/textutil"
@@ -139,4 +140,20 @@ func checkBacklog(ctx context.Context, db *store.Store, spec *trigger.Spec) (pro
 		})
 	}
 	return problems
+}
+
+// triggersProbe shows checkBacklog's findings in the console.
+func (e *environment) triggersProbe() health.Probe {
+	return health.Probe{Every: 5 * time.Second, Look: func(ctx context.Context) (found []health.Finding) {
+		for _, spec := range e.config.Triggers {
+			for _, check := range checkBacklog(ctx, e.store, spec) {
+				finding := health.FromCheck(check)
+				if finding.Name = "Trigger " + spec.Name; check.Optional {
+					finding.State = health.Warning
+				}
+				found = append(found, finding)
+			}
+		}
+		return found
+	}}
 }
