@@ -16,7 +16,7 @@ builds:
 archives:
   - formats: [tar.gz]
     wrap_in_directory: true
-    files: [LICENSE, README.md, .env.example, bot.example.yaml, docs]
+    files: [LICENSE, README.md, CHANGELOG.md, .env.example, bot.example.yaml, docs]
 
 checksum:
   name_template: checksums.txt
