@@ -3,7 +3,6 @@ package fakeslack
 import (
 	"cmp"
 	"encoding/json"
-	"maps"
 	"math"
 	"net/http"
 	"net/url"
@@ -197,9 +196,6 @@ func fail(w http.ResponseWriter, fault fakechat.Fault) {
 	w.WriteHeader(fault.Status)
 	_, _ = w.Write([]byte(`{"ok":false,"error":"ratelimited"}`))
 }
-
-// Methods lists the Web API methods that the fake serves.
-func Methods() []string { return slices.Sorted(maps.Keys(methods)) }
 
 // limits holds the recent calls under each rate limit.
 type limits struct {
