@@ -52,8 +52,23 @@ CREATE TABLE latest_turns (
     -- False for a private question, which says less about its channel.
     in_room  boolean NOT NULL,
     turn_id  bigint NOT NULL,
+    -- The last turns that found the channel private, and public. Zero is none.
+    last_private bigint NOT NULL,
+    last_public  bigint NOT NULL,
     PRIMARY KEY (platform, channel)
 );
+
+-- A channel that is made private takes its past with it. And while it is private, so are the turns that do not look it up.
+CREATE OR REPLACE VIEW turn_details AS
+SELECT t.id, platform, channel, channel_name, t.user_id, t.user_name,
+       direct OR coalesce((SELECT t.id < last_private OR last_private > last_public FROM latest_turns l
+                           WHERE (l.platform, l.channel) = (t.platform, t.channel)), false) AS direct,
+       kind, link, coalesce(outcome, state) AS state,
+       t.created_at, finished_at, m.text, m.answer, EXISTS (SELECT FROM erasures WHERE turn_id = t.id) AS erased
+FROM turns t LEFT JOIN LATERAL (SELECT text, answer FROM messages WHERE (thread_id, seq) = (t.thread_id, t.seq) LIMIT 1) m ON true;
+
+-- Commands that only their asker saw were not marked before.
+UPDATE turns u SET direct = true FROM threads t WHERE t.id = u.thread_id AND starts_with(t.root, 'private:') AND NOT u.direct;
 
 -- Totals gain the dimension 'model', and no longer count commands. They are made again in the background, with the search entries.
 ALTER TABLE activity ADD tokens bigint NOT NULL DEFAULT 0;

@@ -103,6 +103,9 @@ func (c *Console) help(v *visit) error {
 		return err
 	}
 	for i, question := range questions {
+		if views[i].Hidden { // it says what kind of message it was, or quotes an error
+			question.Reason = ""
+		}
 		page.Questions = append(page.Questions, helpQuestion{views[i], question.Result, question.Reason})
 	}
 	return c.render(v, http.StatusOK, "help", "Help channels", page)

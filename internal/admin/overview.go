@@ -89,15 +89,15 @@ func (c *Console) overview(v *visit) error {
 	if err != nil {
 		return err
 	}
-	for _, call := range waiting[:min(len(waiting), listed)] {
-		page.Waiting = append(page.Waiting, review.Show(call, false))
+	if page.Waiting, err = review.ShowAll(v.Context(), c.store, waiting[:min(len(waiting), listed)], false); err != nil {
+		return err
 	}
 	schedules, err := c.store.Schedules(v.Context(), listed+1)
 	if err != nil {
 		return err
 	}
-	for _, schedule := range schedules[:min(len(schedules), listed)] {
-		page.Schedules = append(page.Schedules, showSchedule(schedule, false))
+	if page.Schedules, err = c.showSchedules(v.Context(), schedules[:min(len(schedules), listed)], false); err != nil {
+		return err
 	}
 	page.MoreWaiting, page.MoreSchedules = len(waiting) > listed, len(schedules) > listed
 	if page.Steps, err = c.setup(v.Context()); err != nil {

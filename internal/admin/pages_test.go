@@ -141,7 +141,7 @@ func TestTrace(t *testing.T) {
 	db.Exec(`UPDATE turns SET kind = 'scheduled'`)
 	s.get("/admin/turns/1").has("by a schedule")
 	addModelCall(db, id, "openai/gpt", new(0.25), "")
-	s.get("/admin/turns/1").has("0.25 &#43; unknown", "2,400 in, 68 out")
+	s.get("/admin/turns/1").has("0.25 &#43; unknown", "2,400 in,", "68 out")
 
 	db.Exec(`DELETE FROM messages`)
 	s.get("/admin/turns/1").has("No longer kept", "snow")
@@ -248,4 +248,45 @@ func TestADatabaseThatIsAwayIsNamed(t *testing.T) {
 		t.Fatal(err)
 	}
 	s.get("/admin/").is(http.StatusServiceUnavailable).has("The database is out of reach", "DATABASE_URL")
+}
+
+func TestAChannelThatBecomesPrivateTakesItsPastAlong(t *testing.T) {
+	db := audittest.New(t)
+	id := db.Add(turn{Question: "walrus question", Answer: "walrus answer"}, call{Arguments: "walrus in"}, call{Tool: "walrus tool", Status: store.CallInvalid})
+	addPending(db, id, "send", "walrus pending")
+	db.Exec(`UPDATE tool_calls SET effect = '' WHERE status = 'invalid';
+		INSERT INTO notes (platform, workspace, channel, user_id, user_name, text) VALUES ('slack', 'T1', 'C1', 'U1', 'Ana', 'walrus note');
+		INSERT INTO help_questions (turn_id, channel, result, reason, counts) VALUES (1, 'C1', 'unanswered', 'walrus reason', true)`)
+	db.Add(turn{Channel: "C2", ChannelName: "open", Question: "A pelican"})
+	db.Seal()
+	s := signedIn(t, db)
+	s.get("/admin/turns?q=walrus").has("walrus question")
+
+	db.Add(turn{Direct: true})
+	// A run carries the channel as it was when its schedule was made.
+	db.Exec(`UPDATE turns SET kind = 'scheduled' WHERE id = $1`, db.Add(turn{Answer: "walrus digest"}))
+	db.Seal()
+	for _, path := range append([]string{"/admin/turns/1", "/admin/turns/1/thread", "/admin/turns/4"}, everyPage...) {
+		s.get(path).is(http.StatusOK).lacks("walrus")
+	}
+	s.get("/admin/turns?q=walrus").has("No turns match")
+	s.get("/admin/calls?q=walrus").has("No calls match")
+	s.get("/admin/calls?tool=walrus").has("No calls match")
+	s.post("/admin/export", "format", "jsonl").has(`"hidden"`).lacks("walrus")
+
+	db.Add(turn{Question: "Open again"})
+	db.Seal()
+	s.get("/admin/turns").has("A pelican", "Open again").lacks("walrus question")
+	s.post("/admin/direct", "show", "yes")
+	s.get("/admin/calls?q=walrus").has("walrus in")
+	wantEvents(t, db, 1, `action = 'dm-view' AND detail LIKE '%[3 1]'`)
+	db.Seal()
+	db.WantIntact()
+}
+
+func TestAModelsErrorIsHiddenWithAPersonalAccountsCall(t *testing.T) {
+	db := audittest.New(t)
+	addModelCall(db, db.Add(turn{Question: "Any mail?"}, call{Result: "walrus"}), "m", nil, "cannot read: walrus")
+	db.Exec(`UPDATE tool_calls SET direct = true`)
+	signedIn(t, db).get("/admin/turns/1").has("Any mail?").lacks("walrus")
 }

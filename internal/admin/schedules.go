@@ -2,6 +2,7 @@ package admin
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"net/http"
 	"time"
@@ -18,15 +19,27 @@ type schedulesView struct {
 // scheduleView is a schedule as the visitor may see it.
 type scheduleView struct {
 	store.Schedule
-	Hidden bool
+	Private, Hidden bool
 }
 
-func showSchedule(schedule store.Schedule, showDirect bool) scheduleView {
-	view := scheduleView{schedule, schedule.Place.Confidential() && !showDirect}
-	if view.Hidden {
-		view.Prompt = ""
+// showSchedules goes by each channel as it is now too, since a schedule has it as it was.
+func (c *Console) showSchedules(ctx context.Context, schedules []store.Schedule, showDirect bool) ([]scheduleView, error) {
+	channels := make([]store.Spender, len(schedules))
+	for i, schedule := range schedules {
+		channels[i] = store.Spender{Per: store.ByChannel, Platform: string(schedule.Platform), Key: schedule.Channel}
 	}
-	return view
+	now, err := c.store.NamesOf(ctx, channels)
+	if err != nil {
+		return nil, err
+	}
+	views := make([]scheduleView, len(schedules))
+	for i, schedule := range schedules {
+		private := schedule.Place.Confidential() || now[i].Direct
+		if views[i] = (scheduleView{schedule, private, private && !showDirect}); views[i].Hidden {
+			views[i].Prompt = ""
+		}
+	}
+	return views, nil
 }
 
 // Next is its next run on its maker's clock, which is the one that its rule goes by.
@@ -49,9 +62,12 @@ func (c *Console) schedules(v *visit) error {
 		return err
 	}
 	schedules, page.pager = paginate(v, schedules, func(schedule store.Schedule) int64 { return schedule.ID })
+	if page.Schedules, err = c.showSchedules(v.Context(), schedules, v.session.ShowsDirect); err != nil {
+		return err
+	}
 	var private []int64
-	for _, schedule := range schedules {
-		if page.Schedules = append(page.Schedules, showSchedule(schedule, v.session.ShowsDirect)); schedule.Place.Confidential() {
+	for _, schedule := range page.Schedules {
+		if schedule.Private {
 			private = append(private, schedule.ID)
 		}
 	}

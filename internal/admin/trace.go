@@ -56,7 +56,7 @@ func (c *Console) trace(v *visit) error {
 			return err
 		}
 	}
-	page := showTrace(trace, v.session.ShowsDirect)
+	page := showTrace(trace, private, v.session.ShowsDirect)
 	if page.HidesSome = private && !v.session.ShowsDirect; !at.Private || v.session.ShowsDirect {
 		if err := c.addContext(ctx, &page, at); err != nil {
 			return err
@@ -79,11 +79,11 @@ func (c *Console) addContext(ctx context.Context, page *traceView, at store.Turn
 	return err
 }
 
-func showTrace(trace store.Trace, showDirect bool) traceView {
+func showTrace(trace store.Trace, private, showDirect bool) traceView {
 	page := traceView{turnView: showTurn(trace.TurnDetails, store.TurnLabels{}, showDirect), Ratings: trace.Ratings, Events: trace.Events}
 	page.Link = safeLink(page.Link)
 	for _, call := range trace.ModelCalls {
-		if call.Error != "" && trace.Direct && !showDirect {
+		if call.Error != "" && private && !showDirect {
 			call.Error = "The error is hidden, since it may quote the conversation."
 		}
 		var spent store.ActivityTotal
@@ -98,6 +98,7 @@ func showTrace(trace store.Trace, showDirect bool) traceView {
 		page.Steps = append(page.Steps, step{Model: &call, Spent: spent, start: call.Started, end: end})
 	}
 	for _, call := range trace.Calls {
+		call.Direct = call.Direct || trace.Direct
 		end := time.Now()
 		if call.Finished != nil {
 			end = *call.Finished

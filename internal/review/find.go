@@ -18,11 +18,30 @@ const firstPage = 64
 // Call is a call as a reader may see it.
 type Call struct {
 	store.Call
-	// Hidden says that Arguments and Result were withheld, since they come from a direct message.
+	// Hidden says that Arguments and Result were withheld, since they are private.
 	Hidden bool
 }
 
-// Show withholds the content of a direct message's call, unless it was asked for.
+// ShowAll is Show for calls whose channels may have been made private since. Their rows are sealed, and so cannot say that.
+func ShowAll(ctx context.Context, st *store.Store, calls []store.Call, showDirect bool) ([]Call, error) {
+	turns := make([]int64, len(calls))
+	for i, call := range calls {
+		turns[i] = call.Turn
+	}
+	private, err := st.PrivateTurns(ctx, turns)
+	if err != nil {
+		return nil, err
+	}
+	shown := make([]Call, len(calls))
+	for i, call := range calls {
+		_, found := slices.BinarySearch(private, call.Turn)
+		call.Direct = call.Direct || found
+		shown[i] = Show(call, showDirect)
+	}
+	return shown, nil
+}
+
+// Show withholds the content of a private call, unless it was asked for.
 func Show(call store.Call, showDirect bool) Call {
 	shown := Call{Call: call}
 	if call.Direct && !showDirect && !shown.Erased() {
@@ -41,13 +60,21 @@ func (c Call) Erased() bool { return c.Erasure != nil && !c.HasContent() }
 // its caller works, and an error is the last thing it yields.
 func Find(ctx context.Context, st *store.Store, filter Filter) iter.Seq2[Call, error] {
 	return func(yield func(Call, error) bool) {
+		var showErr error
 		err := findCalls(ctx, st, filter, func(calls []store.Call) bool {
-			return !slices.ContainsFunc(calls, func(call store.Call) bool { return !yield(Show(call, filter.ShowDirect), nil) })
+			var shown []Call
+			shown, showErr = ShowAll(ctx, st, calls, filter.ShowDirect)
+			return showErr == nil && !slices.ContainsFunc(shown, func(call Call) bool { return !filter.givesAway(call) && !yield(call, nil) })
 		})
-		if err != nil {
+		if err := cmp.Or(err, showErr); err != nil {
 			yield(Call{}, err)
 		}
 	}
+}
+
+// givesAway says that a call was found by something that is hidden. The index knows only what was private from the start.
+func (f Filter) givesAway(call Call) bool {
+	return call.Hidden && (f.Words != "" || f.Tool != "" && call.Effect == "")
 }
 
 func findCalls(ctx context.Context, st *store.Store, filter Filter, visit func([]store.Call) bool) error {
@@ -70,6 +97,9 @@ func FindTurns(ctx context.Context, st *store.Store, filter Filter, limit int) (
 		return st.TurnsBefore(ctx, cmp.Or(filter.Before, math.MaxInt64), limit)
 	}
 	err = search(ctx, st, store.TurnEntry, filter, st.Turns, func(turns []store.TurnDetails) bool {
+		if filter.Words != "" && !filter.ShowDirect { // as in givesAway
+			turns = slices.DeleteFunc(turns, func(turn store.TurnDetails) bool { return turn.Direct })
+		}
 		found = append(found, turns...)
 		return len(found) < limit
 	})

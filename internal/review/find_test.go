@@ -138,7 +138,7 @@ func TestExportKeepsTextAsText(t *testing.T) {
 
 func TestExportHidesDirectMessagesAndIsRecorded(t *testing.T) {
 	db := audittest.New(t)
-	db.Add(turn{Direct: true}, call{Arguments: "walrus", Result: "walrus"})
+	db.Add(turn{Channel: "D1", Direct: true}, call{Arguments: "walrus", Result: "walrus"})
 	for _, format := range []review.Format{review.CSV, review.JSONLines} {
 		if out := export(t, db, format, review.Filter{}).String(); strings.Contains(out, "walrus") || !strings.Contains(out, `"hidden"`) {
 			t.Errorf("got %s", out)

@@ -53,7 +53,8 @@ func refreshBatch(ctx context.Context, tx *store.Store) (int, error) {
 			finished[change.Kind] = append(finished[change.Kind], change.ID)
 		}
 	}
-	if err := tx.Do(ctx, store.DropStrandedComments(changed[store.TurnEntry])); err != nil {
+	// Both change what is read below.
+	if err := tx.Do(ctx, store.DropStrandedComments(changed[store.TurnEntry]), store.NoteLatestTurns(finished[store.TurnEntry])); err != nil {
 		return 0, err
 	}
 	calls, callsErr := tx.Calls(ctx, changed[store.CallEntry]...)
@@ -65,7 +66,5 @@ func refreshBatch(ctx context.Context, tx *store.Store) (int, error) {
 	return len(changes), tx.Do(ctx,
 		store.ReplaceSearchEntries(store.CallEntry, changed[store.CallEntry], callEntries(calls)),
 		store.ReplaceSearchEntries(store.TurnEntry, changed[store.TurnEntry], turnEntries(turns, labels)),
-		store.NoteLatestTurns(finished[store.TurnEntry]),
 		store.CountActivity(finished[store.CallEntry], finished[store.TurnEntry]))
 }
-

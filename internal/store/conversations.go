@@ -42,8 +42,14 @@ type TurnPlace struct {
 // TurnPlace returns ErrNotFound for a turn that does not exist.
 func (s *Store) TurnPlace(ctx context.Context, turn int64) (TurnPlace, error) {
 	return one[TurnPlace](ctx, s, "find a turn's place", `
-		SELECT t.id, t.platform, t.workspace, t.channel, u.seq, u.direct OR (SELECT bool_or(direct) FROM turns WHERE thread_id = t.id), u.shown
+		SELECT t.id, t.platform, t.workspace, t.channel, u.seq,
+		       EXISTS (SELECT FROM turns o JOIN turn_details d USING (id) WHERE o.thread_id = t.id AND d.direct), u.shown
 		FROM turns u JOIN threads t ON t.id = u.thread_id WHERE u.id = @turn`, args{"turn": turn})
+}
+
+// PrivateTurns returns those of the turns that are confidential, in order.
+func (s *Store) PrivateTurns(ctx context.Context, turns []int64) ([]int64, error) {
+	return all[int64](ctx, s, "find private turns", `SELECT id FROM turn_details WHERE id = ANY(@turns) AND direct ORDER BY id`, args{"turns": turns})
 }
 
 // Said is a remembered message, with what came of it.

@@ -33,9 +33,9 @@ type RoomNote struct {
 // FindNotes is FindSchedules for notes.
 func (s *Store) FindNotes(ctx context.Context, name string, before int64, limit int) ([]RoomNote, error) {
 	return all[RoomNote](ctx, s, "find notes", `
-		SELECT n.id, n.user_id, n.user_name, text, outside, n.platform, workspace, n.channel,
+		SELECT n.id, n.user_id, n.user_name, n.text, outside, n.platform, workspace, n.channel,
 		       coalesce(channel_name, ''), coalesce(direct, n.platform <> 'api'), n.created_at
-		FROM notes n LEFT JOIN latest_turns l USING (platform, channel) LEFT JOIN turns u ON u.id = l.turn_id
+		FROM notes n LEFT JOIN latest_turns l USING (platform, channel) LEFT JOIN turn_details u ON u.id = l.turn_id
 		WHERE n.id < @before AND (@name IN ('', n.channel, n.user_id) OR strpos(lower(concat_ws(' ', n.user_name, channel_name)), lower(@name)) > 0)
 		ORDER BY n.id DESC LIMIT @limit`, args{"name": name, "before": before, "limit": limit})
 }

@@ -110,7 +110,7 @@ func (s *Store) NamesOf(ctx context.Context, spenders []Spender) ([]Names, error
 	return all[Names](ctx, s, "name spenders", `
 		SELECT coalesce(user_name, ''), coalesce(channel_name, ''), coalesce(direct, false)
 		FROM unnest(@pers::text[], @platforms::text[], @keys::text[]) WITH ORDINALITY AS s (per, platform, key, number)
-		LEFT JOIN turns u ON u.id = CASE per
+		LEFT JOIN turn_details u ON u.id = CASE per
 			WHEN 'person' THEN (SELECT id FROM turns WHERE user_id = s.key AND platform = s.platform ORDER BY created_at DESC LIMIT 1)
 			WHEN 'channel' THEN (SELECT turn_id FROM latest_turns WHERE (platform, channel) = (s.platform, s.key)) END
 		ORDER BY number`, args{
@@ -120,12 +120,18 @@ func (s *Store) NamesOf(ctx context.Context, spenders []Spender) ([]Names, error
 	})
 }
 
-// NoteLatestTurns makes these turns the ones that their channels are named by, unless there are later ones.
+// NoteLatestTurns makes these turns the ones that their channels are named and judged private by, unless there are later ones.
+// A schedule's run and a call for help do not show that a channel is public, since they do not look it up.
 func NoteLatestTurns(turns []int64) Statement {
 	return statement("note the latest turns", `
 		INSERT INTO latest_turns AS l
-		SELECT DISTINCT ON (1, 2) platform, channel, (SELECT NOT for_commands FROM threads WHERE id = thread_id), id FROM turns
-		WHERE id = ANY(@turns) AND platform <> 'api' ORDER BY 1, 2, 3 DESC, 4 DESC
-		ON CONFLICT (platform, channel) DO UPDATE SET in_room = excluded.in_room, turn_id = excluded.turn_id
-		WHERE (excluded.in_room, excluded.turn_id) > (l.in_room, l.turn_id)`, args{"turns": turns})
+		SELECT platform, channel, bool_or(in_room), coalesce(max(id) FILTER (WHERE in_room), max(id)),
+		       coalesce(max(id) FILTER (WHERE in_room AND direct), 0),
+		       coalesce(max(id) FILTER (WHERE in_room AND NOT direct AND kind NOT IN ('scheduled', 'reminder', 'escalated')), 0)
+		FROM turns u, LATERAL (SELECT NOT for_commands AS in_room FROM threads WHERE id = u.thread_id LIMIT 1) t
+		WHERE id = ANY(@turns) AND platform <> 'api' GROUP BY 1, 2
+		ON CONFLICT (platform, channel) DO UPDATE SET
+			in_room = excluded.in_room OR l.in_room,
+			turn_id = CASE WHEN (excluded.in_room, excluded.turn_id) > (l.in_room, l.turn_id) THEN excluded.turn_id ELSE l.turn_id END,
+			last_private = greatest(excluded.last_private, l.last_private), last_public = greatest(excluded.last_public, l.last_public)`, args{"turns": turns})
 }
