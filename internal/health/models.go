@@ -24,7 +24,9 @@ type Models struct {
 
 type watched struct {
 	last Finding
-	open int
+	// listed says that it was named from the start.
+	listed bool
+	open   int
 	// moved is when a request last ended, or the first of those that are open began.
 	moved time.Time
 }
@@ -34,7 +36,7 @@ func WatchModels(names ...string) *Models {
 	m := &Models{byName: map[string]*watched{}}
 	for _, name := range names {
 		if name != "" {
-			m.of(name)
+			m.of(name).listed = true
 		}
 	}
 	return m
@@ -87,9 +89,13 @@ func (m *Models) Probe() Probe {
 		defer m.mu.Unlock()
 		for _, name := range slices.Sorted(maps.Keys(m.byName)) {
 			model := m.byName[name]
-			if found = append(found, model.last); model.open > 0 && time.Since(model.moved) > slowAfter {
+			last := model.last
+			if !model.listed {
+				last.Model = name
+			}
+			if found = append(found, last); model.open > 0 && time.Since(model.moved) > slowAfter {
 				found = append(found, Finding{
-					Name: model.last.Name, State: Warning, Detail: "it has finished no request in the last 30 seconds, while some are open",
+					Name: last.Name, State: Warning, Detail: "it has finished no request in the last 30 seconds, while some are open",
 					Fix: "See the provider's status, or the load on its server. BOT_FALLBACK_MODEL names a model to ask when this one fails.",
 				})
 			}

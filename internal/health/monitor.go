@@ -43,6 +43,8 @@ type Finding struct {
 	Fix    string `json:"fix,omitempty"`
 	// At is set for what was seen once, and may have changed since.
 	At time.Time `json:"at,omitzero"`
+	// Model is set for a model that the replica's own settings do not name, such as one that a channel was given in the console.
+	Model string `json:"model,omitempty"`
 }
 
 // FromCheck makes a finding of one of `bot doctor`'s.

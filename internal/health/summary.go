@@ -3,9 +3,12 @@ package health
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
+
+	"github.com/errandbot/errand/internal/store"
 )
 
 const (
@@ -49,6 +52,11 @@ func (s Summary) Down() []Part {
 	return slices.DeleteFunc(slices.Clone(s.Parts), func(p Part) bool { return p.State < Down })
 }
 
+// Warnings returns the parts that work, but not well.
+func (s Summary) Warnings() []Part {
+	return slices.DeleteFunc(slices.Clone(s.Parts), func(p Part) bool { return p.State != Warning })
+}
+
 // Summary gathers the findings of this replica and of the others.
 func (m *Monitor) Summary(ctx context.Context) (Summary, error) {
 	rows, err := m.options.Store.Replicas(ctx, missedFor)
@@ -59,7 +67,31 @@ func (m *Monitor) Summary(ctx context.Context) (Summary, error) {
 			replicas = append(replicas, replica)
 		}
 	}
-	return summarise(replicas), err
+	summary := summarise(replicas)
+	if err == nil {
+		summary.Parts, err = m.placeModels(ctx, summary.Parts)
+	}
+	return summary, err
+}
+
+// placeModels says in which channels a failing model was set. One that has been taken
+// out of them all is dropped: it will not be asked again, and so would be down for good.
+func (m *Monitor) placeModels(ctx context.Context, parts []Part) (kept []Part, err error) {
+	for _, part := range parts {
+		if part.Model != "" && part.State == Down {
+			switch places, err := m.options.Store.PlacesOfModel(ctx, part.Model); {
+			case errors.Is(err, store.ErrNotFound):
+			case err != nil:
+				return parts, err
+			case places == "":
+				continue
+			default:
+				part.Fix += " It is set under Channels, for " + places + "."
+			}
+		}
+		kept = append(kept, part)
+	}
+	return kept, nil
 }
 
 func summarise(replicas []Replica) Summary {

@@ -27,6 +27,13 @@ func (s *Store) SettingsHistory(ctx context.Context, place policy.Place, limit i
 		args{"place": place, "limit": limit})
 }
 
+// PlacesOfModel lists the channels whose current settings name a model. It returns ErrNotFound if none ever has.
+func (s *Store) PlacesOfModel(ctx context.Context, model string) (string, error) {
+	return one[string](ctx, s, "find a model's channels", `
+		SELECT coalesce(string_agg(place, ', ' ORDER BY place) FILTER (WHERE id = (SELECT max(id) FROM channel_settings WHERE place = s.place)), '')
+		FROM channel_settings s WHERE model = @model HAVING count(*) > 0`, args{"model": model})
+}
+
 // LockSettings comes before each AddSettings, so that versions are committed in their order.
 func LockSettings() Statement { return Lock("channel settings") }
 
