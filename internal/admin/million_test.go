@@ -19,6 +19,7 @@ import (
 	"github.com/errandbot/errand/internal/review"
 	"github.com/errandbot/errand/internal/store"
 	"github.com/errandbot/errand/testkit/audittest"
+	"github.com/errandbot/errand/tools/docs"
 )
 
 var seeded = flag.Int("calls", 20_000, "how many tool calls, and turns, BenchmarkConsole seeds")
@@ -32,7 +33,7 @@ func seed(b *testing.B, db audittest.DB, calls int) {
 		INSERT INTO turns (thread_id, seq, message_id, platform, channel, channel_name, user_id, user_name, direct, link, queue,
 			state, outcome, created_at, finished_at)
 		SELECT n / 4 + 1, n % 4, n, CASE WHEN room % 3 = 0 THEN 'discord' ELSE 'slack' END, 'C' || room, 'room' || room, 'U' || who, 'Person ' || who,
-			n % 10 = 0, '', '', 'done', CASE WHEN n % 97 = 0 THEN 'failed' ELSE 'answered' END, at, at + exp(random() * 5) * interval '0.3 seconds'
+			room % 10 = 9, '', '', 'done', CASE WHEN n % 97 = 0 THEN 'failed' ELSE 'answered' END, at, at + exp(random() * 5) * interval '0.3 seconds'
 		FROM (
 			SELECT n, floor(200 * random() ^ 2)::int AS room, floor(2000 * random() ^ 2)::int AS who, now() - (1 - n::float8 / $1) * interval '30 days' AS at
 			FROM generate_series(1, $1::int) n
@@ -79,10 +80,38 @@ func seed(b *testing.B, db audittest.DB, calls int) {
 	db.Exec(`ANALYZE`)
 }
 
+// seedManaged adds what the pages under Manage list, and events, in proportion to the turns.
+func seedManaged(b *testing.B, db audittest.DB, turns int) {
+	db.Exec(`
+		INSERT INTO notes (platform, workspace, channel, user_id, user_name, text) SELECT platform, 'T1', channel, user_id, user_name, 'Note ' || id FROM turns WHERE id % 200 = 0;
+		INSERT INTO schedules (platform, workspace, channel, root, channel_name, direct, user_id, user_name, prompt, cron, time_zone, next_run_at)
+		SELECT platform, 'T1', channel, '', channel_name, false, user_id, user_name, 'Report ' || id, '0 8 * * *', 'UTC', now() + interval '1 day' FROM turns WHERE id % 200 = 1;
+		INSERT INTO grants (server, platform, user_id, sealed) SELECT DISTINCT 'linear', platform, user_id, ''::bytea FROM turns WHERE id % 200 = 2;
+		INSERT INTO channel_settings (place, instructions, model, help) SELECT platform || ':' || channel, 'Be brief.', '', '' FROM turns WHERE id % 1000 = 3`)
+	library := docs.New(db.Store, docs.Options{})
+	err := db.InTx(b.Context(), func(tx *store.Store) error {
+		collection, err := tx.EnsureCollection(b.Context(), docs.DefaultCollection, &policy.Audience{Platforms: []string{"api"}}, false)
+		for n := 0; n < max(1, turns/500) && err == nil; n++ {
+			var file docs.Prepared
+			if file, err = library.Prepare(b.Context(), fmt.Sprintf("guide%d.md", n), fmt.Appendf(nil, "# Guide\n\nHow to return item i%d.", n)); err == nil {
+				err = tx.Do(b.Context(), file.Put(collection.ID)...)
+			}
+		}
+		for n := 0; n < turns/50 && err == nil; n++ {
+			err = db.Log.In(tx).Record(b.Context(), store.Event{Actor: fmt.Sprint("Admin ", n%10), Action: "dm-view", Detail: "opened the trace", Turn: int64(n + 1)})
+		}
+		return err
+	})
+	if err != nil {
+		b.Fatal(err)
+	}
+}
+
 // BenchmarkConsole times whole pages over HTTP, then verification and export.
 func BenchmarkConsole(b *testing.B) {
 	db := audittest.New(b)
 	seed(b, db, *seeded)
+	seedManaged(b, db, *seeded)
 	// Sealing can be done only once, and the others take long.
 	once := func(name string, work func() error) {
 		timed := sync.OnceValues(func() (time.Duration, error) {
@@ -115,7 +144,13 @@ func BenchmarkConsole(b *testing.B) {
 		{"overview 24h", ""}, {"overview 30d", "?period=30d"}, {"turns", "turns"}, {"trace", "turns/77"}, {"events", "events"},
 		{"thread", "turns/77/thread"}, {"turns by word", "turns?q=weather"}, {"turns by filters", "turns?user=U0&channel=room0&outcome=failed,stopped"},
 		{"turns by rating", "turns?rating=down"}, {"turns of no such kind", "turns?kind=triggered"}, {"feedback", "feedback"},
-		{"help", "help"}, {"help with no match", "help?show=shadow"}, {"health", "health"}, {"channels", "channels"},
+		{"help", "help"}, {"help with no match", "help?show=shadow"}, {"health", "health"}, {"feedback handled", "feedback?show=handled"},
+		{"events by action", "events?action=sign-in"}, {"events with no match", "events?q=absent"},
+		{"documents", "documents"}, {"documents with no match", "documents?name=absent"}, {"document", "documents/1"},
+		{"collection", "documents/collection?name=default"}, {"try a search", "documents/search?q=return+i0&channel=api"},
+		{"channels", "channels"}, {"channel settings", "channels/slack:C1"}, {"sessions", "sessions"},
+		{"schedules", "schedules"}, {"schedules with no match", "schedules?name=absent"}, {"notes", "notes"}, {"notes with no match", "notes?name=absent"},
+		{"accounts", "accounts"}, {"accounts with no match", "accounts?name=absent"}, {"spend by trigger", spend + "&by=trigger"},
 		{"spend by person", spend}, {"spend by channel", spend + "&by=channel"}, {"spend by model", spend + "&by=model"},
 		{"spend of a person", spend + "&by=person&platform=slack&id=U0"}, {"spend of a channel", spend + "&by=channel&platform=discord&id=C0"},
 		{"calls", "calls"}, {"deep page", "calls?before=5000"}, {"one day", "calls?since=21d&until=20d"},
