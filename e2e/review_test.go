@@ -3,6 +3,8 @@ package e2e
 import (
 	"net/http"
 	"net/url"
+	"os"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -117,4 +119,75 @@ func TestHealthNamesEachOutageOnEveryReplica(t *testing.T) {
 	w.sql(`UPDATE tool_calls SET result = '3'`)
 	check()
 	w.wantIn(admin.get("/admin/spend"), "banner bad", "call 1 was changed")
+}
+
+func TestHealthNamesAnMCPServerASourceAndAChannelsModel(t *testing.T) {
+	w := newWorld(t).connect(fakediscord.New())
+	w.EnforceLimits(0)
+	folder := filepath.Dir(w.writeFile("policies/pay.md", "Salaries are paid monthly."))
+	w.configure(`{mcp: [{name: dead, command: "false"}], sources: [{name: policies, folder: %q}]}`, folder)
+	admin := w.serveConsole("BOT_RATE_LIMIT=0")
+	check := func() string { return admin.post("/admin/health", url.Values{"next": {"/admin/health"}}) }
+	w.wantIn(admin.until("/admin/health", "Down: MCP server dead"), "Check its command")
+
+	admin.until("/admin/documents", "policies/pay.md")
+	w.check(os.RemoveAll(folder))
+	w.wantIn(admin.post("/admin/sources/policies", nil), "It keeps its last version")
+	w.wantIn(check(), "Warning: Source policies", "cannot read the folder")
+
+	w.model.SetScript(func(r fakemodel.Request) fakemodel.Response {
+		if r.Model == "typo" {
+			return fakemodel.Response{Status: http.StatusNotFound}
+		}
+		return obliging(r)
+	})
+	path := "/admin/channels/" + w.member(w.channel.Channel)
+	admin.post(path, url.Values{"model": {"openai/typo"}})
+	w.until("the model is asked", func() bool { return strings.Contains(w.ask(w.ana, w.channel, "Hello").Text, "typo") })
+	w.wantIn(check(), "Down: Model openai/typo", "under Channels, for "+w.member(w.channel.Channel))
+	w.wantNotIn(admin.post(path, url.Values{"restore": {"0"}, "version": {"1"}}), "Model openai/typo")
+
+	w.Faults().Set(func(fakechat.Call) fakechat.Fault { return fakechat.Fault{Status: http.StatusServiceUnavailable} })
+	w.wantIn(check(), "Down: Discord", "503")
+	w.Faults().Clear()
+}
+
+func TestAPrivateHelpChannelStaysHiddenWhenItsHelpersAreCalled(t *testing.T) {
+	w, slack := onSlack(t)
+	hr := slack.AddPrivateChannel("hr")
+	w.configure("channels: {%q: {answer: questions, helpers: [%s]}}", w.member(hr.Channel), w.member(w.bo))
+	w.run("docs", "add", w.writeFile("leave.md", "# Vacation\n\nEveryone gets 27 vacation days a year."), "--channel", hr.Channel)
+	admin := w.serveConsole()
+	w.ask(w.ana, hr, "Note\n"+`call remember {"text": "zebra note"}`)
+	w.model.SetScript(fromTheHandbook)
+	thread := w.say(w.ana, hr, leaveQuestion).Thread()
+	w.check(w.Press(w.waitFor(thread, withButton(chat.NeedHelp)), w.ana, chat.NeedHelp))
+	w.untilSQL(`EXISTS (SELECT FROM latest_turns JOIN turns ON id = turn_id WHERE kind = 'escalated')`)
+	for _, path := range []string{"/admin/notes", "/admin/turns", "/admin/help"} {
+		page := admin.get(path)
+		w.wantIn(page, "#hr (private)")
+		w.wantNotIn(page, "zebra", "vacation", "I still need help")
+	}
+}
+
+func TestWhatWasPrivateBeforeAnUpgradeIsHidden(t *testing.T) {
+	w, slack := onSlack(t)
+	hr := slack.AddPrivateChannel("hr")
+	w.useRelease()
+	old := w.serve()
+	w.slash(w.ana, w.channel, "calc 4321 + 1", "4322")
+	w.ask(w.ana, hr, "zebra\n"+`call remember {"text": "zebra note"}`)
+	w.ask(w.ana, w.channel, "In the open")
+	w.settle()
+	w.stop(old)
+
+	w.binary = binary
+	admin := w.serveConsole()
+	w.ask(w.ana, hr, "Hello")
+	w.untilSQL(`EXISTS (SELECT FROM latest_turns WHERE last_private > 0)`)
+	w.wantIn(admin.get("/admin/turns"), "In the open")
+	for _, path := range []string{"/admin/turns", "/admin/calls", "/admin/notes"} {
+		w.wantNotIn(admin.get(path), "zebra", "4321 + 1")
+	}
+	w.run("audit", "verify")
 }

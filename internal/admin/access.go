@@ -61,6 +61,8 @@ type sessionView struct {
 	// ID is a keyed hash of the session's secret, and so gives nothing away.
 	ID  string
 	Own bool
+	// Barred says that its next request will end it.
+	Barred bool
 }
 
 func (c *Console) sessions(v *visit) error {
@@ -70,7 +72,7 @@ func (c *Console) sessions(v *visit) error {
 	}
 	page := make([]sessionView, len(sessions))
 	for i, session := range sessions {
-		page[i] = sessionView{session, hex.EncodeToString(session.Hash), bytes.Equal(session.Hash, v.session.Hash)}
+		page[i] = sessionView{session, hex.EncodeToString(session.Hash), bytes.Equal(session.Hash, v.session.Hash), !c.admits(session.PassHolder)}
 	}
 	return c.render(v, http.StatusOK, "sessions", "Console sessions", page)
 }

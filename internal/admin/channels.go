@@ -168,7 +168,7 @@ func (p channelView) wanted(form url.Values, field func(string) string) (policy.
 	return wanted, nil
 }
 
-func (c *Console) checkSettings(wanted policy.Settings) error {
+func (c *Console) checkSettings(wanted policy.Settings, locks policy.Locks) error {
 	switch length := utf8.RuneCountInString(wanted.Instructions); {
 	case length > maxInstructions:
 		return fmt.Errorf("the instructions have %d characters, and the limit is %d", length, maxInstructions)
@@ -177,14 +177,25 @@ func (c *Console) checkSettings(wanted policy.Settings) error {
 	case helpName(wanted.Help) == "":
 		return errors.New("choose what the bot answers")
 	}
-	if err := c.options.CheckModel(wanted.Model); err != nil {
+	if err := c.options.CheckModel(wanted.Model); err != nil && locks.Model == "" {
 		return fmt.Errorf("the model cannot be used: %w", err)
 	}
 	return nil
 }
 
-func describeSettings(s policy.Settings) string {
-	return fmt.Sprintf("model %q, help %q, instructions %q", s.Model, cmp.Or(s.Help, "off"), s.Instructions)
+// describeSettings names those of some settings that differ from others.
+func describeSettings(s, others policy.Settings) string {
+	var parts []string
+	if s.Model != others.Model {
+		parts = append(parts, "model "+cmp.Or(s.Model, "default"))
+	}
+	if s.Help != others.Help {
+		parts = append(parts, "help "+cmp.Or(string(s.Help), "off"))
+	}
+	if s.Instructions != others.Instructions {
+		parts = append(parts, fmt.Sprintf("instructions %q", s.Instructions))
+	}
+	return strings.Join(parts, ", ")
 }
 
 func (c *Console) saveChannel(v *visit) error {
@@ -201,12 +212,12 @@ func (c *Console) saveChannel(v *visit) error {
 		page.Form, page.Problem = wanted, problem
 		return c.render(v, status, "channel", "Channel settings", page)
 	}
-	if err := c.checkSettings(wanted); err != nil {
+	if err := c.checkSettings(wanted, page.Locks); err != nil {
 		page.Version = seen
 		return again(http.StatusBadRequest, "Nothing was saved: "+err.Error()+".")
 	}
 	if wanted == page.Form {
-		return c.done(v, nil, "The settings were so already.")
+		return c.done(v, nil, "Nothing was changed.")
 	}
 	err = c.apply(v, func(tx *store.Store) (change, error) {
 		lockErr := tx.Do(v.Context(), store.LockSettings())
@@ -217,7 +228,8 @@ func (c *Console) saveChannel(v *visit) error {
 		if err := cmp.Or(lockErr, err); err != nil {
 			return change{}, err
 		}
-		return change{action: "channel changed", subject: string(page.Place), before: describeSettings(latest[0].Settings), after: describeSettings(wanted)},
+		was := latest[0].Settings
+		return change{action: "channel changed", subject: string(page.Place), before: describeSettings(was, wanted), after: describeSettings(wanted, was)},
 			tx.Do(v.Context(), store.AddSettings(page.Place, wanted))
 	})
 	if errors.Is(err, errChanged) {

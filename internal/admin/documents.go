@@ -5,9 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"strconv"
+	"strings"
 	"time"
 
+	"github.com/errandbot/errand/chat"
+	"github.com/errandbot/errand/internal/policy"
 	"github.com/errandbot/errand/internal/store"
 	"github.com/errandbot/errand/tools/docs"
 )
@@ -22,6 +26,8 @@ type documentsView struct {
 	pager
 	// Uploads is what became of the files just sent, if any has a problem.
 	Uploads []upload
+	// Replace lets an upload take the place of a document of its name.
+	Replace bool
 }
 
 // Targets are the collections to which files can be uploaded.
@@ -86,6 +92,9 @@ func (c *Console) document(v *visit) error {
 	if err != nil {
 		return err
 	}
+	if err := c.recordReading(v, found.Document); err != nil {
+		return err
+	}
 	part, _ := strconv.ParseUint(v.field("part"), 10, 15) // a malformed one is the first
 	text, err := c.store.DocumentPart(v.Context(), found.ID, int32(part)*partLength, partLength+1)
 	if err != nil {
@@ -99,6 +108,33 @@ func (c *Console) document(v *visit) error {
 		page.Earlier = fmt.Sprint("?part=", part-1)
 	}
 	return c.render(v, http.StatusOK, "document", found.Name, page)
+}
+
+// recordReading comes before a page shows the text of documents. It records those that are only for some groups or channels.
+func (c *Console) recordReading(v *visit, documents ...store.Document) error {
+	collections, err := c.store.Collections(v.Context())
+	if err != nil {
+		return err
+	}
+	var restricted []string
+	for _, collection := range collections {
+		for _, document := range documents {
+			if document.Collection == collection.ID && isRestricted(collection.Audience) {
+				restricted = append(restricted, fmt.Sprintf("%q in collection %s", document.Name, collection.Name))
+			}
+		}
+	}
+	if len(restricted) == 0 {
+		return nil
+	}
+	slices.Sort(restricted)
+	return c.record(v, store.Event{Action: "document viewed", Detail: strings.Join(slices.Compact(restricted), ", ")})
+}
+
+// isRestricted says that no workspace or server may search a collection as a whole.
+func isRestricted(audience *policy.Audience) bool {
+	return audience != nil && len(audience.Servers) == 0 && len(audience.Groups)+len(audience.Channels) > 0 &&
+		!slices.Contains(audience.Platforms, string(chat.Slack)) && !slices.Contains(audience.Platforms, string(chat.Discord))
 }
 
 func describeVersion(d store.Document) string { return fmt.Sprintf("version %.12s", d.Version) }

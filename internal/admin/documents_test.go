@@ -21,9 +21,14 @@ import (
 // upload sends files, each a name and its content.
 func (s site) upload(collection string, files ...string) answer {
 	s.t.Helper()
+	return s.uploadWith("collection", collection, files...)
+}
+
+func (s site) uploadWith(field, value string, files ...string) answer {
+	s.t.Helper()
 	var body bytes.Buffer
 	form := multipart.NewWriter(&body)
-	_ = form.WriteField("collection", collection) // a buffer takes everything
+	_ = form.WriteField(field, value) // a buffer takes everything
 	for i := 0; i < len(files); i += 2 {
 		part, _ := form.CreateFormFile("files", files[i])
 		_, _ = io.WriteString(part, files[i+1])
@@ -58,7 +63,9 @@ func TestEachUploadedFileIsAddedOrExplained(t *testing.T) {
 	s.get("/admin/documents/1").has("?part=1").lacks("END")
 	s.get("/admin/documents/1?part=1").has("END", "?part=0")
 
-	s.upload("default", "long.md", "Short now")
+	s.upload("default", "long.md", "Another admin's").is(http.StatusOK).has("not added", "has another document of that name")
+	s.get("/admin/documents/1").is(http.StatusOK)
+	s.uploadWith("replace", "yes", "long.md", "Short now")
 	wantEvents(t, db, 1, `detail LIKE '%: version % → version %'`)
 	s.post("/admin/documents/1").is(http.StatusConflict)
 	db.Exec(`ALTER TABLE events ADD CHECK (false) NOT VALID`)
@@ -85,6 +92,22 @@ func TestAnAudienceIsChangedOnlyAsItWasSeen(t *testing.T) {
 	s.post(path+"/remove", "name", "hr", "documents", "0").is(http.StatusConflict)
 	s.post(path+"/remove", "name", "hr", "documents", "1").is(http.StatusSeeOther)
 	s.get("/admin/documents").lacks("pay.md")
+}
+
+func TestALookAtARestrictedDocumentIsRecorded(t *testing.T) {
+	db := audittest.New(t)
+	s := signedIn(t, db)
+	s.upload("default", "rota.md", "Ana feeds the walrus")
+	s.post("/admin/documents/collection", "name", "hr", "groups", "S1", "platforms", "api")
+	s.upload("hr", "pay.md", "Salaries")
+	s.get("/admin/documents/1").has("walrus")
+	s.get("/admin/documents/search?q=walrus&channel=api").has("rota.md")
+	s.get("/admin/documents/2").has("Salaries")
+	s.get("/admin/documents/search?q=salaries&channel=api").has("pay.md")
+	wantEvents(t, db, 2, `action = 'document viewed'`)
+	wantEvents(t, db, 2, `action = 'document viewed' AND detail = '"pay.md" in collection hr'`)
+	db.Exec(`ALTER TABLE events ADD CHECK (false) NOT VALID`)
+	s.get("/admin/documents/2").is(http.StatusInternalServerError).lacks("Salaries")
 }
 
 func TestWhatASourceSetsIsLocked(t *testing.T) {
@@ -114,9 +137,11 @@ func TestAChannelsSettingsKeepWhatWasTypedAndWhatOthersSaved(t *testing.T) {
 	s.post(path, "restore", "1", "version", "1").is(http.StatusConflict)
 	s.post(path, "restore", "1", "version", "2").is(http.StatusSeeOther)
 	s.get("/admin/channels").has("slack:C1", "Theirs")
-	wantEvents(t, db, 1, `detail LIKE 'slack:C1: %"Theirs" → %"Mine"'`)
+	wantEvents(t, db, 1, `detail = 'slack:C1: instructions "Theirs" → instructions "Mine"'`)
 
 	s.post("/admin/channels/discord:7", "model", "openai/far", "help", "on").is(http.StatusSeeOther)
 	s.get("/admin/channels/discord:7").has("locked by bot.yaml", `value="ollama/local"`).lacks("openai/far")
+	db.Exec(`INSERT INTO channel_settings (place, instructions, model, help) VALUES ('discord:8', '', 'no longer usable', '')`)
+	s.post("/admin/channels/discord:8", "help", "on", "version", s.get("/admin/channels/discord:8").field("version")).is(http.StatusSeeOther)
 	s.get("/admin/channels/slack").is(http.StatusNotFound)
 }

@@ -61,7 +61,7 @@ func price(amount float64) string {
 	case amount < 0.0001:
 		return "<0.0001"
 	}
-	return fmt.Sprintf("%.4f", amount)
+	return strconv.FormatFloat(amount, 'f', 1-int(math.Floor(math.Log10(amount))), 64) // two digits that count
 }
 
 // money never passes an unknown cost off as none.

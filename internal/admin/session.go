@@ -45,6 +45,10 @@ func holderOf(room chat.Room, person chat.Person) store.PassHolder {
 	}
 }
 
+func personOf(holder store.PassHolder) chat.Person {
+	return chat.Person{ID: chat.UserID(holder.User), Groups: holder.Groups, GroupsUnknown: holder.GroupsUnknown}
+}
+
 // hash is keyed, so that whoever can write to the database still cannot make a pass.
 func (c *Console) hash(secret string) []byte {
 	mac := hmac.New(sha256.New, []byte(c.options.Token))
@@ -94,22 +98,27 @@ func (c *Console) isAdmin(platform chat.Platform, person chat.Person) bool {
 	return c.options.Policy.IsAdmin(chat.Message{Thread: chat.ThreadID{Room: chat.Room{Platform: platform}}, Author: person})
 }
 
-// stillAdmin judges a pass's holder by the present configuration. While their platform
-// is down its last word stands, since that is when admins need the console.
+// admits judges a pass's holder by the present configuration, and by what was last heard of them.
+func (c *Console) admits(holder store.PassHolder) bool {
+	switch {
+	case holder.User == "":
+		return true // The token keys the hash by which a pass is found.
+	case holder.Platform == oidcPlatform:
+		return c.options.OIDC.admits(holder)
+	}
+	return c.isAdmin(chat.Platform(holder.Platform), personOf(holder))
+}
+
+// stillAdmin is admits after asking the holder's platform, if that is due. While
+// it is down its last word stands, since that is when admins need the console.
 func (c *Console) stillAdmin(ctx context.Context, pass *store.Pass) (bool, error) {
-	if pass.User == "" {
-		return true, nil // The token keys the hash by which the pass was found.
-	}
-	if pass.Platform == oidcPlatform {
-		return c.options.OIDC.admits(pass.PassHolder), nil
-	}
 	platform := chat.Platform(pass.Platform)
-	person := chat.Person{ID: chat.UserID(pass.User), Groups: pass.Groups, GroupsUnknown: pass.GroupsUnknown}
 	i := slices.IndexFunc(c.options.Services, func(s chat.Service) bool { return s.Platform() == platform })
 	if i < 0 || time.Since(pass.Checked) < checkLife {
-		return c.isAdmin(platform, person), nil
+		return c.admits(pass.PassHolder), nil
 	}
 
+	person := personOf(pass.PassHolder)
 	asking, cancel := context.WithTimeout(ctx, checkPatience)
 	defer cancel()
 	// Bots of several workspaces can share a console, and each knows only its own people.

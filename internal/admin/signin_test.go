@@ -168,6 +168,8 @@ func TestARemovedAdminLosesSessionsAndLinks(t *testing.T) {
 			unused := linkCode(t, before)
 
 			after := serve(t, db, admin.Options{Token: token, Policy: rules})
+			after.post("/admin/sign-in", "token", token)
+			after.get("/admin/sessions").has("no longer an admin").lacks("sees private content")
 			after.client = before.client
 			after.post("/admin/export", "format", "csv").goesTo("/admin/sign-in")
 			after.post("/admin/sign-in", "code", unused).is(http.StatusForbidden).has("no longer one of the admins")

@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/errandbot/errand/chat"
 	"github.com/errandbot/errand/internal/policy"
 	"github.com/errandbot/errand/internal/review"
 	"github.com/errandbot/errand/internal/store"
@@ -43,8 +44,11 @@ func readSpendQuery(v *visit) (q spendQuery, err error) {
 	if q.By = cmp.Or(store.Dimension(v.field("by")), store.ByPerson); !slices.Contains(spendDimensions, q.By) {
 		return q, refusal{http.StatusBadRequest, `"by" must be person, channel, model or trigger.`}
 	}
-	if key := v.field("id"); key != "" && q.By != review.ByTrigger {
+	if key := v.field("id"); key != "" {
 		q.Of = store.Spender{Per: q.By, Platform: v.field("platform"), Key: key}
+		if q.By == review.ByTrigger {
+			q.Of.Per = store.ByPerson // which is how it is charged
+		}
 	}
 	return q, nil
 }
@@ -56,8 +60,15 @@ func daysOf(period policy.Period, t time.Time) store.Days {
 	return store.Days{From: from, Until: until}
 }
 
+func dimensionOf(who store.Spender) string {
+	if review.IsTrigger(who) {
+		return string(review.ByTrigger)
+	}
+	return string(who.Per)
+}
+
 func spendFields(period string, of store.Spender) url.Values {
-	return url.Values{"period": {period}, "by": {string(of.Per)}, "platform": {of.Platform}, "id": {of.Key}}
+	return url.Values{"period": {period}, "by": {dimensionOf(of)}, "platform": {of.Platform}, "id": {of.Key}}
 }
 
 // fields are the page's own, for another period.
@@ -75,6 +86,9 @@ func (q spendQuery) Periods() (links []link) {
 	add("← "+shown.AddDate(0, -1, 0).Format("Jan"), shown.AddDate(0, -1, 0).Format(monthLayout))
 	if shown.Format(monthLayout) != now.Format(monthLayout) {
 		add(shown.Format("Jan 2006"), shown.Format(monthLayout))
+	}
+	if next := shown.AddDate(0, 1, 0); next.Format(monthLayout) < now.Format(monthLayout) {
+		add(next.Format("Jan")+" →", next.Format(monthLayout))
 	}
 	add("This month", now.Format(monthLayout))
 	add("Today", now.Format(time.DateOnly))
@@ -95,7 +109,10 @@ func (q spendQuery) ExportURL() string { return address(spendPath+"/export", q.f
 // TurnsURL lists the conversations behind the page.
 func (q spendQuery) TurnsURL() string {
 	query := url.Values{"since": {q.Days.From.Format(time.RFC3339)}, "until": {q.Days.Until.Format(time.RFC3339)}, "platform": {q.Of.Platform}}
-	query.Set(strings.Replace(string(q.By), string(store.ByPerson), "user", 1), q.Of.Key)
+	query.Set(strings.Replace(string(q.Of.Per), string(store.ByPerson), "user", 1), q.Of.Key)
+	if q.By == review.ByTrigger {
+		query.Set("kind", string(chat.Triggered))
+	}
 	return address("/admin/turns", query)
 }
 
@@ -223,7 +240,7 @@ func (c *Console) exportSpending(v *visit) error {
 	}
 	table := review.AppendCSV(nil, "period", "per", "platform", "id", "name", "tokens", "unpriced_tokens", "cost")
 	for _, row := range rows {
-		table = review.AppendCSV(table, q.Period, string(row.Per), row.Platform, row.Key, row.Name,
+		table = review.AppendCSV(table, q.Period, dimensionOf(row.Spender), row.Platform, row.Key, row.Name,
 			strconv.FormatInt(row.Tokens, 10), strconv.FormatInt(row.Unpriced, 10), strconv.FormatFloat(row.Cost, 'f', 6, 64))
 	}
 	file := download{w: v.w, mediaType: csvType, name: "errand-spending-" + q.Period + ".csv"}

@@ -55,6 +55,8 @@ func TestSpendIsTheSameBeforeAndAfterItsDaysAreSummed(t *testing.T) {
 			}
 		}
 		s.get("/admin/spend?period=2025-03").has("10.80 &#43; unknown", "9,000 tokens")
+		s.get("/admin/spend?period=2025-03&by=trigger").has("kind=triggered", "?by=trigger&amp;id=trigger%3Aalerts", "period=2025-04")
+		s.get("/admin/spend?period=2025-03&by=trigger&platform=slack&id=trigger:alerts").has("Every trigger", "#busy", "user=trigger%3Aalerts")
 		s.get("/admin/spend?period=2025-03&by=model&id=cheap").has(">1.80<", "10 Mar: 1.60", "model=cheap")
 		if err := db.Do(t.Context(), store.SumPastDays()); err != nil || db.Number(`SELECT count(*) FROM spend_days`) == 0 {
 			t.Fatalf("no days were summed: %v", err)

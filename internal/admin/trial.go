@@ -44,6 +44,13 @@ func (c *Console) trial(v *visit) (err error) {
 	if err != nil {
 		return err
 	}
+	documents := make([]store.Document, len(found.Matches))
+	for i, match := range found.Matches {
+		documents[i] = store.Document{Collection: match.Collection, Name: match.Document}
+	}
+	if err := c.recordReading(v, documents...); err != nil {
+		return err
+	}
 	page.Found = &found
 	return c.render(v, http.StatusOK, "trial", "Try a search", page)
 }

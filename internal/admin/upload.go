@@ -15,13 +15,15 @@ import (
 
 const maxUpload = 500 << 20
 
+var errNamesake = errors.New("the collection has another document of that name; rename the file, or tick “Replace” and send it again")
+
 // upload is what became of one file.
 type upload struct {
 	Name, Problem string
 	Stored        bool
 }
 
-// upload reads one file at a time, and commits each by itself. The form sends its collection first.
+// upload reads one file at a time, and commits each by itself. The form sends its files last.
 func (c *Console) upload(v *visit) error {
 	v.Body = http.MaxBytesReader(v.w, v.Body, maxUpload)
 	parts, err := v.MultipartReader()
@@ -62,6 +64,9 @@ func (c *Console) takePart(v *visit, page *documentsView, part *multipart.Part, 
 			return refusal{http.StatusBadRequest, "There is no such collection."}
 		}
 	}
+	if part.FormName() == "replace" {
+		page.Replace = true
+	}
 	if part.FileName() == "" {
 		return nil
 	}
@@ -78,7 +83,9 @@ func (c *Console) takePart(v *visit, page *documentsView, part *multipart.Part, 
 	}
 	if err != nil {
 		result.Problem = err.Error()
-	} else if err := c.shelve(v, page.Collection, prepared); err != nil {
+	} else if err := c.shelve(v, page.Collection, prepared, page.Replace); errors.Is(err, errNamesake) {
+		result.Problem = err.Error()
+	} else if err != nil {
 		return err
 	} else {
 		result.Stored, result.Problem = true, prepared.Cut
@@ -88,7 +95,7 @@ func (c *Console) takePart(v *visit, page *documentsView, part *multipart.Part, 
 }
 
 // shelve makes only the default collection if it is missing. Another may have been removed, and must not return open to all.
-func (c *Console) shelve(v *visit, collection string, file docs.Prepared) error {
+func (c *Console) shelve(v *visit, collection string, file docs.Prepared, replace bool) error {
 	ctx, name := v.Context(), file.Document.Name
 	return c.apply(v, func(tx *store.Store) (change, error) {
 		made := change{action: "document uploaded", subject: fmt.Sprintf("%q in collection %s", name, collection), before: "none", after: describeVersion(file.Document)}
@@ -106,6 +113,9 @@ func (c *Console) shelve(v *visit, collection string, file docs.Prepared) error 
 			return made, err
 		}
 		if i := slices.IndexFunc(namesakes, func(d store.Document) bool { return d.Path == file.Document.Path }); i >= 0 {
+			if !replace && namesakes[i].Version != file.Document.Version {
+				return made, errNamesake
+			}
 			made.before = describeVersion(namesakes[i])
 		}
 		return made, tx.Do(ctx, file.Put(shelf.ID)...)
