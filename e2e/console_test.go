@@ -42,12 +42,12 @@ func (v visitor) text(response *http.Response, err error) string {
 
 func (v visitor) get(path string) string {
 	v.w.Helper()
-	return v.text(v.client.Get(v.url + path)) //nolint:bodyclose // text closes it
+	return v.text(v.client.Get(v.url + path))
 }
 
 func (v visitor) post(path string, form url.Values) string {
 	v.w.Helper()
-	return v.text(v.client.PostForm(v.url+path, form)) //nolint:bodyclose // text closes it
+	return v.text(v.client.PostForm(v.url+path, form))
 }
 
 func (w *world) linkFor(user chat.UserID) url.Values {

@@ -54,7 +54,7 @@ func turnEntries(turns []store.TurnDetails, labels map[int64]store.TurnLabels) (
 		if label.Down > 0 {
 			tags = append(tags, tag("rating", ratedDown))
 		}
-		texts := append(label.Comments, label.Asked, *cmp.Or(t.Question, new("")), *cmp.Or(t.Answer, new("")))
+		texts := slices.Concat(label.Comments, []string{label.Asked, *cmp.Or(t.Question, new("")), *cmp.Or(t.Answer, new(""))})
 		entries = append(entries, entry(t.ID, t.Created, tags, strings.Join(texts, " ")))
 	}
 	return entries
