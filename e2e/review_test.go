@@ -191,3 +191,15 @@ func TestWhatWasPrivateBeforeAnUpgradeIsHidden(t *testing.T) {
 	}
 	w.run("audit", "verify")
 }
+
+func TestASchedulesRunIsHiddenOnceItsChannelIsPrivate(t *testing.T) {
+	w, slack := onSlack(t)
+	admin := w.serveConsole()
+	thread := w.ask(w.ana, slack.AddPrivateChannel("hr"), callDaily).Place
+	w.untilSQL(`EXISTS (SELECT FROM latest_turns)`)
+	// As if the channel had been public when the schedule was made.
+	w.sql(`UPDATE turns SET direct = false; DELETE FROM latest_turns; UPDATE schedules SET place = '{}', next_run_at = now()`)
+	w.waitFor(thread, saying("Re: Report"))
+	w.settle()
+	w.wantNotIn(admin.get("/admin/turns"), "Re: Report")
+}

@@ -47,6 +47,11 @@ func (s *Store) TurnPlace(ctx context.Context, turn int64) (TurnPlace, error) {
 		FROM turns u JOIN threads t ON t.id = u.thread_id WHERE u.id = @turn`, args{"turn": turn})
 }
 
+// MarkPrivate is for a turn that finds its channel private only after it has begun.
+func MarkPrivate(turn int64) Statement {
+	return statement("mark a turn private", `UPDATE turns SET direct = true WHERE id = @turn`, args{"turn": turn})
+}
+
 // PrivateTurns returns those of the turns that are confidential, in order.
 func (s *Store) PrivateTurns(ctx context.Context, turns []int64) ([]int64, error) {
 	return all[int64](ctx, s, "find private turns", `SELECT id FROM turn_details WHERE id = ANY(@turns) AND direct ORDER BY id`, args{"turns": turns})

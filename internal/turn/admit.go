@@ -89,6 +89,9 @@ func (ad admission) refresh(ctx context.Context, a *attempt) error {
 	if err == nil {
 		q.Author.NoHistory = q.Author.NoHistory || a.question.Author.NoHistory && !a.turn.Kind.Due() // LookUp knows no room
 		q.Author.TimeZone = cmp.Or(q.Author.TimeZone, a.question.Author.TimeZone)
+		if q.Channel.Confidential() && !a.question.Channel.Confidential() { // it was public when the schedule was made
+			a.last = append(a.last, store.MarkPrivate(a.turn.ID))
+		}
 		a.question.Message = ad.scribe.Clean(q)
 	}
 	return err
