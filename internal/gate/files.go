@@ -36,7 +36,7 @@ func manifest(files []savedFile) string {
 }
 
 // nameFiles sees that a call's files hide no other source of the thread, and returns what the model must know of that.
-func (g *Gate) nameFiles(r request, files []chat.File) (saved []savedFile, note string, err error) {
+func (g *Gate) nameFiles(r *request, files []chat.File) (saved []savedFile, note string, err error) {
 	if len(files) == 0 {
 		return nil, "", nil
 	}

@@ -149,9 +149,9 @@ type request struct {
 	seen chat.Provenance
 }
 
-func (g *Gate) examine(call agent.Call) request {
+func (g *Gate) examine(call agent.Call) *request {
 	clean, q, view := g.keeper.Redactor.String, g.question, g.View.For(call)
-	r := request{
+	r := &request{
 		key: call.Key, model: call.Model, arguments: textutil.Shorten(clean(call.Arguments), tools.MaxArgumentBytes), view: view, seen: view.Seen(),
 		facts: facts{
 			asked: q.Message, kind: q.Kind, tool: textutil.Shorten(clean(call.Name), 100), rule: g.keeper.Policy.Tool(q.Message, call.Name),
@@ -202,7 +202,7 @@ func (g *Gate) examine(call agent.Call) request {
 }
 
 // pass takes a call through the gate: rule, record, run.
-func (g *Gate) pass(ctx context.Context, r request, earlier store.Call) error {
+func (g *Gate) pass(ctx context.Context, r *request, earlier store.Call) error {
 	ruling := rule(r.facts)
 	if err := context.Cause(ctx); err != nil && r.effect != tools.Read {
 		return err
@@ -227,7 +227,7 @@ func (g *Gate) pass(ctx context.Context, r request, earlier store.Call) error {
 }
 
 // record commits a call's row, as the ruling has it.
-func (g *Gate) record(r request, ruling ruling, earlier store.Call) (store.Call, error) {
+func (g *Gate) record(r *request, ruling ruling, earlier store.Call) (store.Call, error) {
 	row := store.Call{
 		Turn: g.turn.ID, Key: earlier.Key, Model: r.model, Tool: r.tool, Effect: string(r.effect), Arguments: r.arguments,
 		Account: r.accountName(), Direct: r.seen.Confidential, Status: store.CallRunning, Decider: earlier.Decider, DeciderName: earlier.DeciderName,

@@ -25,7 +25,7 @@ const (
 
 // execution is a call that is being run, with what has come of it so far.
 type execution struct {
-	request
+	*request
 	row   store.Call
 	start time.Time
 	// unready is why it could not get its memory, if so.
@@ -35,7 +35,7 @@ type execution struct {
 }
 
 // run runs a call whose row is committed, and commits its result.
-func (g *Gate) run(ctx context.Context, r request, row store.Call) (err error) {
+func (g *Gate) run(ctx context.Context, r *request, row store.Call) (err error) {
 	if err := g.journal.Confirm(); err != nil {
 		return errors.Join(ErrUnrecorded, err)
 	}
@@ -110,7 +110,7 @@ func (g *Gate) commit(e *execution) error {
 }
 
 // obtain invokes a tool, and returns its result as the audit log, a checkpoint and the thread's sources have it.
-func (g *Gate) obtain(ctx context.Context, r request) (logged string, result kept, whole source.Source, err error) {
+func (g *Gate) obtain(ctx context.Context, r *request) (logged string, result kept, whole source.Source, err error) {
 	returned, err := g.invoke(ctx, r)
 	if err != nil {
 		return "", result, whole, err
@@ -126,7 +126,7 @@ func (g *Gate) obtain(ctx context.Context, r request) (logged string, result kep
 
 // keep puts a result in the checkpoint with its whole provenance, and returns what must commit with it.
 // The writes of quotes fail if a quoted message has been changed meanwhile.
-func (g *Gate) keep(r request, row store.Call, result kept, whole source.Source) (quotes, writes []store.Statement) {
+func (g *Gate) keep(r *request, row store.Call, result kept, whole source.Source) (quotes, writes []store.Statement) {
 	read, copied := r.view.Quotes()
 	own := result.Provenance
 	read = append(read, own.Quotes...)
@@ -158,7 +158,7 @@ var errTimeout = errors.New("the tool did not finish")
 
 // invoke holds a tool to its time limit, even one that ignores its context, and
 // keeps a panic to the one call.
-func (g *Gate) invoke(ctx context.Context, r request) (tools.Result, error) {
+func (g *Gate) invoke(ctx context.Context, r *request) (tools.Result, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, r.spec.Timeout, fmt.Errorf("%w within %v", errTimeout, r.spec.Timeout))
 	defer cancel()
 	var result tools.Result

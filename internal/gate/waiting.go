@@ -29,7 +29,7 @@ type Waiting struct {
 func (w *Waiting) Error() string { return "waiting for a person" }
 
 // park returns the Waiting for a call whose wait has begun. The later calls of its response join the request, if the same people decide on them.
-func (g *Gate) park(first request, ruled ruling) error {
+func (g *Gate) park(first *request, ruled ruling) error {
 	waiting := &Waiting{Kind: ruled.wait, Reasons: []string{ruled.reason}, Server: ruled.server, Limit: g.keeper.ApprovalWait}
 	keys := []string{first.key}
 	if ruled.wait == store.ForApproval {
@@ -64,7 +64,7 @@ func (g *Gate) beginWait(row store.Call, ruled ruling) store.Statement {
 }
 
 // awaitSignIn parks on a call that its server has turned away. An approval of it still stands.
-func (g *Gate) awaitSignIn(r request, row store.Call) error {
+func (g *Gate) awaitSignIn(r *request, row store.Call) error {
 	ruled := signIn(r.facts)
 	if err := g.journal.CommitWithCheckpoint(store.SuspendCall(row), g.beginWait(row, ruled)); err != nil {
 		return errors.Join(ErrUnrecorded, err)
@@ -88,7 +88,7 @@ func (g *Gate) accountFacts(account tools.Account) (facts accountFacts) {
 }
 
 // accountName is how the audit log names the account that a call acts through.
-func (r request) accountName() string {
+func (r *request) accountName() string {
 	switch {
 	case r.account.Server == "":
 		return ""

@@ -25,7 +25,7 @@ type kept struct {
 }
 
 // present returns what the model is shown of a result now, and the source that keeps the whole, if it needs one.
-func (g *Gate) present(r request, result tools.Result) (shown string, k kept, whole source.Source) {
+func (g *Gate) present(r *request, result tools.Result) (shown string, k kept, whole source.Source) {
 	k.Result, whole = result, source.Source{Text: g.keeper.Redactor.String(result.Text), Tables: result.Tables}
 	if len(whole.Text) > source.MaxBytes {
 		whole.Text = textutil.Shorten(whole.Text, source.MaxBytes)
@@ -56,7 +56,7 @@ func (g *Gate) present(r request, result tools.Result) (shown string, k kept, wh
 	return shown, k, whole
 }
 
-func (g *Gate) saveWhole(r request, k kept, whole source.Source) store.Statement {
+func (g *Gate) saveWhole(r *request, k kept, whole source.Source) store.Statement {
 	var tables []byte
 	if len(whole.Tables) > 0 {
 		tables = redact.JSON(g.keeper.Redactor, whole.Tables)
