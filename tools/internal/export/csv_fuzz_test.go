@@ -12,7 +12,8 @@ func FuzzAGuardOnlyAddsApostrophes(f *testing.F) {
 	f.Add("\ufeffa;b\r\n\"=SUM(A1)\n\";-3\n\n@cmd|x;\"x\"y\n")
 	f.Fuzz(func(t *testing.T, text string) {
 		guarded := export.GuardCSV(export.Bytes("a.csv", []byte(text)))
-		if got := string(guarded.Data); strings.ReplaceAll(got, "'", "") != strings.ReplaceAll(text, "'", "") || len(got) != len(text)+guarded.Escaped {
+		bare := strings.NewReplacer("'", "", "\x00", "").Replace // a wide apostrophe has NULs
+		if got := string(guarded.Data); bare(got) != bare(text) || strings.Count(got, "'") != strings.Count(text, "'")+guarded.Escaped {
 			t.Errorf("got %q, with %d escaped", got, guarded.Escaped)
 		}
 	})

@@ -7,6 +7,10 @@ import (
 	"strings"
 	"testing"
 
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/encoding/unicode/utf32"
+
 	"github.com/errandbot/errand/tools/internal/export"
 )
 
@@ -52,6 +56,27 @@ func TestGuardChangesOnlyWhatCouldRun(t *testing.T) {
 	} {
 		got := export.GuardCSV(export.Bytes("a.csv", []byte(strings.ReplaceAll(marked, "¤", ""))))
 		if want := strings.ReplaceAll(marked, "¤", "'"); string(got.Data) != want || got.Escaped != strings.Count(marked, "¤") {
+			t.Errorf("got %q, want %q", got.Data, want)
+		}
+	}
+}
+
+func TestGuardReadsWideTextAndLooksPastNULs(t *testing.T) {
+	const marked = "navn\t値😀\r\n¤=1+1\t\"¤@SUM(A1)\"\r\n-5 kr\t上\r\n"
+	cases := map[string]encoding.Encoding{
+		"ab\x00,b\n¤=1,\x00\"¤=2\"\n¤+SUM\x00(A1),c\n": encoding.Nop,
+		"\ufeff" + marked:       unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM),
+		"\ufeff¤=1\t" + marked:  unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM),
+		marked:                  unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM),
+		"\ufeff" + marked + "末": utf32.UTF32(utf32.LittleEndian, utf32.IgnoreBOM),
+	}
+	for marked, as := range cases {
+		written, err := as.NewEncoder().String(strings.ReplaceAll(marked, "¤", ""))
+		want, wantErr := as.NewEncoder().String(strings.ReplaceAll(marked, "¤", "'"))
+		if err != nil || wantErr != nil {
+			t.Fatal(err, wantErr)
+		}
+		if got := export.GuardCSV(export.Bytes("a.csv", []byte(written))); string(got.Data) != want || got.Escaped != strings.Count(marked, "¤") {
 			t.Errorf("got %q, want %q", got.Data, want)
 		}
 	}

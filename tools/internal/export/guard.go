@@ -3,7 +3,6 @@ package export
 import (
 	"encoding/csv"
 	"regexp"
-	"slices"
 	"strings"
 )
 
@@ -19,17 +18,34 @@ var active = regexp.MustCompile(strings.Join([]string{
 
 // GuardCSV puts an apostrophe before each cell that could act as a formula, in a CSV file
 // that someone else's code wrote. That code may read it again, so no other byte changes.
+//
+// Without a byte order mark, programs differ on the encoding, so the file is guarded in each that it may have.
 func GuardCSV(file File) File {
-	whole := string(file.Data)
-	if strings.Contains(whole, "\x00") { // UTF-16, which one more byte would garble
-		return file
+	var apostrophe []byte // as the likeliest encoding has it, which keeps the units after it in step
+	for _, e := range encodings {
+		if !e.fits(file.Data) {
+			continue
+		}
+		if apostrophe == nil {
+			apostrophe = e.apostrophe()
+		}
+		if starts := formulaStarts(e.text(file.Data)); len(starts) > 0 {
+			file.Data, file.Escaped = e.insert(file.Data, starts, apostrophe), file.Escaped+len(starts)
+		}
+		if e.width == 2 && e.isMarked(file.Data) {
+			break
+		}
 	}
+	return file
+}
+
+// formulaStarts returns the offset of each cell that needs an apostrophe, after its opening quote.
+func formulaStarts(whole string) (starts []int) {
 	text := strings.TrimPrefix(whole, byteOrderMark)
 	reader := csv.NewReader(strings.NewReader(text))
 	reader.Comma, reader.FieldsPerRecord, reader.ReuseRecord, reader.LazyQuotes = rune(separatorOf(text)), -1, true, true
 
-	var guarded []byte
-	copied, line, lineStart := 0, 1, len(whole)-len(text)
+	line, lineStart := 1, len(whole)-len(text)
 	for record, err := reader.Read(); err == nil; record, err = reader.Read() {
 		for i, cell := range record {
 			if !isFormula(cell) || !active.MatchString(visible(cell)) {
@@ -43,12 +59,8 @@ func GuardCSV(file File) File {
 			if whole[start] == '"' {
 				start++
 			}
-			guarded, copied = append(append(guarded, whole[copied:start]...), '\''), start
-			file.Escaped++
+			starts = append(starts, start)
 		}
 	}
-	if file.Escaped > 0 {
-		file.Data = slices.Concat(guarded, file.Data[copied:])
-	}
-	return file
+	return starts
 }
