@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -84,12 +85,11 @@ func (l *link) send(ctx context.Context, session *session, params *sdk.CallToolP
 // convert removes the secrets of a sign-in, which a server may echo.
 func convert(from *sdk.CallToolResult, secrets redact.Redactor) (tools.Result, error) {
 	var result tools.Result
-	var parts []string
-	hasText := false
+	var parts, texts []string
 	for _, content := range from.Content {
 		switch content := content.(type) {
 		case *sdk.TextContent:
-			parts, hasText = append(parts, content.Text), true
+			parts, texts = append(parts, content.Text), append(texts, content.Text)
 		case *sdk.ImageContent:
 			parts = append(parts, attach(&result, content.MIMEType, content.Data))
 		case *sdk.ResourceLink:
@@ -104,13 +104,14 @@ func convert(from *sdk.CallToolResult, secrets redact.Redactor) (tools.Result, e
 			parts = append(parts, "[Content that is neither text nor an image was left out.]")
 		}
 	}
-	// A server that gives text as well is meant to say the same in it.
-	if from.StructuredContent != nil && !hasText {
+	if from.StructuredContent != nil {
 		structured, err := json.Marshal(from.StructuredContent)
 		if err != nil {
 			return tools.Result{}, err
 		}
-		parts = append(parts, string(structured))
+		if !isRepeated(structured, texts) {
+			parts = append(parts, string(structured))
+		}
 	}
 	text := secrets.String(strings.Join(parts, "\n\n"))
 	if slices.ContainsFunc(result.Files, func(file chat.File) bool { return secrets.FindsIn(file.Data) }) {
@@ -121,6 +122,31 @@ func convert(from *sdk.CallToolResult, secrets redact.Redactor) (tools.Result, e
 	}
 	result.Text = cmp.Or(text, "The tool ran and returned nothing.")
 	return result, nil
+}
+
+// isRepeated reports whether a result's texts hold all of its structured content.
+func isRepeated(encoded []byte, texts []string) bool {
+	var structured any
+	if json.Unmarshal(encoded, &structured) != nil {
+		return false
+	}
+	spells := func(text string, value any) bool {
+		var decoded any
+		return value == any(text) || json.Unmarshal([]byte(text), &decoded) == nil && reflect.DeepEqual(decoded, value)
+	}
+	holds := func(value any) bool {
+		items, _ := value.([]any)
+		return slices.ContainsFunc(texts, func(text string) bool { return spells(text, value) }) ||
+			len(items) > 0 && slices.EqualFunc(texts, items, spells)
+	}
+	// Python's servers wrap what is not an object in "result", and the reference servers wrap their text in "content".
+	fields, _ := structured.(map[string]any)
+	for _, wrapper := range []string{"result", "content"} {
+		if wrapped, ok := fields[wrapper]; ok && len(fields) == 1 && holds(wrapped) {
+			return true
+		}
+	}
+	return holds(structured)
 }
 
 // attach adds an image to a result, and returns what to tell the model in its place.

@@ -2,6 +2,7 @@ package mcp_test
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -272,6 +273,33 @@ func TestValidate(t *testing.T) {
 	} {
 		if err := server.Validate(); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
+
+func TestStructuredContentIsSentUnlessTheTextSaysTheSame(t *testing.T) {
+	cases := []struct{ text, structured, want string }{
+		{"Found 2 issues", `{"ids":[4,7]}`, "Found 2 issues\n\n" + `{"ids":[4,7]}`},
+		{`{"ids": [4]}`, `{"ids":[4,7]}`, `{"ids": [4]}` + "\n\n" + `{"ids":[4,7]}`},
+		{`{ "b": 1.0, "a": "<é>" }`, `{"a":"<\u00e9>","b":1}`, `{ "b": 1.0, "a": "<é>" }`},
+		{"Done", `{"result":"Done"}`, "Done"},
+		{"[4, 7]", `{"result":[4,7]}`, "[4, 7]"},
+		{"4\n\n7", `{"result":[4,7]}`, "4\n\n7"},
+	}
+	server := newServer()
+	for i, c := range cases {
+		result := &sdk.CallToolResult{StructuredContent: json.RawMessage(c.structured)}
+		for text := range strings.SplitSeq(c.text, "\n\n") {
+			result.Content = append(result.Content, &sdk.TextContent{Text: text})
+		}
+		server.AddTool(&sdk.Tool{Name: fmt.Sprint("case", i), InputSchema: anyObject}, func(context.Context, *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
+			return result, nil
+		})
+	}
+	client := connect(t, mcp.Server{Name: "s", URL: newHost(t, handlerOf(server, false)).URL})
+	for i, c := range cases {
+		if got := tooltest.Succeeds(t, offered(t, client, fmt.Sprint("s_case", i)), ana, `{}`).Text; got != c.want {
+			t.Errorf("got %q, want %q", got, c.want)
 		}
 	}
 }
