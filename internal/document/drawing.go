@@ -12,9 +12,11 @@ import (
 
 const emuPerInch = 914400
 
-// isLarge tells a figure from a logo by its extent: four square inches or more.
+// largeArea tells a figure from a logo: four square inches.
+const largeArea = 4 * emuPerInch * emuPerInch
+
 func isLarge(extent *element) bool {
-	return float64(extent.number("cx"))*float64(extent.number("cy")) >= 4*emuPerInch*emuPerInch
+	return float64(extent.number("cx"))*float64(extent.number("cy")) >= largeArea
 }
 
 // graphic reads a table, a chart or SmartArt. It returns "" for a picture or a shape.

@@ -6,7 +6,7 @@ import (
 )
 
 // unreadItems counts what a document shows but we cannot read.
-type unreadItems struct{ pictures, objects int }
+type unreadItems struct{ pictures, charts, objects int }
 
 // picture names one for the model. The sender hears only of large ones, not of logos and icons.
 func (u *unreadItems) picture(description string, large bool) string {
@@ -14,6 +14,11 @@ func (u *unreadItems) picture(description string, large bool) string {
 		u.pictures++
 	}
 	return notRead("Picture", description)
+}
+
+func (u *unreadItems) chart(description string) string {
+	u.charts++
+	return notRead("Chart", description)
 }
 
 func (u *unreadItems) object(description string) string {
@@ -32,6 +37,9 @@ func (u unreadItems) report(doc *Document) {
 	var kinds []string
 	if u.pictures > 0 {
 		kinds = append(kinds, counted(u.pictures, "picture"))
+	}
+	if u.charts > 0 {
+		kinds = append(kinds, counted(u.charts, "chart"))
 	}
 	if u.objects > 0 {
 		kinds = append(kinds, counted(u.objects, "embedded object"))

@@ -6,7 +6,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"strings"
 
+	"github.com/errandbot/errand/internal/textutil"
 	"github.com/errandbot/errand/internal/xlsx"
 )
 
@@ -22,6 +24,7 @@ func readXlsx(ctx context.Context, data []byte) (Document, error) {
 		return Document{}, cmp.Or(ctx.Err(), error(errDamaged))
 	}
 	var doc Document
+	var unread unreadItems
 	uncalculated := false
 	for _, tab := range book.Tabs {
 		content, err := book.Read(ctx, tab)
@@ -29,7 +32,7 @@ func readXlsx(ctx context.Context, data []byte) (Document, error) {
 			return Document{}, cmp.Or(ctx.Err(), error(errDamaged))
 		}
 		uncalculated = uncalculated || content.Uncalculated
-		doc.addSheet(tab, content, budget)
+		doc.addSheet(tab, content, budget, &unread)
 		if err != nil {
 			last := 0
 			if len(content.Rows) > 0 {
@@ -42,10 +45,11 @@ func readXlsx(ctx context.Context, data []byte) (Document, error) {
 	if uncalculated {
 		doc.leaveOut("Some formulas have no saved result, so their cells say [not calculated]. Open the workbook in a spreadsheet program, recalculate it and save it.")
 	}
+	unread.report(&doc)
 	return doc, nil
 }
 
-func (d *Document) addSheet(tab xlsx.Tab, content *xlsx.Sheet, budget *xlsx.Budget) {
+func (d *Document) addSheet(tab xlsx.Tab, content *xlsx.Sheet, budget *xlsx.Budget, unread *unreadItems) {
 	s := newSheet(tab, content)
 	if !s.fillMerges(budget) {
 		d.leaveOut("Some merged cells of sheet %q have their value only in their first row, because the workbook is at the limit of its size.", tab.Name)
@@ -54,10 +58,26 @@ func (d *Document) addSheet(tab xlsx.Tab, content *xlsx.Sheet, budget *xlsx.Budg
 	if tab.Hidden {
 		label += " (hidden)"
 	}
-	if text := s.text(); text != "" {
+	if text := textutil.JoinFilled([]string{s.text(), nameFigures(content, unread)}, "\n\n"); text != "" {
 		d.Sections = append(d.Sections, Section{Label: label, Text: text})
 	}
 	if len(content.Cells) > 0 {
 		d.Tables = append(d.Tables, s.tables(budget)...)
 	}
+}
+
+func nameFigures(content *xlsx.Sheet, unread *unreadItems) string {
+	unread.pictures += content.PicturesInCells
+	var names []string
+	for _, figure := range content.Figures {
+		switch figure.Kind {
+		case xlsx.Picture:
+			names = append(names, unread.picture(figure.Description, figure.Width == 0 || float64(figure.Width)*float64(figure.Height) >= largeArea))
+		case xlsx.Chart:
+			names = append(names, unread.chart(figure.Description))
+		case xlsx.Object:
+			names = append(names, unread.object(figure.Description))
+		}
+	}
+	return strings.Join(names, "\n")
 }

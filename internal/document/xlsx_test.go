@@ -1,8 +1,11 @@
 package document
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
+	"image"
+	"image/png"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -280,5 +283,32 @@ func TestATableBelowAnotherIsItsOwn(t *testing.T) {
 	}
 	if got := brief(doc.Tables[1]); got != "Refunds¦ > town¦refunded > Oslo¦3 / reason¦cases / broken¦1" || !strings.Contains(notesOn(doc), "rows[1] may be the header") {
 		t.Errorf("got %q and %q", got, notesOn(doc))
+	}
+}
+
+func TestXlsxNamesItsPicturesAndCharts(t *testing.T) {
+	picture := func(side int, description string) *excelize.Picture {
+		var data bytes.Buffer
+		if err := png.Encode(&data, image.NewGray(image.Rect(0, 0, side, side))); err != nil {
+			t.Fatal(err)
+		}
+		return &excelize.Picture{Extension: ".png", File: data.Bytes(), Format: &excelize.GraphicOptions{AltText: description}}
+	}
+	chart := &excelize.Chart{Type: excelize.Col, Series: []excelize.ChartSeries{{Values: "Sheet1!$A$1:$A$2"}}}
+	book := excelize.NewFile()
+	doc := saved(t, book, book.SetSheetCol("Sheet1", "A1", &[]int{1, 2}),
+		book.AddPictureFromBytes("Sheet1", "C1", picture(400, "A receipt")), book.AddPictureFromBytes("Sheet1", "K1", picture(20, "Logo")),
+		book.AddChart("Sheet1", "C30", chart), book.AddChartSheet("Trend", chart))
+	const want = "## Sheet Sheet1\n\n1\n2\n\n[Picture, not read: A receipt]\n[Picture, not read: Logo]\n[Chart, not read]\n\n## Sheet Trend\n\n[Chart, not read]"
+	if doc.Text() != want || !strings.Contains(doc.Cut, "not 1 picture and 2 charts.") {
+		t.Errorf("got %q, and the sender is told %q", doc.Text(), doc.Cut)
+	}
+}
+
+func TestXlsxPictureInACellIsNoError(t *testing.T) {
+	doc := mustRead(t, "a.xlsx", workbookOf(t, "", `<sheetData><row><c t="e" vm="1"><v>#VALUE!</v></c><c t="e"><v>#VALUE!</v></c></row></sheetData>`,
+		"xl/richData/richValueRel.xml", "<richValueRels/>"))
+	if !strings.HasSuffix(doc.Text(), `"[Picture, not read]",#VALUE!`) || !strings.Contains(doc.Cut, "1 picture") {
+		t.Errorf("got %q, and the sender is told %q", doc.Text(), doc.Cut)
 	}
 }

@@ -41,6 +41,9 @@ type sheetReader struct {
 	filters       []Range
 	remarks       []placedRemark
 	textBoxes     []string
+	figures       []Figure
+
+	picturesInCells int
 
 	uncalculated bool
 	hasResults   bool
@@ -145,6 +148,11 @@ func (r *sheetReader) readCell(s *scanner, cell element, column int) (string, er
 		}
 	}
 	kind, style := cell.attr("t"), r.book.styles.at(cell.number("s"))
+	// A picture that is placed in a cell is saved as this error, with metadata.
+	if kind == "e" && value == "#VALUE!" && cell.attr("vm") != "" && r.book.parts.has("xl/richData/richValueRel.xml") {
+		r.picturesInCells++
+		return "[Picture, not read]", nil
+	}
 	if hasFormula {
 		if link := linkFormula.FindStringSubmatch(formula); link != nil {
 			r.remarks = append(r.remarks, placedRemark{Range{r.row.number, column, r.row.number, column}, Link, link[1]})

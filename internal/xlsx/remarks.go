@@ -1,6 +1,7 @@
 package xlsx
 
 import (
+	"cmp"
 	"context"
 	"strings"
 )
@@ -24,6 +25,24 @@ type Remark struct {
 	Row, Column int
 }
 
+// FigureKind is a sort of thing that lies on a sheet.
+type FigureKind int
+
+// The kinds of figures. An Object is any other, such as SmartArt or an embedded file.
+const (
+	Picture FigureKind = iota
+	Chart
+	Object
+)
+
+// Figure is something on a sheet whose content is not read.
+type Figure struct {
+	Kind        FigureKind
+	Description string
+	// Width and Height are in EMU, and zero if the file does not say.
+	Width, Height int
+}
+
 type placedRemark struct {
 	area Range
 	kind RemarkKind
@@ -39,16 +58,22 @@ func (r *sheetReader) addRemark(ref string, kind RemarkKind, text string) {
 // hasRoom bounds the lists that are kept beside the cells.
 func (r *sheetReader) hasRoom() bool {
 	const most = 500_000
-	room := len(r.remarks)+len(r.merges)+len(r.filters) < most
+	room := len(r.remarks)+len(r.merges)+len(r.filters)+len(r.figures) < most
 	r.full = r.full || !room
 	return room
 }
 
-// readRemarks reads the parts beside a sheet: its comments, notes and text boxes.
+// readRemarks reads the parts beside a sheet: its comments, notes, text boxes and figures.
 func (r *sheetReader) readRemarks(ctx context.Context) error {
 	// A threaded comment is saved as a note too, behind a long notice for old versions of Excel.
 	threaded := map[string]bool{}
 	var ref string
+	var anchor Figure // has the size, which some programs give only there
+	for _, related := range r.related {
+		if related.kind == "oleObject" || related.kind == "package" {
+			r.addFigure(Figure{Kind: Object})
+		}
+	}
 	for _, kind := range []string{"threadedComment", "comments", "drawing"} {
 		err := r.book.parts.scanOnce(ctx, r.related.first(kind, ""), func(s *scanner, e element) error {
 			switch name := e.Name.Local; {
@@ -63,6 +88,12 @@ func (r *sheetReader) readRemarks(ctx context.Context) error {
 				s.text(e)
 			case name == "txBody":
 				r.readTextBox(s, e)
+			case strings.HasSuffix(name, "Anchor"):
+				anchor = Figure{}
+			case name == "ext":
+				anchor.takeSize(e)
+			case name == "pic", name == "graphicFrame":
+				r.readFigure(s, e, anchor)
 			}
 			return nil
 		})
@@ -85,5 +116,35 @@ func (r *sheetReader) readTextBox(s *scanner, box element) {
 	}
 	if text := strings.TrimSpace(all.String()); text != "" && r.spend(0, len(text)) {
 		r.textBoxes = append(r.textBoxes, text)
+	}
+}
+
+func (r *sheetReader) readFigure(s *scanner, parent element, figure Figure) {
+	if parent.Name.Local != "pic" {
+		figure.Kind = Object
+	}
+	for e, ok := s.next(parent.depth); ok; e, ok = s.next(parent.depth) {
+		switch e.Name.Local {
+		case "cNvPr":
+			figure.Description = cmp.Or(e.attr("descr"), e.attr("title"))
+		case "ext":
+			figure.takeSize(e)
+		case "chart":
+			figure.Kind = Chart
+		}
+	}
+	r.addFigure(figure)
+}
+
+// takeSize passes over extensions, whose elements have the same name as an extent.
+func (f *Figure) takeSize(extent element) {
+	if extent.number("cx") > 0 {
+		f.Width, f.Height = extent.number("cx"), extent.number("cy")
+	}
+}
+
+func (r *sheetReader) addFigure(figure Figure) {
+	if r.hasRoom() && r.spend(1, len(figure.Description)) {
+		r.figures = append(r.figures, figure)
 	}
 }

@@ -19,6 +19,9 @@ type Sheet struct {
 	FilterRow int
 	Remarks   []Remark
 	TextBoxes []string
+	Figures   []Figure
+	// PicturesInCells counts the cells that hold a picture. They say so.
+	PicturesInCells int
 	// Uncalculated says that some formulas have no saved result. Their cells say so.
 	Uncalculated bool
 }
@@ -44,7 +47,7 @@ func (r *sheetReader) sheet() *Sheet {
 	slices.SortStableFunc(r.rows, func(a, b filledRow) int { return cmp.Compare(a.number, b.number) })
 	sheet := &Sheet{
 		Cells: make([][]string, 0, len(r.rows)), Rows: make([]Line, 0, len(r.rows)), Columns: r.filledColumns(),
-		TextBoxes: r.textBoxes, Uncalculated: r.uncalculated,
+		TextBoxes: r.textBoxes, Figures: r.figures, PicturesInCells: r.picturesInCells, Uncalculated: r.uncalculated,
 	}
 	for i, row := range r.rows {
 		width := indexOf(sheet.Columns, int(slices.Max(row.columns))) + 1
