@@ -5,8 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/errandbot/errand/agent"
@@ -116,12 +118,12 @@ func (c *Config) readFile(env *environment) {
 	for _, server := range f.MCP {
 		env.keepCredentials(server.Headers)
 		env.keepCredentials(server.Env)
-		env.keepPassword(server.URL)
+		env.keepFromURLs(slices.Concat([]string{server.URL}, server.Args, slices.Collect(maps.Values(server.Env))))
 		env.keepSecret(server.OAuth.ClientSecret)
 	}
 	for _, spec := range f.Actions {
 		env.keepCredentials(spec.Headers)
-		env.keepPassword(spec.URL)
+		env.keepFromURLs([]string{spec.URL})
 	}
 	c.File, c.SystemPrompt, c.Models.Settings, c.Limits, c.Policy = path, f.SystemPrompt, f.Model, f.Limits, f.Policy
 	c.takeTriggers(env, f.Triggers)

@@ -10,6 +10,7 @@ import (
 	"github.com/errandbot/errand/chat"
 	"github.com/errandbot/errand/internal/erase"
 	"github.com/errandbot/errand/internal/policy"
+	"github.com/errandbot/errand/internal/redact"
 )
 
 func TestTheExampleLoads(t *testing.T) {
@@ -180,6 +181,30 @@ actions:
 `}, environ...)
 	slices.Sort(want)
 	equal(t, c.Secrets(), want)
+}
+
+func TestASecretURLThatIsWrittenOutIsRedacted(t *testing.T) {
+	c := mustLoad(t, files{"bot.yaml": `
+mcp:
+  - {name: a, url: "https://a.example/mcp?token=plain-words"}
+  - {name: b, command: b, args: ["--from=https://b.example/s/x9Fk2LmQ7pZr4Tw8/mcp"], env: {DB: "postgres://u:db-password@db/d"}}
+  - {name: c, url: "https://c.example/mcp?toolsets=issues"}
+actions:
+  - {name: d, description: D., url: "https://hooks.example/deploy"}
+  - {name: e, description: E., url: "https://e.example/find?q={{q}}&api_key=q8Wz3xKp5LmN7vRt&sort_key=created_at", parameters: {q: {}}}
+  - {name: f, description: F., url: "https://f.example/bot7Hq2Lm9Zr4Tw8x/{{q}}", parameters: {q: {}}}
+  - {name: g, description: G., url: "https://g.example/webhooks/{{q}}", parameters: {q: {}}}
+`})
+	redactor := redact.New(c.Secrets()...)
+	for text, want := range map[string]bool{
+		"https://a.example/mcp?token=plain-words": true, "POST /mcp?token=plain-words": true, "https://b.example/s/x9Fk2LmQ7pZr4Tw8/mcp": true,
+		"db-password": true, "https://hooks.example/deploy": true, "bad key q8Wz3xKp5LmN7vRt": true, "https://f.example/bot7Hq2Lm9Zr4Tw8x/send": true,
+		"https://c.example/mcp?toolsets=issues": false, "https://e.example/find?q=cats": false, "created_at": false, "https://g.example/webhooks/7": false,
+	} {
+		if got := redactor.Finds(text); got != want {
+			t.Errorf("%q: secret is %v", text, got)
+		}
+	}
 }
 
 func TestOnlySecretsAreRedacted(t *testing.T) {

@@ -100,6 +100,7 @@ func generate(path string) error {
 
 var (
 	secretName = regexp.MustCompile(`(?i)(key|token|secret|passw(or)?d|credentials?|auth|authorization|cookie|signature|(^|_)(pat|pass|pwd))($|[_-])`)
+	urlInText  = regexp.MustCompile(`\w+://.+`)
 	// Generated secrets have a long run of letters and digits, or are a UUID.
 	longRun = regexp.MustCompile(`[A-Za-z0-9]{12,}|[0-9a-fA-F-]{36}`)
 	// A long run that is only words, such as "internationalisation" or "PaymentsService2".
@@ -122,7 +123,45 @@ func isSecret(name, value string, sentOut bool) bool {
 	} else if filepath.IsAbs(value) {
 		return false
 	}
-	return sentOut && slices.ContainsFunc(longRun.FindAllString(value, -1), func(run string) bool { return !justWords.MatchString(run) })
+	return sentOut && looksGenerated(value)
+}
+
+func looksGenerated(value string) bool {
+	return slices.ContainsFunc(longRun.FindAllString(value, -1), func(run string) bool { return !justWords.MatchString(run) })
+}
+
+// keepFromURLs finds the secrets of the URLs in some texts, wherever their parts came from.
+func (e *environment) keepFromURLs(texts []string) {
+	for _, address := range urlInText.FindAllString(strings.Join(texts, "\n"), -1) {
+		base, query, _ := strings.Cut(address, "?")
+		// What is sent differs from call to call after a placeholder.
+		fixed, _, varies := strings.Cut(base, "{{")
+		e.keepPassword(fixed)
+		parsed, err := url.Parse(fixed)
+		if err == nil && (looksGenerated(parsed.Path) || !varies && strings.Contains(strings.ToLower(fixed), "hook")) {
+			e.keepSecret(fixed)
+		}
+		for pair := range strings.SplitSeq(query, "&") {
+			e.keepParameter(pair)
+		}
+	}
+}
+
+// keepParameter keeps a value of plain words only with its name, since sort_key=created_at is named like a secret too.
+func (e *environment) keepParameter(pair string) {
+	name, value, _ := strings.Cut(pair, "=")
+	if value == "" || strings.Contains(value, "{{") {
+		return
+	}
+	named, generated := secretName.MatchString(name) || name == "sig" || name == "code", looksGenerated(value)
+	if named || generated {
+		e.keepSecret(pair)
+	}
+	if named && generated {
+		decoded, _ := url.QueryUnescape(value) // empty if it is malformed
+		e.keepSecret(value)
+		e.keepSecret(decoded)
+	}
 }
 
 // keepCredentials finds the secrets that are written out in headers or in a program's environment.
