@@ -200,3 +200,41 @@ func TestTwoPeopleAtFastMCP(t *testing.T) {
 		t.Errorf("a token is in %s", tables)
 	}
 }
+
+func TestWhatAServerTellsOnePersonReachesNobodyElse(t *testing.T) {
+	w := newWorld(t).connect(fakeslack.New())
+	w.EnforceLimits(0)
+	provider, narrow := w.notesServer("person"), w.AddChannel("narrow")
+	w.configure(`{mcp: [{name: notes, url: %s/mcp, auth: person}], channels: {"slack:%s": {tools: [notes_whoami]}}}`, provider.URL, narrow.Channel)
+	_, listener := w.serveSignIns()
+	signIn := func(user chat.UserID, name string) {
+		thread := w.mention(user, w.channel, "Connect\ncall notes_connect {}").Thread()
+		w.check(browserAt(listener, name).SignIn(w.ctx, w.whisperedLink(user, thread)))
+		w.wantIn(w.answer(thread, 1).Text, "now available")
+	}
+	sentFor := func(user chat.UserID, place fakechat.Place) string {
+		w.ask(user, place, "Hello")
+		requests := w.model.Requests()
+		return string(requests[len(requests)-1].Raw)
+	}
+
+	signIn(w.ana, "ana")
+	unconnected := sentFor(w.bo, w.channel)
+	w.wantIn(unconnected, "Connect to notes")
+	w.wantNotIn(unconnected, "Signed in as", "notes_whoami")
+	unconnected = sentFor(w.bo, narrow)
+	w.wantIn(unconnected, "notes_whoami")
+	w.wantNotIn(unconnected, "Signed in as", "notes_write")
+
+	signIn(w.bo, "bo")
+	anas, bos := sentFor(w.ana, w.channel), sentFor(w.bo, w.channel)
+	w.wantIn(anas, "notes_whoami", fakeoauth.Instructions+" Signed in as ana.")
+	w.wantNotIn(anas, "Signed in as bo", "Connect to notes")
+	w.wantIn(bos, "notes_whoami", "Signed in as bo")
+	w.wantNotIn(bos, "Signed in as ana")
+
+	w.run("forget", "--user", w.member(w.bo))
+	if left := w.sql(`SELECT count(*) FROM (SELECT listing FROM tool_lists UNION ALL SELECT listing FROM grants) l WHERE position('as bo' IN listing) > 0`); left != "0" {
+		t.Errorf("%s listings still name Bo", left)
+	}
+}

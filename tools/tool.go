@@ -91,6 +91,8 @@ type Spec struct {
 	Available func(chat.Traits) bool
 	// Useful, if set, spares requests the tool's schema while it has nothing to work on.
 	Useful func(Stock) bool
+	// Instead, if set, returns the tools that this one leads to. They are offered where the policy denies this one.
+	Instead func() []*Tool
 }
 
 // Stock says what there is for tools to work on.

@@ -21,7 +21,7 @@ var anasAccount = store.Account{Server: "notes", Platform: chat.Slack, User: "U-
 func TestEachPersonActsAsThemselves(t *testing.T) {
 	s := newSite(t)
 	one, early := s.start(), s.start()
-	if offered := one.client.Tools(); len(offered) != 1 || !offered[0].Useful(tools.Stock{}) {
+	if offered := one.client.ToolsFor(chat.Slack, anasAccount.User); len(offered) != 1 {
 		t.Fatalf("before any sign-in: %v", offered)
 	}
 	one.wantSignIn("ana", "connect")
@@ -33,11 +33,15 @@ func TestEachPersonActsAsThemselves(t *testing.T) {
 		r.want("ana", "whoami", "notes of ana")
 		r.want("bo", "whoami", "notes of bo")
 	}
-	tool := tools.Find(one.client.Tools(), "notes_write")
-	if !tool.Personal || tool.Account != (tools.Account{Server: "notes", Personal: true}) || tool.Group != "notes" || tool.Instructions != fakeoauth.Instructions {
+	if len(s.start().client.ToolsFor(chat.Slack, anasAccount.User)) < 2 {
+		t.Error("a new replica does not offer Ana her tools")
+	}
+	anas := one.client.ToolsFor(chat.Slack, anasAccount.User)
+	tool := tools.Find(anas, "notes_write")
+	if !tool.Personal || tool.Account != (tools.Account{Server: "notes", Personal: true}) || tool.Group != "notes" || tool.Instructions != fakeoauth.Instructions+" Signed in as ana." {
 		t.Errorf("got %+v", tool.Spec)
 	}
-	if tools.Find(one.client.Tools(), "notes_connect").Useful(tools.Stock{}) {
+	if tools.Find(anas, "notes_connect") != nil {
 		t.Error("notes_connect is still offered to the model")
 	}
 	if got := s.provider.Counts(); got.Registrations != 1 || got.Sessions != 6 {
@@ -198,7 +202,7 @@ func TestTokensStaySecret(t *testing.T) {
 	defer other.Close()
 	s.server.URL = other.URL + "/mcp"
 	moved := s.start()
-	if _, err := moved.keeper.Access(t.Context(), anasAccount); !errors.Is(err, accounts.ErrNoGrant) || len(moved.client.Tools()) != 1 {
+	if _, err := moved.keeper.Access(t.Context(), anasAccount); !errors.Is(err, accounts.ErrNoGrant) || len(moved.client.Tools()) != 1 || len(moved.client.ToolsFor(chat.Slack, anasAccount.User)) != 1 {
 		t.Errorf("got %v, and tools %v", err, moved.client.Tools())
 	}
 }

@@ -50,8 +50,18 @@ type menu struct {
 // menu reads the registry afresh, since a server's tools can come and go during a turn.
 func (g *Gate) menu() (m menu) {
 	stock := tools.Stock{Notes: len(g.turn.Notes) > 0, Documents: g.turn.HasDocuments}
-	m.usable = slices.DeleteFunc(g.keeper.Tools.All(), func(tool *tools.Tool) bool {
-		return !g.available(tool) || tool.Useful != nil && !tool.Useful(stock) || g.keeper.Policy.Tool(g.question.Message, tool.Name).Verdict == policy.Deny
+	all := g.keeper.Tools.AllFor(g.question.Thread.Platform, g.question.Author.ID)
+	var substitutes []*tools.Tool
+	for _, tool := range all {
+		if tool.Instead != nil && g.denied(tool) {
+			substitutes = append(substitutes, tool.Instead()...)
+		}
+	}
+	if len(substitutes) > 0 {
+		all = tools.ByName(append(all, substitutes...))
+	}
+	m.usable = slices.DeleteFunc(all, func(tool *tools.Tool) bool {
+		return !g.available(tool) || tool.Useful != nil && !tool.Useful(stock) || g.denied(tool)
 	})
 	for _, tool := range m.usable {
 		if tool.Group != "" {
@@ -60,6 +70,10 @@ func (g *Gate) menu() (m menu) {
 	}
 	m.onDemand = len(allAtOnce.take(m.loadable)) < len(m.loadable) && tools.Find(m.usable, finder.Name) != nil
 	return m
+}
+
+func (g *Gate) denied(tool *tools.Tool) bool {
+	return g.keeper.Policy.Tool(g.question.Message, tool.Name).Verdict == policy.Deny
 }
 
 func (g *Gate) available(tool *tools.Tool) bool {
@@ -71,7 +85,7 @@ func (g *Gate) available(tool *tools.Tool) bool {
 
 // find returns the tool with this name, loaded or not, or nil if there is none here.
 func (g *Gate) find(name string) *tools.Tool {
-	if tool := g.keeper.Tools.Find(name); tool != nil && g.available(tool) {
+	if tool := g.keeper.Tools.FindFor(g.question.Thread.Platform, g.question.Author.ID, name); tool != nil && g.available(tool) {
 		return tool
 	}
 	return nil

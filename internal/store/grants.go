@@ -116,3 +116,25 @@ func SaveToolList(server string, listing []byte) Statement {
 		INSERT INTO tool_lists (server, listing) VALUES (@server, @listing)
 		ON CONFLICT (server) DO UPDATE SET listing = @listing, listed_at = clock_timestamp()`, args{"server": server, "listing": listing})
 }
+
+// OwnToolList is what a server has listed to one account.
+type OwnToolList struct {
+	Account
+	Digest  string
+	Listing []byte
+}
+
+// OwnToolLists returns those of a server's accounts. Each Listing comes with only one of them, and with none if its digest is known.
+func (s *Store) OwnToolLists(ctx context.Context, server string, known []string) ([]OwnToolList, error) {
+	return all[OwnToolList](ctx, s, "list the accounts' tool lists", `
+		SELECT server, platform, user_id, listing_digest,
+		       CASE WHEN (listing_digest = ANY(@known)) IS NOT true AND row_number() OVER (PARTITION BY listing_digest) = 1 THEN listing END
+		FROM grants WHERE server = @server AND listing_digest IS NOT NULL`, args{"server": server, "known": known})
+}
+
+// SaveOwnToolList replaces an account's list. It does nothing if the account has been disconnected.
+func SaveOwnToolList(account Account, listing []byte) Statement {
+	return statement("save an account's tool list", `
+		UPDATE grants SET listing = @listing
+		WHERE (server, platform, user_id) = (@server, @platform, @user) AND listing IS DISTINCT FROM @listing`, account.args(args{"listing": listing}))
+}

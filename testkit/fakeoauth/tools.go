@@ -12,7 +12,7 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 )
 
-// Instructions are what the MCP server says about its tools.
+// Instructions are what the MCP server says about its tools. It adds who is signed in, as it does to each description.
 const Instructions = "Notes are private."
 
 // Call is a call of a tool that the server has carried out.
@@ -24,9 +24,10 @@ func (s *Server) Calls() (calls []Call) {
 	return calls
 }
 
-// tools offers whoami, write, admin, which needs a scope of that name, and echo and fail, which give the token away.
-func (s *Server) tools() http.Handler {
-	server := sdk.NewServer(&sdk.Implementation{Name: "notes", Version: "1"}, &sdk.ServerOptions{Instructions: Instructions})
+// serverFor offers whoami, write, admin, which needs a scope of that name, and echo and fail, which give the token away.
+func (s *Server) serverFor(first *http.Request) *sdk.Server {
+	personal := "Signed in as " + first.Header.Get("User") + "."
+	server := sdk.NewServer(&sdk.Implementation{Name: "notes", Version: "1"}, &sdk.ServerOptions{Instructions: Instructions + " " + personal})
 	for name, run := range map[string]func(http.Header) (string, error){
 		"whoami": func(h http.Header) (string, error) { return "notes of " + h.Get("User"), nil },
 		"write":  func(http.Header) (string, error) { return "written", nil },
@@ -34,13 +35,17 @@ func (s *Server) tools() http.Handler {
 		"echo":   func(h http.Header) (string, error) { return h.Get("Authorization"), nil },
 		"fail":   func(h http.Header) (string, error) { return "", errors.New(h.Get("Authorization")) },
 	} {
-		server.AddTool(&sdk.Tool{Name: name, InputSchema: map[string]string{"type": "object"}}, func(_ context.Context, r *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
+		server.AddTool(&sdk.Tool{Name: name, Description: personal, InputSchema: map[string]string{"type": "object"}}, func(_ context.Context, r *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
 			s.change(func() { s.calls = append(s.calls, Call{r.Extra.Header.Get("User"), name, string(r.Params.Arguments)}) })
 			text, err := run(r.Extra.Header)
 			return &sdk.CallToolResult{Content: []sdk.Content{&sdk.TextContent{Text: text}}}, err
 		})
 	}
-	handler := sdk.NewStreamableHTTPHandler(func(*http.Request) *sdk.Server { return server }, nil)
+	return server
+}
+
+func (s *Server) tools() http.Handler {
+	handler := sdk.NewStreamableHTTPHandler(s.serverFor, nil)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body) // a part is refused by the handler
 		r.Body = io.NopCloser(bytes.NewReader(body))

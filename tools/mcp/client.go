@@ -77,6 +77,19 @@ func (c *Client) Tools() []*tools.Tool {
 	return all
 }
 
+// ToolsFor implements tools.Provider.
+func (c *Client) ToolsFor(platform chat.Platform, user chat.UserID) []*tools.Tool {
+	var all []*tools.Tool
+	for _, source := range c.sources {
+		if p, ok := source.(*protected); ok {
+			all = append(all, p.offeredTo(platform, user)...)
+		} else {
+			all = append(all, source.offered()...)
+		}
+	}
+	return all
+}
+
 // ListAs lists a server's tools through an account that has just been connected, and returns how many there are.
 func (c *Client) ListAs(ctx context.Context, account store.Account) (int, error) {
 	for _, source := range c.sources {

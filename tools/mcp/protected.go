@@ -15,6 +15,7 @@ import (
 	"github.com/errandbot/errand/chat"
 	"github.com/errandbot/errand/internal/accounts"
 	"github.com/errandbot/errand/internal/clock"
+	"github.com/errandbot/errand/internal/redact"
 	"github.com/errandbot/errand/internal/store"
 	"github.com/errandbot/errand/tools"
 )
@@ -31,6 +32,8 @@ type protected struct {
 	life   context.Context
 	seats  *seats
 	list   *sharedList
+	// own stays empty if the account is shared.
+	own *ownLists
 	// connector stands in for the tools until they are known.
 	connector *tools.Tool
 }
@@ -38,12 +41,17 @@ type protected struct {
 func newProtected(life context.Context, server Server, keeper *accounts.Keeper, db *store.Store, logger *slog.Logger, running *sync.WaitGroup) *protected {
 	p := &protected{server: server, keeper: keeper, db: db, logger: logger, life: life, seats: newSeats(life, server, running)}
 	p.list = &sharedList{server: server, db: db, send: p.call}
+	p.own = &ownLists{server: server, db: db, send: p.call}
 
 	spec := server.spec(server.Name+"_connect", "")
 	spec.Description = fmt.Sprintf("Connect to %s and load its tools. Call this first for anything in %[1]s.", server.Name)
 	spec.Effect, spec.Outside, spec.Progress = tools.Read, false, "Connecting to "+server.Name
-	// It stays callable, for the turns that were waiting on it.
-	spec.Useful = func(tools.Stock) bool { return len(p.list.current().tools) == 0 }
+	// Once it is no longer offered it stays callable, for the turns that were waiting on it.
+	if server.Auth == Person {
+		spec.Instead = func() []*tools.Tool { return p.list.current().tools }
+	} else {
+		spec.Useful = func(tools.Stock) bool { return len(p.list.current().tools) == 0 }
+	}
 	p.connector = tools.New(spec, func(ctx context.Context, call tools.Call, _ struct{}) (tools.Result, error) {
 		count, err := p.listAs(ctx, p.accountOf(call))
 		if err != nil {
@@ -62,6 +70,17 @@ func (p *protected) offered() []*tools.Tool {
 	return append([]*tools.Tool{p.connector}, known...)
 }
 
+// offeredTo shows a person only what the server has listed to them, or else the way to sign in.
+func (p *protected) offeredTo(platform chat.Platform, user chat.UserID) []*tools.Tool {
+	if p.server.Auth != Person {
+		return p.offered()
+	}
+	if own := p.own.of(store.Account{Server: p.server.Name, Platform: platform, User: user}); len(own) > 0 {
+		return own
+	}
+	return []*tools.Tool{p.connector}
+}
+
 func (p *protected) keep() {
 	for clock.Sleep(p.life, tendInterval) == nil {
 		p.tend(p.life)
@@ -70,7 +89,11 @@ func (p *protected) keep() {
 
 // tend leaves a failure of the database to its next round.
 func (p *protected) tend(ctx context.Context) {
-	if err := p.list.load(ctx); err != nil {
+	err := p.list.load(ctx)
+	if err == nil && p.server.Auth == Person {
+		err = p.own.load(ctx)
+	}
+	if err != nil {
 		p.logger.Debug("the stored list of tools could not be read", "error", err)
 	}
 	if p.seats.empty() {
@@ -88,7 +111,17 @@ func (p *protected) accountOf(call tools.Call) store.Account {
 
 func (p *protected) listAs(ctx context.Context, account store.Account) (int, error) {
 	_, err := p.callAs(ctx, account, nil, tools.Read)
+	if p.server.Auth == Person {
+		return len(p.own.of(account)), err
+	}
 	return len(p.list.current().tools), err
+}
+
+func (p *protected) save(ctx context.Context, account store.Account, listed listing, secrets redact.Redactor) error {
+	if p.server.Auth != Person {
+		return p.list.save(ctx, listed, secrets)
+	}
+	return errors.Join(p.list.save(ctx, listed.bare(), secrets), p.own.save(ctx, account, listed, secrets))
 }
 
 func (p *protected) call(ctx context.Context, call tools.Call, params *sdk.CallToolParams, effect tools.Effect) (tools.Result, error) {
@@ -161,7 +194,7 @@ func (p *protected) try(ctx context.Context, account store.Account, access accou
 		return t
 	}
 	if listed != nil {
-		err = p.list.save(ctx, *listed, secrets)
+		err = p.save(ctx, account, *listed, secrets)
 	}
 	if params == nil {
 		t.err, t.final = err, true

@@ -22,6 +22,7 @@ import (
 const keepUnseenDays = 7
 
 // sharedList keeps a protected server's tools in Postgres, for every replica and every restart.
+// If each person has an account there, it has only the bare tools.
 type sharedList struct {
 	server Server
 	db     *store.Store
@@ -39,10 +40,10 @@ type storedList struct {
 	// Server is a digest of the URL, since a name may be given to another server.
 	Server string `json:"server"`
 	// Seen has the day on which each tool was last listed.
-	Seen map[string]time.Time `json:"seen"`
+	Seen map[string]time.Time `json:"seen,omitempty"`
 }
 
-func (l *sharedList) digest() string { return fmt.Sprintf("%x", sha256.Sum256([]byte(l.server.URL))) }
+func (s Server) digest() string { return fmt.Sprintf("%x", sha256.Sum256([]byte(s.URL))) }
 
 func (l *sharedList) current() catalog {
 	if c := l.catalog.Load(); c != nil {
@@ -68,7 +69,7 @@ func (l *sharedList) load(ctx context.Context) error {
 }
 
 func (l *sharedList) decode(row store.ToolList) (stored storedList, ok bool) {
-	if json.Unmarshal(row.Listing, &stored) != nil || stored.Server != l.digest() {
+	if json.Unmarshal(row.Listing, &stored) != nil || stored.Server != l.server.digest() {
 		return storedList{}, false
 	}
 	return stored, true
@@ -81,7 +82,7 @@ func (l *sharedList) save(ctx context.Context, listed listing, secrets redact.Re
 		return err
 	}
 	today := time.Now().UTC().Truncate(24 * time.Hour)
-	next := storedList{listing: listed, Server: l.digest(), Seen: map[string]time.Time{}}
+	next := storedList{listing: listed, Server: l.server.digest(), Seen: map[string]time.Time{}}
 	for _, tool := range listed.Tools {
 		next.Seen[tool.Name] = today
 	}
