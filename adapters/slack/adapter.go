@@ -54,11 +54,18 @@ type timing struct {
 	abandoned time.Duration
 	// stream is how long a stream is used; Slack ends it after about five minutes.
 	stream time.Duration
+	// retries is how long Slack is sure to go on sending an event that did not arrive.
+	retries time.Duration
+	// rest is the least time between two checks of silences.
+	rest time.Duration
+	// shortGap is the longest gap, such as a socket's renewal, for which Slack's retries make a thorough search needless.
+	shortGap time.Duration
 }
 
 var defaultTiming = timing{
 	silence: 30 * time.Second, hold: 2 * time.Minute, save: time.Second,
 	overlap: 15 * time.Second, abandoned: 30 * time.Second, stream: 4 * time.Minute,
+	retries: 4 * time.Minute, rest: 10 * time.Minute, shortGap: time.Minute,
 }
 
 // Adapter is Errand's presence in a workspace.
@@ -187,6 +194,7 @@ func (r *receiver) run(ctx context.Context) {
 	if r.options.AppToken != "" {
 		r.abort(r.keepConnected(ctx))
 	} else {
+		loops.Go(func() { r.checkSilences(ctx) })
 		r.abort(r.serveEvents(ctx))
 	}
 	loops.Wait()

@@ -3,6 +3,8 @@ package slack
 import (
 	"context"
 	"errors"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/errandbot/errand/adapters/internal/lanes"
@@ -15,7 +17,21 @@ const (
 	// Threads in which the bot was active this lately are searched for missed replies.
 	activeThreadAge  = 7 * 24 * time.Hour
 	maxActiveThreads = 200
+	// After a long gap, more threads are worth a call each.
+	maxActiveThreadsIfLong = 1000
 )
+
+// reach is how many of a channel's latest messages, and of the bot's threads, are searched for missed replies.
+// Slack cannot list threads by their latest reply, so there is no way to search them all.
+func (g *gap) reach() (messages, threads int) {
+	if g.long {
+		return maxPage, maxActiveThreadsIfLong
+	}
+	return pageSize, maxActiveThreads
+}
+
+// taker is given the messages that a sweep finds in a conversation, oldest first.
+type taker func(ctx context.Context, channel string, found []message) error
 
 // closeGaps fetches missed messages whenever the cursor has a gap, until ctx ends.
 // While there is no connection the gap still grows, so it waits for the next.
@@ -31,10 +47,11 @@ func (r *receiver) closeGaps(ctx context.Context) {
 			if first || time.Since(g.since) > time.Minute { // Slack's own retries bring the edits and deletions of a shorter gap
 				err = r.inbox.Missed(ctx, r.self.thread("", "").Room)
 			}
-			switch err = errors.Join(err, r.sweep(limit.Background(ctx), g)); {
+			switch err = errors.Join(err, r.sweep(limit.Background(ctx), g, r.admit)); {
 			case err == nil:
 				first = false
 				r.cursor.closeGap(g)
+				r.reportUnsearched(g)
 			case isBadToken(err):
 				r.abort(botTokenError(err))
 			case ctx.Err() == nil:
@@ -45,10 +62,18 @@ func (r *receiver) closeGaps(ctx context.Context) {
 	}
 }
 
+func (r *receiver) reportUnsearched(g *gap) {
+	if g.long && len(g.deeper) > 0 {
+		r.log.Warn("caught up, but not in the older threads of some channels, which Slack gives no way to search: anyone who asked in one must ask again",
+			"since", g.since, "channels", slices.Sorted(maps.Keys(g.deeper)))
+	}
+}
+
 // sweep reads every channel for what it gained during a gap, those with active threads first, and only
 // then the threads, which can take an hour under Slack's limit. One that fails does not hold up the others.
-func (r *receiver) sweep(ctx context.Context, g *gap) (failures error) {
-	active, err := r.state.Threads(ctx, chat.Slack, time.Now().Add(-activeThreadAge), maxActiveThreads)
+func (r *receiver) sweep(ctx context.Context, g *gap, take taker) (failures error) {
+	_, most := g.reach()
+	active, err := r.state.Threads(ctx, chat.Slack, time.Now().Add(-activeThreadAge), most)
 	joined, listErr := r.directory.joined(ctx)
 	if err = errors.Join(err, r.unlessUnreadable("", listErr)); err != nil {
 		return err
@@ -64,35 +89,41 @@ func (r *receiver) sweep(ctx context.Context, g *gap) (failures error) {
 	grown := map[string]map[string]bool{} // nil for a channel that could not be read
 	for _, channel := range append(order, joined...) {
 		if _, tried := grown[channel]; !tried && !g.read.Contains(channel) {
-			grown[channel], err = r.sweepChannel(ctx, g, channel, roots[channel])
+			grown[channel], err = r.sweepChannel(ctx, g, channel, roots[channel], take)
 			failures = errors.Join(failures, r.unlessUnreadable(channel, err))
 		}
 	}
 	for channel, threads := range grown { // in no order, so that replicas which sweep together start at different places
-		failures = errors.Join(failures, r.sweepThreads(ctx, g, channel, threads))
+		failures = errors.Join(failures, r.sweepThreads(ctx, g, channel, threads, take))
 	}
 	return failures
 }
 
 // sweepChannel hands over what a channel gained, and says which of its threads may have grown. The
-// history is read a little further back than the gap, since each root there tells that for free.
-func (r *receiver) sweepChannel(ctx context.Context, g *gap, channel string, active []string) (grown map[string]bool, err error) {
+// history is read further back than the gap, since each root there tells that for free.
+func (r *receiver) sweepChannel(ctx context.Context, g *gap, channel string, active []string, take taker) (grown map[string]bool, err error) {
 	since, grown := g.start(), map[string]bool{}
 	for _, root := range active {
 		grown[root] = root != ""
 	}
 	var missed []message
-	err = r.api.read(ctx, span{channel: channel}, func(page []message) bool {
+	want, _ := g.reach()
+	seen := 0 // Slack may send fewer than were asked for
+	err = r.api.read(ctx, span{channel: channel, want: want}, func(page []message) bool {
 		for _, m := range page {
 			if m.TS > since && !m.isReply() {
 				missed = append(missed, m)
 			}
 			grown[m.TS] = m.LatestReply > since
 		}
-		return len(page) == 0 || page[len(page)-1].TS > since
+		if seen += len(page); len(page) == 0 || page[len(page)-1].TS > since || seen < want {
+			return true
+		}
+		g.deeper[channel] = true
+		return false
 	})
 	if err == nil {
-		err = r.admit(ctx, channel, inOrder(missed))
+		err = take(ctx, channel, inOrder(missed))
 	}
 	if err != nil {
 		return nil, err
@@ -102,9 +133,9 @@ func (r *receiver) sweepChannel(ctx context.Context, g *gap, channel string, act
 }
 
 // sweepThreads hands over what a channel's threads gained. It gives way to a newer gap, whose channels come first.
-func (r *receiver) sweepThreads(ctx context.Context, g *gap, channel string, grown map[string]bool) (failures error) {
+func (r *receiver) sweepThreads(ctx context.Context, g *gap, channel string, grown map[string]bool, take taker) (failures error) {
 	for root := range grown {
-		if r.cursor.currentGap() != g {
+		if newer := r.cursor.currentGap(); newer != nil && newer != g {
 			return failures
 		}
 		if !grown[root] || g.read.Contains(conversationKey(channel, root)) {
@@ -112,7 +143,7 @@ func (r *receiver) sweepThreads(ctx context.Context, g *gap, channel string, gro
 		}
 		missed, err := r.api.readAll(ctx, span{channel: channel, root: root, after: g.start()})
 		if err == nil {
-			err = r.admit(ctx, channel, missed)
+			err = take(ctx, channel, missed)
 		}
 		if err == nil {
 			g.read.Add(conversationKey(channel, root), struct{}{})

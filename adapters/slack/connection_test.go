@@ -3,8 +3,12 @@ package slack
 import (
 	"encoding/json"
 	"fmt"
+	"io"
+	"log"
 	"net"
 	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
 	"net/url"
 	"slices"
 	"strings"
@@ -356,4 +360,90 @@ func TestCatchingUpIsBoundedInAge(t *testing.T) {
 	if since := c.currentGap().since; since.Before(earliest) || since.After(time.Now().Add(-chat.MaxAge)) {
 		t.Errorf("catching up from %v", since)
 	}
+}
+
+func TestWhatAProxyLostIsFetched(t *testing.T) {
+	w := newWorld(t)
+	w.useEventsAPI()
+	var down atomic.Bool
+	forward := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: w.options.EventsListen})
+	forward.ErrorLog = log.New(io.Discard, "", 0)
+	proxy := httptest.NewServer(http.HandlerFunc(func(response http.ResponseWriter, request *http.Request) {
+		if down.Load() {
+			response.WriteHeader(http.StatusBadGateway)
+		} else {
+			forward.ServeHTTP(response, request)
+		}
+	}))
+	t.Cleanup(proxy.Close)
+	w.slack.SendEventsTo(proxy.Listener.Addr().String())
+	w.timing.save, w.timing.retries, w.timing.rest = 10*time.Millisecond, 50*time.Millisecond, 50*time.Millisecond
+	a := w.adapter()
+	warnings := w.warningsOf(a)
+	w.run(a)
+	w.until("the URL is verified", func() bool { return w.slack.Connections() == 1 })
+	root := w.mention(w.general, "before")
+	w.received("before")
+
+	down.Store(true)
+	w.say(root.Thread(), "a follow-up")
+	w.say(w.slack.DM(w.ana), "in a DM")
+	w.received("a follow-up")
+	w.received("in a DM")
+	equal(t, "the admin is told", strings.Contains(warnings(), "did not arrive"), true)
+}
+
+func TestAQuietWorkspaceHasNoGap(t *testing.T) {
+	w := newWorld(t)
+	w.useEventsAPI()
+	w.timing.save, w.timing.retries, w.timing.rest = 10*time.Millisecond, time.Second, 10*time.Millisecond
+	a := w.adapter()
+	warnings := w.warningsOf(a)
+	w.run(a)
+	w.until("the URL is verified", func() bool { return w.slack.Connections() == 1 })
+	w.say(w.general, "small talk")
+	w.settle()
+	w.until("the silence has been checked twice", func() bool { return w.slack.Calls("users.conversations") > 2 })
+	equal(t, "warnings", warnings(), "")
+}
+
+func TestALongGapIsSearchedFurtherAndTheRestIsReported(t *testing.T) {
+	w := newWorld(t)
+	w.timing.shortGap = 0
+	var buried fakechat.Message
+	for i := range maxPage + 1 {
+		if m := w.say(w.general, "old"); i == 2 {
+			buried = m
+		}
+	}
+	w.run(w.adapter())()
+
+	w.mention(buried.Thread(), "far down")
+	a := w.adapter()
+	warnings := w.warningsOf(a)
+	w.run(a)
+	w.received("far down")
+	w.until("the admin is told", func() bool { return strings.Contains(warnings(), w.general.Channel) })
+}
+
+func TestASilenceOutlivesARestart(t *testing.T) {
+	w := newWorld(t)
+	w.useEventsAPI()
+	w.timing.save, w.timing.retries, w.timing.overlap, w.timing.rest = 10*time.Millisecond, 50*time.Millisecond, time.Millisecond, time.Hour
+	proxy := httptest.NewServer(http.NotFoundHandler())
+	t.Cleanup(proxy.Close)
+	w.slack.SendEventsTo(proxy.Listener.Addr().String())
+	a := w.adapter()
+	stop := w.run(a)
+	w.until("the start's gap is closed", func() bool { return a.running.Load().cursor.currentGap() == nil })
+	lost := timeOf(string(w.mention(w.general, "lost").ID))
+	w.until("the silence holds it", func() bool {
+		return slices.ContainsFunc(a.running.Load().cursor.uncheckedSilences(), func(s silence) bool { return s.holds(lost) })
+	})
+	stop()
+	same(t, "messages", w.core.texts())
+
+	w.timing.rest = 10 * time.Millisecond
+	w.start()
+	w.received("lost")
 }

@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -35,7 +36,8 @@ type position struct {
 	// Saved is zero once the replica has shut down.
 	Saved time.Time `json:"saved,omitzero"`
 	// CatchingUp says that the replica knows it is behind, and is reading history.
-	CatchingUp bool `json:"catching_up,omitempty"`
+	CatchingUp bool     `json:"catching_up,omitempty"`
+	Silences   silences `json:"silences,omitzero"`
 }
 
 // cursor is this replica's position, and the gap that holds it back, if any.
@@ -49,10 +51,11 @@ type cursor struct {
 	// tails hold what was heard since the last gap.
 	tails tail.Tails[message]
 
-	mu      sync.Mutex
-	through time.Time
-	others  time.Time // the earliest position of the other replicas; zero if there are none
-	gap     *gap
+	mu       sync.Mutex
+	through  time.Time
+	others   time.Time // the earliest position of the other replicas; zero if there are none
+	gap      *gap
+	silences silences
 	// replicas counts those that are alive, with this one.
 	replicas atomic.Int32
 	// covered is when this replica last caught up for one that was stuck.
@@ -63,8 +66,16 @@ type cursor struct {
 // gap is a stretch of time from which messages may be missing.
 type gap struct {
 	since, found time.Time
+	// long says that Slack's retries will not make up for it.
+	long bool
 	// read holds the channels and threads that have been read since.
 	read *lru.Cache[string, struct{}]
+	// deeper has the channels whose history goes on past what was read. Only the sweep uses it.
+	deeper map[string]bool
+}
+
+func newGap(since time.Time, long bool) *gap {
+	return &gap{since: since, found: time.Now(), long: long, read: newRecent[struct{}](), deeper: map[string]bool{}}
 }
 
 // start is the timestamp after which messages are looked for.
@@ -104,15 +115,16 @@ func (c *cursor) save(ctx context.Context, saved time.Time) error {
 	if err != nil {
 		return err
 	}
-	var others time.Time
+	var others, lastEvent time.Time
 	stuck := false
 	delete(stored.Replicas, c.replica)
 	for replica, other := range stored.Replicas {
 		if time.Since(other.Saved) > c.timing.abandoned {
-			c.openGap(other.Through)
+			c.takeOver(other)
 			delete(stored.Replicas, replica)
 			continue
 		}
+		lastEvent = clock.Later(lastEvent, other.Silences.LastEvent)
 		if others.IsZero() || other.Through.Before(others) {
 			others = other.Through
 		}
@@ -122,7 +134,11 @@ func (c *cursor) save(ctx context.Context, saved time.Time) error {
 	c.replicas.Store(int32(len(stored.Replicas)) + 1)
 	c.mu.Lock()
 	c.others = others
-	stored.Born, stored.Replicas[c.replica] = c.born, position{Through: c.through, Saved: saved, CatchingUp: c.gap != nil}
+	c.silences.LastEvent = clock.Later(c.silences.LastEvent, lastEvent)
+	c.silences.note(time.Now().Add(-c.timing.retries))
+	own := position{Through: c.through, Saved: saved, CatchingUp: c.gap != nil, Silences: c.silences}
+	own.Silences.Unchecked = slices.Clone(own.Silences.Unchecked)
+	stored.Born, stored.Replicas[c.replica] = c.born, own
 	if stuck = stuck && c.gap == nil && time.Since(c.covered) > c.timing.abandoned; stuck {
 		c.covered = time.Now()
 	}
@@ -137,6 +153,22 @@ func (c *cursor) save(ctx context.Context, saved time.Time) error {
 	return c.state.Set(ctx, c.key, string(text))
 }
 
+// takeOver makes up for a replica that has gone. Its listener may have been cut off ever since its last event.
+func (c *cursor) takeOver(gone position) {
+	from := gone.Through
+	if !gone.Silences.Noted.IsZero() {
+		from = clock.Earlier(from, gone.Silences.Noted)
+	}
+	c.openGap(from)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, s := range gone.Silences.Unchecked {
+		if !slices.ContainsFunc(c.silences.Unchecked, func(own silence) bool { return own.covers(s) }) {
+			c.silences.Unchecked = slices.Insert(c.silences.Unchecked, 0, s)
+		}
+	}
+}
+
 // openGap notes that messages may be missing from a time on, or from the
 // cursor if that is earlier.
 func (c *cursor) openGap(from time.Time) {
@@ -145,7 +177,8 @@ func (c *cursor) openGap(from time.Time) {
 	c.through = clock.Earlier(c.through, from.Add(-time.Microsecond))
 	c.through = clock.Later(c.through, clock.Later(c.born, time.Now().Add(-chat.MaxAge)))
 	c.tails.Clear()
-	c.gap = &gap{since: c.everyoneThrough(), found: time.Now(), read: newRecent[struct{}]()}
+	since := c.everyoneThrough()
+	c.gap = newGap(since, time.Since(since) > c.timing.shortGap)
 	c.signal()
 }
 

@@ -24,6 +24,7 @@ func (r *receiver) serveEvents(ctx context.Context) error {
 		return fmt.Errorf("cannot listen on SLACK_EVENTS_LISTEN: %w", err)
 	}
 	r.log.Info("listening for Slack's events", "events_listen", listener.Addr().String())
+	r.cursor.listen()
 	r.link()
 	defer r.linked.Store(false)
 	return httpx.Serve(ctx, listener, "POST /", r.serveRequest, r.log)
@@ -44,6 +45,7 @@ func (r *receiver) serveRequest(w http.ResponseWriter, request *http.Request) {
 			_, _ = io.WriteString(w, c.Challenge)
 			return
 		} else if err == nil {
+			r.cursor.gotEvent(timeOf(c.Event.TS))
 			r.onEvent(&c, request.Header.Get("X-Slack-Retry-Num") != "", done)
 		}
 	} else {

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"sync"
@@ -156,6 +158,20 @@ func (w *world) adapter() *Adapter {
 	a := New(w.options, w.core, slog.New(slog.DiscardHandler))
 	a.timing = w.timing
 	return a
+}
+
+// warningsOf returns a way to read those that an adapter has logged.
+func (w *world) warningsOf(a *Adapter) func() string {
+	path := filepath.Join(w.TempDir(), "log")
+	file, err := os.Create(path)
+	w.must(err)
+	w.Cleanup(func() { w.must(file.Close()) })
+	a.log = slog.New(slog.NewTextHandler(file, &slog.HandlerOptions{Level: slog.LevelWarn}))
+	return func() string {
+		logged, err := os.ReadFile(path)
+		w.must(err)
+		return string(logged)
+	}
 }
 
 // run starts an adapter, and returns once it is ready.
