@@ -88,7 +88,7 @@ func TestSetupAsksChecksAndSaves(t *testing.T) {
 
 		w.model.SetScript(func(fakemodel.Request) fakemodel.Response { return fakemodel.Response{Status: http.StatusUnauthorized} })
 		enterModel(badKey)
-		k.await("FAIL")
+		k.await("FAIL  model " + fakemodel.Model + ": authentication")
 		w.model.SetScript(func(fakemodel.Request) fakemodel.Response {
 			return fakemodel.Response{Calls: []fakemodel.Call{{Name: "get_weather", Arguments: `{"location": "Oslo"}`}}}
 		})

@@ -72,7 +72,7 @@ func TestAFreshMachineNeedsNoSettings(t *testing.T) {
 	w.env = slices.Concat([]string{"BOT_DATA_DIR=" + data}, w.weather.Env(), w.search.Env())
 
 	session := w.try("/weather Oslo\nWhy is the sky blue?\n")
-	w.wantIn(session.stdout+session.stderr, fakeweather.Temperature("Oslo"), "No language model is connected")
+	w.wantIn(session.stdout+session.stderr, fakeweather.Temperature("Oslo"), "No language model is connected", "bot setup")
 	w.wantAudit("get_weather ok")
 	if left, _ := os.ReadDir(w.dir); len(left) > 0 {
 		t.Errorf("the working folder now holds %v", left)

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/tmc/langchaingo/llms"
 
@@ -20,7 +21,7 @@ func (d *doctor) checkModels() {
 	options := d.config.Models
 	options.Settings.Fallback = ""
 	if d.config.Model == "" {
-		d.report(chat.Check{Name: "model", Detail: "none is connected", Fix: "Set OPENAI_API_KEY, ANTHROPIC_API_KEY or GEMINI_API_KEY, or BOT_MODEL=ollama/MODEL."})
+		d.report(chat.Check{Name: "model", Detail: "none is connected", Fix: "Run `bot setup`, or set OPENAI_API_KEY, ANTHROPIC_API_KEY, GEMINI_API_KEY or BOT_MODEL=ollama/MODEL."})
 	}
 	batches, err := d.everyTool()
 	if err != nil {
@@ -75,7 +76,7 @@ func (d *doctor) checkModel(name string, options models.Options, batches [][]llm
 		d.withTimeout(func(ctx context.Context) {
 			switch choice, err := model.Generate(ctx, unmetered{}, models.Hooks{}, question, llms.WithTools(batches[i])); {
 			case err != nil:
-				check.Detail, check.Fix = err.Error(), models.Explain(err)
+				check.Detail, check.Fix = strings.TrimPrefix(err.Error(), name+": "), models.Explain(err)
 			case len(choice.ToolCalls) == 0:
 				check.Detail, check.Fix = "answers, but did not call the tool", "Choose a model that calls tools, or use prompt mode; see docs/models.md."
 			}

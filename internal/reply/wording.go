@@ -90,7 +90,7 @@ func explain(err error) (text string, log bool) {
 	switch {
 	case errors.Is(err, agent.ErrNoModel):
 		return "No language model is connected yet, so I cannot answer questions. " +
-			"Set OPENAI_API_KEY, ANTHROPIC_API_KEY or GEMINI_API_KEY, or BOT_MODEL=ollama/MODEL for a local one, and restart me. " +
+			"Run `bot setup`, or set OPENAI_API_KEY, ANTHROPIC_API_KEY, GEMINI_API_KEY or BOT_MODEL=ollama/MODEL, and restart me. " +
 			"Meanwhile /weather, /search and /calc work.", false
 	case errors.Is(err, gate.ErrUnrecorded):
 		return "I could not write to the audit log, and I run no tool without a record. An admin should check the database.", true
