@@ -131,7 +131,7 @@ func TestAGuestsQuestionClosesTheMembersDocumentsToAHelpChannel(t *testing.T) {
 	w.Delete(guests)
 	w.untilSQL(`NOT EXISTS (TABLE messages)`)
 	w.wantSilence(w.say(w.ana, w.channel, leaveQuestion), closed)
-	w.wantNotIn(w.run("questions", "--gaps"), leaveQuestion)
+	w.wantIn(w.run("questions", "--gaps"), "No question is unanswered", "held")
 
 	w.writeFile("public/hours.md", "# Opening hours\n\nThe shop opens at nine.")
 	w.run("docs", "add", "public", "--collection", "public", "--channel", w.member(w.channel.Channel))

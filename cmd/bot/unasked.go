@@ -80,7 +80,11 @@ func (c questionsCmd) Run(env *environment) error {
 	}
 	questions, err := db.HelpQuestions(env.ctx, c.Channel[strings.Index(c.Channel, ":")+1:], results, math.MaxInt64, int(c.Limit))
 	if err == nil && len(questions) == 0 {
-		fmt.Fprintln(env.stdout, "There are none. A channel with `answer: questions` in bot.yaml is a help channel.")
+		none := "There are none. A channel with `answer: questions` in bot.yaml is a help channel."
+		if c.Gaps {
+			none = "No question is unanswered or unsolved. `bot questions` also lists those that were held or skipped."
+		}
+		fmt.Fprintln(env.stdout, none)
 	}
 	for _, q := range questions {
 		text := fmt.Sprintf("%s  #%s  %s  %s\n  %s\n", q.Created.In(env.config.TimeZone).Format(time.DateTime), q.ChannelName, q.UserName, q.Link, textutil.Excerpt(*q.Question, 400))

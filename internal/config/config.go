@@ -114,7 +114,7 @@ func (c *Config) read(env *environment) {
 	c.readFile(env)
 	c.resolveSkills(env)
 	if c.ExternalListen != "" && env.text("BOT_EXTERNAL_URL", "") == "" && len(c.Triggers) == 0 {
-		env.refuse("BOT_EXTERNAL_LISTEN", "needs BOT_EXTERNAL_URL, the address at which people's browsers reach it, such as https://errand.example.com")
+		env.refuse("BOT_EXTERNAL_LISTEN", "needs a trigger in bot.yaml, or BOT_EXTERNAL_URL: the address at which people's browsers reach it, such as https://errand.example.com")
 	}
 	c.readPython(env)
 	c.readKnowledge(env)

@@ -99,7 +99,7 @@ func TestAWrongVariableIsNamed(t *testing.T) {
 
 		"SLACK_BOT_TOKEN=xoxb-1":                                      "SLACK_BOT_TOKEN alone receives no messages",
 		"SLACK_APP_TOKEN=xapp-1":                                      "SLACK_BOT_TOKEN must be set",
-		"BOT_EXTERNAL_LISTEN=:8081":                                   "BOT_EXTERNAL_LISTEN needs BOT_EXTERNAL_URL",
+		"BOT_EXTERNAL_LISTEN=:8081":                                   "BOT_EXTERNAL_LISTEN needs a trigger in bot.yaml, or BOT_EXTERNAL_URL",
 		"BOT_EXTERNAL_URL=https://a.example":                          "BOT_EXTERNAL_URL needs BOT_EXTERNAL_LISTEN",
 		"BOT_EXTERNAL_LISTEN=:8081;BOT_EXTERNAL_URL=http://a.example": "BOT_EXTERNAL_URL must start with https://",
 		"SLACK_AGENT_VIEW=maybe":                                      `SLACK_AGENT_VIEW is "maybe"`,
