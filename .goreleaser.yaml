@@ -2,6 +2,9 @@
 version: 2
 project_name: errand
 
+before:
+  hooks: [.ci/licences]
+
 builds:
   - main: ./cmd/bot
     binary: bot
@@ -16,7 +19,7 @@ builds:
 archives:
   - formats: [tar.gz]
     wrap_in_directory: true
-    files: [LICENSE, README.md, CHANGELOG.md, .env.example, bot.example.yaml, docs]
+    files: [LICENSE, README.md, CHANGELOG.md, .env.example, bot.example.yaml, docs, deploy/helm/errand, licences]
 
 checksum:
   name_template: checksums.txt
