@@ -169,7 +169,7 @@ func TestWrittenCallsReadBack(t *testing.T) {
 			want = append(want, "run_code "+arguments)
 		}
 		p := prompt{messages: []message{m}}
-		p.withholdTools()
+		p.describeTools()
 		s := filterInChunks("<think>"+pick(prose)+"</think>"+p.messages[0].text, random)
 		equal(t, "text", strings.TrimSpace(strings.Join(s.chunks, "")), strings.TrimSpace(m.text))
 		equal(t, "calls", strings.Join(s.calls, "\n"), strings.Join(want, "\n"))

@@ -39,8 +39,11 @@ Tools:
 {%- if add_generation_prompt %}<|im_start|>assistant
 {% endif %}`
 
-// A prompt ends in this token after tool results, and otherwise in a newline.
-const afterResults = "</tool_response><|im_end|>\n<|im_start|>assistant\n"
+// A prompt ends in one of these tokens after tool results, native or in prompt mode, and otherwise in a newline.
+const (
+	afterResults     = "</tool_response><|im_end|>\n<|im_start|>assistant\n"
+	afterTextResults = "in your own words.<|im_end|>\n<|im_start|>assistant\n"
+)
 
 var (
 	callPieces = []string{
@@ -86,7 +89,9 @@ func newVocabulary() *vocabulary {
 		v.add(fmt.Sprintf("<0x%02X>", b), byteToken)
 	}
 	v.script(newlineToken, callPieces)
-	v.script(v.add(afterResults, userToken), answerPieces)
+	native, text := v.add(afterResults, userToken), v.add(afterTextResults, userToken)
+	v.script(native, answerPieces)
+	v.successor[text] = v.successor[native]
 	return v
 }
 
