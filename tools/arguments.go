@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"reflect"
 	"regexp"
 	"slices"
@@ -99,7 +100,7 @@ func (t *Tool) Prepare(arguments string) (Invocation, error) {
 		return Invocation{}, fmt.Errorf("invalid arguments: %w", err)
 	}
 	if err := t.schema.Validate(plain); err != nil {
-		return Invocation{}, fmt.Errorf("invalid arguments: %s", complaint(err))
+		return Invocation{}, fmt.Errorf("invalid arguments: %s%s", complaint(err), namesHint(object, t.schema.Schema()))
 	}
 	invocation, err := t.bind(bytes.TrimSpace(fixed.Bytes()))
 	if err != nil {
@@ -110,6 +111,16 @@ func (t *Tool) Prepare(arguments string) (Invocation, error) {
 		invocation.Title += ": " + textutil.Shorten(strings.Join(strings.Fields(subject), " "), 120)
 	}
 	return invocation, nil
+}
+
+// namesHint lists the arguments that there are, if the model made one up. Otherwise it tends to try the same again.
+func namesHint(object map[string]any, schema *jsonschema.Schema) string {
+	for name := range object {
+		if len(schema.Properties) > 0 && schema.Properties[name] == nil {
+			return ". The arguments are: " + textutil.Shorten(strings.Join(slices.Sorted(maps.Keys(schema.Properties)), ", "), 500)
+		}
+	}
+	return ""
 }
 
 // complaint keeps both ends of a long validation error, which name the argument
