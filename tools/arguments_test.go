@@ -83,6 +83,7 @@ var complaints = map[string]string{
 	`["a"]`:                                  "must be a JSON object",
 	`{"item": "a", "colour": "red"}`:         "colour",
 	`{"item": "a", "Item": "b"}`:             "Item",
+	`{"item": "a", "when": "now"}`:           "The arguments are: count, item, parts",
 	`{"item": "a", "count": 1.5}`:            "count",
 	`{"item": "a", "count": "1,000"}`:        "count",
 	`{"item": "a", "count": "007"}`:          "count",
