@@ -3,11 +3,11 @@ package main
 import (
 	"archive/zip"
 	"bytes"
-	"errors"
 	"fmt"
 	"image"
 	"image/color"
 	"image/jpeg"
+	"io"
 	"math"
 	"math/rand/v2"
 	"strings"
@@ -18,9 +18,13 @@ import (
 // marker starts each piece of generated text, so that it can be found in what the model got.
 const marker = "Quarterly"
 
+// needle is what a search must find among the generated text.
+const needle = "The pelican colony nests on pier 27 from March until June."
+
 var mediaTypes = map[string]string{
 	".txt": "text/plain", ".csv": "text/csv", ".pdf": "application/pdf", ".jpg": "image/jpeg",
 	".xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
+	".pptx": "application/vnd.openxmlformats-officedocument.presentationml.presentation",
 	".docx": "application/vnd.openxmlformats-officedocument.wordprocessingml.document",
 }
 
@@ -83,17 +87,51 @@ func xlsxFile(rows int) ([]byte, error) {
 	return file.Bytes(), err
 }
 
-func docxFile(n int) ([]byte, error) {
+func zipped(parts map[string]string) ([]byte, error) {
 	var file bytes.Buffer
 	archive := zip.NewWriter(&file)
-	body, err := archive.Create("word/document.xml")
-	if err != nil {
-		return nil, err
+	for name, content := range parts {
+		part, err := archive.Create(name)
+		if err == nil {
+			_, err = io.WriteString(part, content)
+		}
+		if err != nil {
+			return nil, err
+		}
 	}
-	_, err = fmt.Fprint(body, `<w:document xmlns:w="http://schemas.openxmlformats.org/wordprocessingml/2006/main"><w:body>`,
-		paragraphs(n, "<w:p><w:r><w:t>%s</w:t></w:r></w:p>"), "</w:body></w:document>")
-	err = errors.Join(err, archive.Close())
+	err := archive.Close()
 	return file.Bytes(), err
+}
+
+const officeRelations = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
+
+// relations numbers its targets from r0.
+func relations(kind string, targets ...string) string {
+	return "<Relationships>" + strings.Join(repeated(len(targets), func(i int) string {
+		return fmt.Sprintf(`<Relationship Id="r%d" Type="%s/%s" Target=%q/>`, i, officeRelations, kind, targets[i])
+	}), "") + "</Relationships>"
+}
+
+func docxFile(n int) ([]byte, error) {
+	return zipped(map[string]string{
+		"_rels/.rels": relations("officeDocument", "word/document.xml"),
+		"word/document.xml": `<w:document xmlns:w="http://schemas.openxmlformats.org/wordprocessingml/2006/main"><w:body>` +
+			paragraphs(n, "<w:p><w:r><w:t>%s</w:t></w:r></w:p>") + "</w:body></w:document>",
+	})
+}
+
+func pptxFile(slides int) ([]byte, error) {
+	names := repeated(slides, func(i int) string { return fmt.Sprint("slides/slide", i, ".xml") })
+	list := repeated(slides, func(i int) string { return fmt.Sprintf(`<sldId r:id="r%d"/>`, i) })
+	parts := map[string]string{
+		"_rels/.rels":                     relations("officeDocument", "ppt/presentation.xml"),
+		"ppt/presentation.xml":            `<presentation xmlns:r="` + officeRelations + `"><sldIdLst>` + strings.Join(list, "") + "</sldIdLst></presentation>",
+		"ppt/_rels/presentation.xml.rels": relations("slide", names...),
+	}
+	for _, name := range names {
+		parts["ppt/"+name] = "<sld><cSld><spTree>" + paragraphs(2, "<sp><txBody><p><r><t>%s</t></r></p></txBody></sp>") + "</spTree></cSld></sld>"
+	}
+	return zipped(parts)
 }
 
 // pdfFile has 40 lines on each page.

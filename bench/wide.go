@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -14,6 +15,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -22,6 +24,8 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/errandbot/errand/internal/localpg"
+	"github.com/errandbot/errand/testkit/fakechat"
+	"github.com/errandbot/errand/testkit/fakemodel"
 	"github.com/errandbot/errand/testkit/rig"
 )
 
@@ -56,30 +60,39 @@ type workshop struct {
 	logged int
 	// documents counts those that the bot can search.
 	documents int
+	followed  followed
+	// greetings counts those in helpChannel.
+	greetings                 int
+	helpChannel, skillChannel fakechat.Place
+	// thread has threadTurns turns, the last of them about the place threadEnd.
+	thread      fakechat.Place
+	threadTurns int
+	threadEnd   string
+	// hooks are the triggers that have not fired yet.
+	hooks     []hook
+	hooksURL  string
+	hasPython bool
 }
+
+// errSkipped is the outcome of a feature that this machine cannot run.
+var errSkipped = errors.New("skipped")
 
 // survey times every feature at its usual size, then every one at ten times that.
 func (l *lab) survey(ctx context.Context, features []feature) error {
 	w := &workshop{site: httptest.NewServer(site())}
 	defer w.site.Close()
-	config := filepath.Join(l.dir, "wide.yaml")
-	err := os.WriteFile(config, fmt.Appendf(nil, `
-fetch: {allow: [127.0.0.1]}
-mcp: [{name: wiki, url: "%[1]s/mcp", tools: [echo], read_only: [echo]}]
-actions: [{name: lookup, description: Look up a record., method: GET, read_only: true, url: "%[1]s/records?id={{id}}", parameters: {id: {description: Which record}}}]
-`, w.site.URL), 0o600)
-	if err != nil {
-		return err
-	}
 	// Postgres does not run as root, so its user must be able to reach the folder.
 	if err := os.Chmod(l.dir, 0o711); err != nil {
 		return err
 	}
 	w.embeddedDir = filepath.Join(l.dir, "embedded")
-	if w.stage, err = l.start(ctx, errandOnSlack, "BOT_CONFIG="+config, "BOT_API_TOKEN="+benchToken, "BOT_ADMIN_TOKEN="+benchToken); err != nil {
+	var err error
+	w.stage, err = l.newStage(ctx, errandOnSlack, soleDatabase, channelCount,
+		"BOT_CONFIG=serve.yaml", "BOT_API_TOKEN="+benchToken, "BOT_ADMIN_TOKEN="+benchToken, "BOT_EXTERNAL_LISTEN=127.0.0.1:0")
+	if err != nil {
 		return err
 	}
-	if err = w.signIn(ctx); err == nil {
+	if err = w.open(ctx); err == nil {
 		err = w.timeAll(ctx, features)
 	}
 	stopping, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience)
@@ -88,6 +101,58 @@ actions: [{name: lookup, description: Look up a record., method: GET, read_only:
 		err = errors.Join(err, lingering)
 	}
 	return w.close(err)
+}
+
+func (w *workshop) configure() error {
+	w.people, w.helpChannel, w.skillChannel = w.addPeople(peopleCount), w.platform.AddChannel("help-desk"), w.platform.AddChannel("minutes")
+	config := fmt.Sprintf(`
+fetch: {allow: [127.0.0.1]}
+mcp: [{name: wiki, url: "%[1]s/mcp", tools: [echo], read_only: [echo]}]
+actions: [{name: lookup, description: Look up a record., method: GET, read_only: true, url: "%[1]s/records?id={{id}}", parameters: {id: {description: Which record}}}]
+channels: {"slack:%[2]s": {answer: questions}, "slack:%[3]s": {skills: [skills]}}
+triggers:`, w.site.URL, w.helpChannel.Channel, w.skillChannel.Channel)
+	for i := range hookCount {
+		name := fmt.Sprint("alerts-", i)
+		w.hooks = append(w.hooks, hook{name, w.platform.AddChannel(name)})
+		config += w.hooks[i].config()
+	}
+	return errors.Join(w.writeFile("serve.yaml", config), w.writeSkill(""))
+}
+
+// open starts the bot, warms it up, and signs in to its console.
+func (w *workshop) open(ctx context.Context) error {
+	w.model.SetScript(func(request fakemodel.Request) fakemodel.Response {
+		if strings.Contains(request.LastHuman(), helpQuestion) {
+			request.Tools = []string{"search_docs"} // or respond takes it for a request to summarise
+		}
+		return w.respond(request)
+	})
+	if err := w.configure(); err != nil {
+		return err
+	}
+	if err := w.launch(ctx); err != nil {
+		return err
+	}
+	if _, err := w.inSequence(ctx, warmUpTurns); err != nil {
+		return err
+	}
+	listener, err := w.replicas[0].WaitOutput(ctx, regexp.MustCompile(`"external_listen":"([^"]+)"`))
+	if err != nil {
+		return err
+	}
+	w.hooksURL = "http://" + listener[1] + "/hooks/"
+	schemas, err := rig.Command(ctx, w.home, w.env, w.binary, "tool", "list", "--schemas").CombinedOutput()
+	w.hasPython = bytes.Contains(schemas, []byte(`"python"`))
+	return errors.Join(check("bot tool list", schemas, "run_code", err), w.signIn(ctx))
+}
+
+// writeFile takes a path from the bot's working folder.
+func (w *workshop) writeFile(name, content string) error {
+	path := filepath.Join(w.home, name)
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	return os.WriteFile(path, []byte(content), 0o600)
 }
 
 func (w *workshop) timeAll(ctx context.Context, features []feature) error {
@@ -104,7 +169,11 @@ func (w *workshop) timeAll(ctx context.Context, features []feature) error {
 			switch row := rows[i+1]; {
 			case ctx.Err() != nil:
 				return ctx.Err()
+			case errors.Is(err, errSkipped):
+				log.Printf("%s is %v", f, err)
+				row[1] = errSkipped.Error()
 			case err != nil:
+				log.Printf("%s failed: %v", f, err)
 				failures = append(failures, fmt.Errorf("%s failed at %d× its usual size: %w", f, scale, err))
 			case scale == 1:
 				usual[i], row[2], row[3] = median, figure(first), figure(median)
@@ -138,6 +207,7 @@ func site() http.Handler {
 	})
 	mux := http.NewServeMux()
 	mux.Handle("/mcp", mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return wiki }, nil))
+	mux.Handle("/zoo/{tools}", mcp.NewStreamableHTTPHandler(zoo, nil))
 	mux.HandleFunc("/records", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, prose(300)) })
 	mux.HandleFunc("/article/{paragraphs}/", func(w http.ResponseWriter, r *http.Request) {
 		n, _ := strconv.Atoi(r.PathValue("paragraphs")) // an empty page fails the feature's check
@@ -145,6 +215,17 @@ func site() http.Handler {
 		fmt.Fprint(w, `<title>Report</title><nav><a href="/">Home</a></nav><article>`, paragraphs(n, "<p>%s</p>\n"), "</article>")
 	})
 	return mux
+}
+
+// zoo is an MCP server with as many tools as its address says. They are found, but never called.
+func zoo(r *http.Request) *mcp.Server {
+	n, _ := strconv.Atoi(r.PathValue("tools")) // with too few, the feature's check fails
+	server := mcp.NewServer(&mcp.Implementation{Name: "zoo"}, nil)
+	schema := json.RawMessage(`{"type":"object","properties":{"pen":{"type":"string"}}}`)
+	for _, name := range append(repeated(max(n-1, 0), func(i int) string { return fmt.Sprint("clean_pen_", i) }), "count_pelicans") {
+		server.AddTool(&mcp.Tool{Name: name, Description: prose(30), InputSchema: schema}, nil)
+	}
+	return server
 }
 
 func (w *workshop) signIn(ctx context.Context) error {
@@ -159,30 +240,35 @@ func (w *workshop) signIn(ctx context.Context) error {
 
 const formType = "application/x-www-form-urlencoded"
 
-// request times a POST to Errand or, with no body, a GET. The response must hold want.
+// request times a request to Errand. The response must hold want.
 func (w *workshop) request(ctx context.Context, path, contentType, body, want string) (time.Duration, error) {
+	start := time.Now()
+	page, err := w.send(ctx, w.replicas[0].url+path, contentType, body)
+	return time.Since(start), check(path, page, want, err)
+}
+
+// send makes a POST or, with no body, a GET.
+func (w *workshop) send(ctx context.Context, address, contentType, body string) ([]byte, error) {
 	method := http.MethodPost
 	if body == "" {
 		method = http.MethodGet
 	}
-	request, err := http.NewRequestWithContext(ctx, method, w.replicas[0].url+path, strings.NewReader(body))
+	request, err := http.NewRequestWithContext(ctx, method, address, strings.NewReader(body))
 	if err != nil {
-		return 0, err
+		return nil, err
 	}
 	request.Header.Set("Content-Type", contentType)
 	request.Header.Set("Authorization", "Bearer "+benchToken)
-	start := time.Now()
 	response, err := w.client.Do(request)
 	if err != nil {
-		return 0, err
+		return nil, err
 	}
 	defer response.Body.Close()
 	page, err := io.ReadAll(response.Body)
-	took := time.Since(start)
-	if err == nil && response.StatusCode != http.StatusOK {
+	if err == nil && response.StatusCode != http.StatusOK && response.StatusCode != http.StatusAccepted {
 		err = errors.New(response.Status)
 	}
-	return took, check(path, page, want, err)
+	return page, err
 }
 
 // database is where a command keeps its data.
@@ -196,14 +282,26 @@ const (
 // command times the program from start to exit. Its output must hold want.
 // It has no bot.yaml, so it does not wait for the MCP server.
 func (w *workshop) command(ctx context.Context, db database, want string, args ...string) (time.Duration, error) {
-	env := slices.Concat(w.env, []string{"BOT_CONFIG="})
+	env := []string{"BOT_CONFIG="}
 	if db == embedded {
 		env = append(env, "DATABASE_URL=", "BOT_DATA_DIR="+w.embeddedDir)
 	}
+	return w.execute(ctx, env, want, args)
+}
+
+// configured is a command with this bot.yaml.
+func (w *workshop) configured(ctx context.Context, config, want string, args ...string) (time.Duration, error) {
+	if err := w.writeFile("command.yaml", config); err != nil {
+		return 0, err
+	}
+	return w.execute(ctx, []string{"BOT_CONFIG=command.yaml"}, want, args)
+}
+
+func (w *workshop) execute(ctx context.Context, env []string, want string, args []string) (time.Duration, error) {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	start := time.Now()
-	output, err := rig.Command(ctx, w.home, env, w.binary, args...).CombinedOutput()
+	output, err := rig.Command(ctx, w.home, slices.Concat(w.env, env), w.binary, args...).CombinedOutput()
 	return time.Since(start), check("bot "+args[0], output, want, err)
 }
 
