@@ -63,7 +63,7 @@ var features = []feature{
 	{"find_tools", 50, "tools", findTools},
 	{"skill", 10, "paragraphs", openSkill},
 	{"read", 500, "paragraphs", findInFile},
-	{"read_channel", 30, "messages", readChannel(`{}`)},
+	{"read_channel", 25, "messages", readChannel(`{}`)},
 	{"read_channel-words", 100, "messages", readChannel(`{"query":"pelican"}`)},
 	{"join-thread", 90, "messages", joinThread},
 	{"remember", 1, "note", remember},

@@ -61,7 +61,7 @@ func listDocs(ctx context.Context, w *workshop) (time.Duration, error) {
 }
 
 func (w *workshop) searchTurn() *turn {
-	return w.toolTurn("## Section", call("search_docs", `{"query":%q}`, prose(5)))
+	return w.toolTurn(marker, call("search_docs", `{"query":%q}`, prose(5)))
 }
 
 func searchDocs(ctx context.Context, w *workshop) (time.Duration, error) {

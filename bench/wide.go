@@ -87,8 +87,8 @@ func (l *lab) survey(ctx context.Context, features []feature) error {
 	}
 	w.embeddedDir = filepath.Join(l.dir, "embedded")
 	var err error
-	w.stage, err = l.newStage(ctx, errandOnSlack, soleDatabase, channelCount,
-		"BOT_CONFIG=serve.yaml", "BOT_API_TOKEN="+benchToken, "BOT_ADMIN_TOKEN="+benchToken, "BOT_EXTERNAL_LISTEN=127.0.0.1:0")
+	w.stage, err = l.newStage(ctx, errandOnSlack, soleDatabase, channelCount, "BOT_CONFIG=serve.yaml", "BOT_API_TOKEN="+benchToken, "BOT_ADMIN_TOKEN="+benchToken,
+		"BOT_EXTERNAL_LISTEN=127.0.0.1:0", "BOT_EXTERNAL_URL=https://errand.invalid")
 	if err != nil {
 		return err
 	}
