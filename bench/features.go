@@ -63,9 +63,6 @@ var features = []feature{
 	{"find_tools", 50, "tools", findTools},
 	{"skill", 10, "paragraphs", openSkill},
 	{"read", 500, "paragraphs", findInFile},
-	{"read_channel", 25, "messages", readChannel(`{}`)},
-	{"read_channel-words", 100, "messages", readChannel(`{"query":"pelican"}`)},
-	{"join-thread", 90, "messages", joinThread},
 	{"remember", 1, "note", remember},
 	{"forget", 1, "note", forget},
 	{"schedule", 1, "schedule", asNewcomer(" runs ", func(i int) fakemodel.Call { return call("schedule", `{"prompt":%q,"in":"%dd"}`, prose(10), i+1) })},
@@ -87,6 +84,11 @@ var features = []feature{
 	{"sync-folder-unchanged", 20, "documents", unchangedSync("folder")},
 	{"sync-git", 20, "documents", firstSync("git")},
 	{"sync-git-unchanged", 20, "documents", unchangedSync("git")},
+
+	// These follow help-answer, which would wait for the share of Slack's limit that they use.
+	{"read_channel", 25, "messages", readChannel(`{}`)},
+	{"read_channel-words", 100, "messages", readChannel(`{"query":"pelican"}`)},
+	{"join-thread", 90, "messages", joinThread},
 
 	{"file-text", 50, "paragraphs", attachment("notes.txt", textFile)},
 	{"file-csv", 1000, "rows", attachment("orders.csv", csvFile)},
