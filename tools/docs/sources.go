@@ -93,7 +93,9 @@ type syncer struct {
 	source  Source
 	state   store.Followed
 	known   byPath
-	changes map[Change]int
+	// untouched are those of known that the source has neither offered again nor removed.
+	untouched byPath
+	changes   map[Change]int
 }
 
 func (s *syncer) run(ctx context.Context) error {
@@ -108,6 +110,7 @@ func (s *syncer) run(ctx context.Context) error {
 	if s.known, err = l.documentsFrom(ctx, s.state); err != nil {
 		return err
 	}
+	s.untouched = maps.Clone(s.known)
 	options := l.options.Follow
 	options.Apart = slices.Clone(options.Apart)
 	for _, other := range l.options.Sources {
@@ -128,9 +131,10 @@ func (s *syncer) run(ctx context.Context) error {
 		delete(s.state.Unreadable, name)
 		if d, ok := s.known[s.pathOf(name)]; ok {
 			gone = append(gone, d.Path)
+			delete(s.untouched, d.Path)
 		}
 	}
-	s.changes[Dropped] = len(gone)
+	s.changes[Dropped], s.changes[Unchanged] = len(gone), len(s.untouched)
 	saveErr := s.commit(ctx, append(store.DeleteDocuments(s.state.Collection, gone...), store.SaveFollowed(s.state))...)
 	return errors.Join(err, cmp.Or(saveErr, l.indexes.update(ctx)))
 }
@@ -187,6 +191,7 @@ func (s *syncer) take(ctx context.Context, found follow.Document) (err error) {
 		s.changes[Skipped]++
 		return nil
 	}
+	delete(s.untouched, d.Path)
 	var outcome Outcome
 	if _, isKnown := s.known[d.Path]; found.Problem == nil {
 		outcome, err = l.put(ctx, d, content{found.Data, found.MediaType}, isKnown, s.commit)

@@ -33,12 +33,12 @@ func TestASourceReadsOnlyWhatChanged(t *testing.T) {
 	root := folder(t, map[string]string{"a.md": "apple", "b.md": "banana", "c.md": "cherry", "broken.docx": "PK\x03\x04"})
 	library := open(t, docs.Options{Sources: []docs.Source{{Spec: follow.Spec{Name: "team", Folder: root}}}})
 	wantSync(t, library, "added:3 skipped:1")
-	wantSync(t, library, "")
+	wantSync(t, library, "unchanged:3")
 
 	write(t, root, map[string]string{"a.md": "apricots", "c.md": "PK\x03\x04"})
 	check(t, os.Remove(filepath.Join(root, "b.md")))
 	wantSync(t, library, "dropped:1 skipped:1 updated:1")
-	wantSync(t, library, "")
+	wantSync(t, library, "unchanged:2")
 	tooltest.Contains(t, shown(t, library, "apple banana"), "No document")
 	tooltest.Contains(t, shown(t, library, "cherry"), "team/c.md", "may be out of date")
 
@@ -50,7 +50,7 @@ func TestASourceReadsOnlyWhatChanged(t *testing.T) {
 
 	check(t, os.Rename(root+"-away", root))
 	write(t, root, map[string]string{"c.md": "cherry"})
-	wantSync(t, library, "updated:1")
+	wantSync(t, library, "unchanged:1 updated:1")
 	if got := shown(t, library, "apricots cherry"); strings.Contains(got, "out of date") {
 		t.Errorf("still stale: %s", got)
 	}
