@@ -46,6 +46,9 @@ func (x *indexes) list(ctx context.Context) ([]store.Collection, []store.Shard, 
 	return collections, shards, nil
 }
 
+// shardsAtOnce is how many indexes are loaded or built together. Each takes a connection.
+func shardsAtOnce() int { return min(runtime.GOMAXPROCS(0), 4) }
+
 // open returns the indexes of shards, and keeps them in memory.
 func (x *indexes) open(ctx context.Context, shards []store.Shard) (index.Set, error) {
 	opened := make([]*index.Index, len(shards))
@@ -56,7 +59,7 @@ func (x *indexes) open(ctx context.Context, shards []store.Shard) (index.Set, er
 	x.mu.Unlock()
 
 	var group errgroup.Group
-	group.SetLimit(min(runtime.GOMAXPROCS(0), 4)) // each takes a connection
+	group.SetLimit(shardsAtOnce())
 	for i, shard := range shards {
 		if opened[i] == nil {
 			group.Go(func() (err error) {
@@ -133,10 +136,18 @@ func (x *indexes) build(ctx context.Context, shard store.Shard) (*index.Index, e
 // update builds the indexes that are out of date, so that no search has to.
 func (x *indexes) update(ctx context.Context) error {
 	_, shards, err := x.list(ctx)
-	for i := 0; i < len(shards) && err == nil; i++ {
-		if !shards[i].Indexed {
-			_, err = x.build(ctx, shards[i])
+	if err != nil {
+		return err
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(shardsAtOnce())
+	for _, shard := range shards {
+		if !shard.Indexed {
+			group.Go(func() error {
+				_, err := x.build(ctx, shard)
+				return err
+			})
 		}
 	}
-	return err
+	return group.Wait()
 }

@@ -44,7 +44,7 @@ func cut(text string) (parts []string) {
 			end, next = firstCut(rest, min(even+even/3, maxCharacters))
 		}
 		if part := strings.TrimSpace(string(rest[:end])); part != "" {
-			if own := tableHeader.FindStringIndex(part); part[0] == '|' && (own == nil || own[0] > 0) {
+			if part[0] == '|' && !startsWithHeader(part) {
 				part = header + part
 			}
 			parts, header = append(parts, part), lastHeader(part)
@@ -99,8 +99,16 @@ func firstCut(text []rune, limit int) (end, next int) {
 
 var tableHeader = regexp.MustCompile(`(?m)^\|.*\n\|[-:| ]+\r?\n`)
 
+func startsWithHeader(text string) bool {
+	first := tableHeader.FindStringIndex(text)
+	return first != nil && first[0] == 0
+}
+
 // lastHeader returns the header of the Markdown table that a text ends in, or "".
 func lastHeader(text string) string {
+	if !strings.Contains(text, "\n|") { // far quicker than the pattern, and true of most text
+		return ""
+	}
 	all := tableHeader.FindAllStringIndex(text, -1)
 	if all == nil {
 		return ""
