@@ -24,6 +24,7 @@ const shutdownGrace = 6 * time.Second
 
 // core returns the options that every engine shares. The caller adds adapters and tools.
 func (e *environment) core() (turn.Options, error) {
+	e.preparePython()
 	cfg := e.config
 	options := turn.Options{
 		Policy:        &cfg.Policy,

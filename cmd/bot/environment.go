@@ -18,6 +18,7 @@ import (
 	"github.com/errandbot/errand/internal/localpg"
 	"github.com/errandbot/errand/internal/node"
 	"github.com/errandbot/errand/internal/redact"
+	"github.com/errandbot/errand/internal/sandbox"
 	"github.com/errandbot/errand/internal/store"
 	"github.com/errandbot/errand/migrations"
 	"github.com/errandbot/errand/tools/docs"
@@ -42,6 +43,7 @@ type environment struct {
 	mcp       *mcp.Client
 	node      *node.Node
 	documents *docs.Library
+	sandbox   func() (*sandbox.Sandbox, error)
 	closers   []func()
 }
 

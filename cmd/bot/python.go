@@ -1,9 +1,12 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"os"
 	"strings"
+	"sync"
 
 	"github.com/errandbot/errand/chat"
 	"github.com/errandbot/errand/internal/sandbox"
@@ -19,6 +22,23 @@ func (e *environment) openPython() (*sandbox.Sandbox, error) {
 	return sandbox.Open(e.ctx, sandbox.Options{
 		Python: e.config.Python, Private: e.config.Private, CacheDir: e.cacheDir(), Limits: runcode.PythonLimits(),
 	})
+}
+
+// python opens the sandbox once, or waits for preparePython to have done so.
+func (e *environment) python() (*sandbox.Sandbox, error) {
+	if e.sandbox == nil {
+		e.sandbox = sync.OnceValues(e.openPython)
+	}
+	return e.sandbox()
+}
+
+// preparePython runs the sandbox's self-test while the database is being opened, which takes about as long.
+// The first start leaves it until later, so that the test can try to see the data folder that is made meanwhile.
+func (e *environment) preparePython() {
+	if _, err := os.Stat(e.cacheDir()); err == nil {
+		e.sandbox = sync.OnceValues(e.openPython)
+		e.inBackground(func(context.Context) { _, _ = e.sandbox() }) // python returns the outcome
+	}
 }
 
 // checkPython never fails the check-up, since JavaScript serves without it.

@@ -32,7 +32,7 @@ import (
 // toolbox holds every tool of the installation. Add your own to this list.
 func (e *environment) toolbox(services []chat.Service) (*tools.Registry, error) {
 	cfg := e.config
-	python, err := e.openPython()
+	python, err := e.python()
 	if err != nil {
 		e.logger.Info("run_code offers only JavaScript; `bot doctor` says how to add Python", "reason", err)
 	}
