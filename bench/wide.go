@@ -111,11 +111,11 @@ mcp: [{name: wiki, url: "%[1]s/mcp", tools: [echo], read_only: [echo]}]
 actions: [{name: lookup, description: Look up a record., method: GET, read_only: true, url: "%[1]s/records?id={{id}}", parameters: {id: {description: Which record}}}]
 channels: {"slack:%[2]s": {answer: questions}, "slack:%[3]s": {skills: [skills]}}
 triggers:`, w.site.URL, w.helpChannel.Channel, w.skillChannel.Channel)
-	for i := range hookCount {
+	w.hooks = repeated(hookCount, func(i int) hook {
 		name := fmt.Sprint("alerts-", i)
-		w.hooks = append(w.hooks, hook{name, w.platform.AddChannel(name)})
-		config += w.hooks[i].config()
-	}
+		return hook{name, w.platform.AddChannel(name)}
+	})
+	config += strings.Join(repeated(hookCount, func(i int) string { return w.hooks[i].config() }), "")
 	return errors.Join(w.writeFile("serve.yaml", config), w.writeSkill(""))
 }
 
