@@ -50,6 +50,7 @@ func TestAHelpChannelAnswersOnlyFromItsDocuments(t *testing.T) {
 		w.wantSilence(w.say(w.ana, w.channel, "Good morning everyone!"), "skipped: greeting")
 		w.wantSilence(w.say(w.ana, w.channel, w.Mention(w.bo)+" "+leaveQuestion), "skipped: it is addressed to someone")
 		w.wantSilence(w.say(w.ana, w.channel, "Where is the nearest pelican colony?"), "unanswered: search found nothing near")
+		w.wantAudit("search_docs ok")
 		if n := len(w.model.Requests()); n > 0 {
 			w.Errorf("the model was asked %d times", n)
 		}

@@ -43,15 +43,22 @@ const Directions = "That message was posted in a help channel, and not addressed
 	"Never reply that the documents do not say."
 
 // Plan searches the documents for a question, and leaves the rest to the model only if found says that the call with this key found something.
+// A search that fails is tried again. The usual cause is an outage of the database, which the next call's record waits out.
 func Plan(question string, found func(key string) bool) func(done []agent.Round) (agent.Round, bool) {
-	const key, mostBytes = "search", 1000
+	const mostBytes, tries = 1000, 3
 	return func(done []agent.Round) (agent.Round, bool) {
 		if len(done) > 0 {
-			return agent.Round{Text: nothingNear}, !found(key)
+			switch search := done[len(done)-1].Calls[0]; {
+			case !search.Failed:
+				return agent.Round{Text: nothingNear}, !found(search.Key)
+			case len(done) == tries:
+				return agent.Round{Text: "the search failed: " + search.Result}, true
+			}
 		}
 		arguments, _ := json.Marshal(struct { // a string always encodes
 			Query string `json:"query"`
 		}{textutil.Shorten(question, mostBytes)})
+		key := fmt.Sprint("search", len(done)+1)
 		return agent.Round{Calls: []agent.Call{{ID: "call_" + key, Key: key, Name: Tool, Arguments: string(arguments)}}}, true
 	}
 }

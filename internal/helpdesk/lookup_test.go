@@ -1,6 +1,7 @@
 package helpdesk
 
 import (
+	"fmt"
 	"testing"
 
 	"github.com/errandbot/errand/agent"
@@ -20,6 +21,24 @@ func TestNamingADocumentThatDoesNotSayIsNoAnswer(t *testing.T) {
 	} {
 		if gap := Gap([]agent.Round{{Text: text}}, true); (gap != "") != isGap {
 			t.Errorf("%q: the gap is %q", text, gap)
+		}
+	}
+}
+
+func TestASearchThatFailsIsTriedAgain(t *testing.T) {
+	for failures, want := range []string{"the model", "the model", "the model", "the search failed: no database"} {
+		plan, got := Plan("How many days?", func(key string) bool { return key == fmt.Sprint("search", failures+1) }), "the model"
+		var done []agent.Round
+		for round, planned := plan(done); planned; round, planned = plan(done) {
+			if len(round.Calls) == 0 {
+				got = round.Text
+				break
+			}
+			round.Calls[0].Outcome = agent.Outcome{Failed: len(done) < failures, Result: "no database"}
+			done = append(done, round)
+		}
+		if got != want {
+			t.Errorf("after %d failures, the last word is with %q", failures, got)
 		}
 	}
 }

@@ -105,7 +105,7 @@ func answer(run *Run, g *gate.Gate, question string) Ending {
 	calls, text := agent.Calls(run.Rounds), run.Text()
 	end := Say(text)
 	switch last := run.Rounds[len(run.Rounds)-1]; {
-	case run.Planned && calls[0].Failed:
+	case run.Planned && !slices.ContainsFunc(calls, func(call agent.Call) bool { return !call.Failed }):
 		end = Failure(text)
 	case last.Stop == models.StopLength:
 		run.Notices = append(run.Notices, "The answer is cut off: the model reached its output limit.")

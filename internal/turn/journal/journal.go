@@ -34,7 +34,7 @@ type Journal struct {
 
 	// sending is held across a commit, so that commits keep their order.
 	sending sync.Mutex
-	// background is read-locked by each commit that its caller does not wait for. Confirm locks it to wait for them.
+	// background is read-locked by each commit that its caller does not wait for. awaitStarted locks it.
 	background sync.RWMutex
 
 	mu      sync.Mutex
@@ -112,8 +112,15 @@ func (j *Journal) Flush(writes ...store.Statement) error {
 	return j.send(j.ctx, j.fence.Hold(), includeAll, writes, false)
 }
 
+// awaitStarted returns once the commits that StartCommit began have ended.
+func (j *Journal) awaitStarted() {
+	j.background.Lock()
+	defer j.background.Unlock()
+}
+
 // Release is the last commit, and frees the thread.
 func (j *Journal) Release(writes ...store.Statement) error {
+	j.awaitStarted() // a turn that shows nothing has not called Confirm
 	return j.send(j.ctx, j.fence.Release(), includeAll, writes, true)
 }
 
@@ -203,11 +210,10 @@ func (j *Journal) retry(ctx context.Context, try func() error) error {
 // anything that the outside world can see: a process that was frozen may have
 // been replaced. It asks the database only after a gap in the heartbeat.
 func (j *Journal) Confirm() error {
-	j.background.Lock()
+	j.awaitStarted()
 	j.mu.Lock()
 	held := j.held
 	j.mu.Unlock()
-	j.background.Unlock()
 	if err := context.Cause(j.ctx); err != nil || j.node.AliveSince(held) {
 		return err
 	}
