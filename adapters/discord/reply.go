@@ -103,7 +103,11 @@ func (r *reply) startThread(ctx context.Context, name string) error {
 		}
 	}
 	start := &discordgo.ThreadStart{Name: cmp.Or(textutil.Excerpt(name, nameLimit), "Errand")}
-	_, err := r.rest.with(limit.Within(ctx, startPatience)).MessageThreadStartComplex(question.Thread.Channel, string(question.Thread.Root), start)
+	starting := ctx // nobody asked for a help answer, so it waits rather than stand in the channel
+	if r.delivery.Kind != chat.Volunteered {
+		starting = limit.Within(ctx, startPatience)
+	}
+	_, err := r.rest.with(starting).MessageThreadStartComplex(question.Thread.Channel, string(question.Thread.Root), start)
 	switch {
 	case err == nil, hasCode(err, discordgo.ErrCodeThreadAlreadyCreatedForThisMessage):
 		r.use(r.outlet(string(question.Thread.Root), ""))

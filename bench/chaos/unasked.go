@@ -189,7 +189,9 @@ func (w *world) showings(ctx context.Context) (all []showing, err error) {
 				s.excuse = "A trigger said that it could not handle its events."
 			}
 		}
-		if ended := repliesIn(replies); c.kind == chat.Reminder && len(ended) > 0 && ended[0].ended && !strings.Contains(ended[0].text, " runs once") {
+		// A reminder does not wait for a turn that is still confirming it.
+		confirming := slices.DeleteFunc(slices.Clone(replies), func(m fakechat.Message) bool { return strings.Contains(m.Text, "Reminder:") })
+		if ended := repliesIn(confirming); c.kind == chat.Reminder && len(ended) > 0 && ended[0].ended && !strings.Contains(ended[0].text, " runs once") {
 			s.excuse = "A reminder was not set: " + strings.TrimSpace(ended[0].text)
 		}
 		all = append(all, s)
