@@ -16,7 +16,7 @@ func Transport() *http.Transport {
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	transport.MaxIdleConns = 512
 	transport.MaxIdleConnsPerHost = 256
-	transport.WriteBufferSize = 16 << 10 // so that a usual prompt is one write, not two
+	transport.WriteBufferSize = 8 << 10 // so that a usual prompt is one write, not two
 	return transport
 }
 

@@ -9,11 +9,16 @@ import (
 	"math"
 	"slices"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/errandbot/errand/internal/store"
 )
 
 // Most readers want one screen, and the rest want everything.
 const firstPage = 64
+
+// A search leaves most of the pool's connections to turns.
+const blocksAtOnce, mostBlocksInAStep = 3, 16
 
 // Call is a call as a reader may see it.
 type Call struct {
@@ -106,37 +111,27 @@ func FindTurns(ctx context.Context, st *store.Store, filter Filter, limit int) (
 	return found[:min(len(found), limit)], err
 }
 
-// search reads one block of the index at a time, newest first, so that a common word costs
-// no more than the page that shows it. It passes on batches of rows until visit returns false.
+// search reads the index in blocks, newest first, so that a common word costs no more
+// than the page that shows it. It passes on batches of rows until visit returns false.
 func search[Row any](ctx context.Context, st *store.Store, kind store.Searchable, filter Filter,
 	read func(context.Context, ...int64) ([]Row, error), visit func([]Row) bool) error {
 	if err := cmp.Or(filter.Check(), st.Do(ctx, store.NoteUnfinished(kind)), Refresh(ctx, st), st.Do(ctx, store.SortIndex(store.SearchIndex))); err != nil {
 		return err
 	}
-	blocks, err := st.BlockStarts(ctx, kind, blockSize)
+	starts, err := st.BlockStarts(ctx, kind, blockSize)
 	if err != nil {
 		return err
 	}
-	conditions := filter.conditions()
-	before, size := cmp.Or(filter.Before, math.MaxInt64), firstPage
-	tooLate := func(hit store.Hit) bool { return !filter.Until.IsZero() && !hit.Started.Before(filter.Until) }
-	tooEarly := func(hit store.Hit) bool { return hit.Started.Before(filter.Since) }
-	for i, block := range blocks {
-		// IDs and times agree only roughly, so a block is judged by its neighbours.
-		if block.ID >= before || i+1 < len(blocks) && tooLate(blocks[i+1]) || i >= 2 && tooEarly(blocks[i-2]) {
-			continue
-		}
-		hits, err := st.Search(ctx, append(conditions, store.Condition{{blockTag(kind, block.ID)}}))
+	blocks, size := filter.blocks(kind, starts), firstPage
+	// Each step takes more blocks than the last, since what has not filled a page by then is rare.
+	for count := 1; len(blocks) > 0; count = min(2*count, mostBlocksInAStep) {
+		step := blocks[:min(count, len(blocks))]
+		blocks = blocks[len(step):]
+		ids, err := filter.matchesIn(ctx, st, step)
 		if err != nil {
 			return err
 		}
-		var ids []int64
-		for _, hit := range hits {
-			if hit.ID < before && !tooLate(hit) && !tooEarly(hit) {
-				ids = append(ids, hit.ID)
-			}
-		}
-		for slices.Sort(ids); len(ids) > 0; size = store.PageSize {
+		for ; len(ids) > 0; size = store.PageSize {
 			newest := max(len(ids)-size, 0)
 			if rows, err := read(ctx, ids[newest:]...); err != nil || !visit(rows) {
 				return err
@@ -145,4 +140,43 @@ func search[Row any](ctx context.Context, st *store.Store, kind store.Searchable
 		}
 	}
 	return nil
+}
+
+func (f Filter) tooOld(hit store.Hit) bool { return hit.Started.Before(f.Since) }
+
+func (f Filter) tooNew(hit store.Hit) bool { return !f.Until.IsZero() && !hit.Started.Before(f.Until) }
+
+func (f Filter) seenAlready(hit store.Hit) bool { return f.Before != 0 && hit.ID >= f.Before }
+
+// blocks returns the tags of those that may hold a match, given the first entry of each.
+func (f Filter) blocks(kind store.Searchable, starts []store.Hit) (tags []string) {
+	for i, start := range starts {
+		// IDs and times agree only roughly, so a block is judged by its neighbours.
+		if f.seenAlready(start) || i+1 < len(starts) && f.tooNew(starts[i+1]) || i >= 2 && f.tooOld(starts[i-2]) {
+			continue
+		}
+		tags = append(tags, blockTag(kind, start.ID))
+	}
+	return tags
+}
+
+// matchesIn searches some blocks side by side, and returns the IDs in order.
+func (f Filter) matchesIn(ctx context.Context, st *store.Store, blocks []string) (ids []int64, err error) {
+	conditions, found := slices.Clip(f.conditions()), make([][]store.Hit, len(blocks))
+	var searches errgroup.Group
+	searches.SetLimit(blocksAtOnce)
+	for i, block := range blocks {
+		searches.Go(func() (err error) {
+			found[i], err = st.Search(ctx, append(conditions, store.Condition{{block}}))
+			return err
+		})
+	}
+	err = searches.Wait()
+	for _, hit := range slices.Concat(found...) {
+		if !f.seenAlready(hit) && !f.tooNew(hit) && !f.tooOld(hit) {
+			ids = append(ids, hit.ID)
+		}
+	}
+	slices.Sort(ids)
+	return ids, err
 }
