@@ -12,8 +12,8 @@ import (
 )
 
 const (
-	// replicaPatience leaves time to try another replica within Slack's three seconds.
-	replicaPatience = 1400 * time.Millisecond
+	// replicaPatience is short of Slack's three seconds, and longer than the two for which the bot may hold back a response on purpose.
+	replicaPatience = 2700 * time.Millisecond
 	// restTime is how long a replica that did not respond is passed over.
 	restTime = 2 * time.Second
 )
