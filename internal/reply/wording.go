@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/errandbot/errand/agent"
@@ -30,6 +29,8 @@ type Refusal struct {
 	Text string
 	// RetryAfter is zero unless waiting will help.
 	RetryAfter time.Duration
+	// ownCap is Text without its owner, if the asker's own cap is the cause.
+	ownCap string
 }
 
 func (r Refusal) Error() string { return r.Text }
@@ -42,30 +43,30 @@ var (
 
 // RateLimited refuses a question that came too soon.
 func RateLimited(limit int, wait time.Duration) Refusal {
-	return Refusal{fmt.Sprintf("You have reached the limit of %d messages a minute. Please ask again shortly.", limit), wait}
+	return Refusal{Text: fmt.Sprintf("You have reached the limit of %d messages a minute. Please ask again shortly.", limit), RetryAfter: wait}
 }
-
-// yours starts the refusal for a person's own cap.
-const yours = "Your"
 
 // textFor words a refusal for whoever will read it, who is not the asker if nobody asked.
 func (r Refusal) textFor(kind chat.Kind) string {
-	rest, isOwnCap := strings.CutPrefix(r.Text, yours+" cap ")
 	switch {
-	case isOwnCap && kind == chat.Triggered:
-		return "This trigger's cap " + rest
-	case isOwnCap && kind == chat.Volunteered:
-		return "Its author's cap " + rest
+	case r.ownCap != "" && kind == chat.Triggered:
+		return "This trigger's " + r.ownCap
+	case r.ownCap != "" && kind == chat.Volunteered:
+		return "Its author's " + r.ownCap
 	}
 	return r.Text
 }
 
 // CapReached refuses a request to a model. The amount is what the cap allows, in words.
 func CapReached(limit policy.Cap, amount string) Refusal {
-	whose := map[policy.Scope]string{policy.Person: yours, policy.InChannel: "This channel's", policy.Installation: "This installation's"}
+	whose := map[policy.Scope]string{policy.Person: "Your ", policy.InChannel: "This channel's ", policy.Installation: "This installation's "}
+	reached := fmt.Sprintf("cap of %s a %s has been reached. It starts again with the next %[2]s (UTC), or an admin can raise it.", amount, limit.Period)
 	_, end := limit.Period.Around(time.Now())
-	return Refusal{fmt.Sprintf("%s cap of %s a %s has been reached. It starts again with the next %[3]s (UTC), or an admin can raise it.",
-		whose[limit.Scope], amount, limit.Period), time.Until(end)}
+	refusal := Refusal{Text: whose[limit.Scope] + reached, RetryAfter: time.Until(end)}
+	if limit.Scope == policy.Person {
+		refusal.ownCap = reached
+	}
+	return refusal
 }
 
 // These go under an answer that lacks its thread's context.
