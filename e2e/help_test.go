@@ -89,23 +89,29 @@ func TestAHelpChannelAnswersOnlyFromItsDocuments(t *testing.T) {
 	})
 }
 
+// askAndHoldTheModel returns once the model has a help question, which it answers only after release.
+func (w *world) askAndHoldTheModel() (question fakechat.Message, release func()) {
+	thinking := w.newBarrier()
+	w.model.SetScript(func(request fakemodel.Request) fakemodel.Response {
+		thinking.arrive()
+		response := fromTheHandbook(request)
+		response.Hold = thinking.held
+		return response
+	})
+	question = w.say(w.ana, w.channel, leaveQuestion)
+	receive(w, thinking.reached)
+	return question, thinking.release
+}
+
 func TestAHelpAnswerHoldsBackForAPersonAndInShadow(t *testing.T) {
 	onBoth(t, func(w *world) {
 		w.serveHelp(w.channel, "shadow: true, daily_limit: 2")
 		w.wantSilence(w.say(w.ana, w.channel, leaveQuestion), "shadow")
 		w.wantIn(w.run("questions"), leaveQuestion, "You get 27 days")
 
-		thinking := w.newBarrier()
-		w.model.SetScript(func(request fakemodel.Request) fakemodel.Response {
-			thinking.arrive()
-			response := fromTheHandbook(request)
-			response.Hold = thinking.held
-			return response
-		})
-		question := w.say(w.ana, w.channel, leaveQuestion)
-		receive(w, thinking.reached)
+		question, release := w.askAndHoldTheModel()
 		w.say(w.bo, question.Thread(), "27, I think")
-		thinking.release()
+		release()
 		w.wantSilence(question, "held: a person has already replied")
 		w.wantSilence(w.say(w.bo, w.channel, leaveQuestion), "held: the channel's daily limit of 2")
 	})
@@ -144,18 +150,10 @@ func TestAHelpAnswerIsNotPostedOnceItsQuestionHasChanged(t *testing.T) {
 		w.EnforceLimits(0)
 		w.serveHelp(w.channel, "")
 		during := func(change func(question fakechat.Message)) fakechat.Message {
-			thinking := w.newBarrier()
-			w.model.SetScript(func(request fakemodel.Request) fakemodel.Response {
-				thinking.arrive()
-				response := fromTheHandbook(request)
-				response.Hold = thinking.held
-				return response
-			})
-			question := w.say(w.ana, w.channel, leaveQuestion)
-			receive(w, thinking.reached)
+			question, release := w.askAndHoldTheModel()
 			w.model.SetScript(obliging)
 			change(question)
-			thinking.release()
+			release()
 			return question
 		}
 		w.wantSilence(during(func(question fakechat.Message) { w.say(w.ana, question.Thread(), "nvm, found it") }), "held: its author has written more")
